@@ -1,0 +1,1 @@
+"""The suites that ship with rl-harness."""
