@@ -1,0 +1,1 @@
+"""Atomic writes, checkpoints and result logs, and the checks for other people's."""

@@ -1,0 +1,186 @@
+"""Write a file or a folder all or nothing, and outwait whoever holds it on Windows."""
+
+import errno
+import os
+import re
+import shutil
+import stat
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+T = TypeVar("T")
+
+PATIENCE = 10.0
+TEMPORARY_NAME = re.compile(r"\..*\.(?P<pid>\d+)-[0-9a-f]{12}\.tmp", re.DOTALL)
+
+_HELD = {5, 32, 33}  # WinError: access denied, sharing violation, lock violation
+_CANNOT_SYNC = {errno.EACCES, errno.EBADF, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM}
+
+
+@contextmanager
+def atomic_write(
+    path: str | os.PathLike[str],
+    mode: str = "wb",
+    *,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = None,
+    patience: float = PATIENCE,
+) -> Iterator[IO[Any]]:
+    """Yield a file that takes the place of `path` when the block ends without an error.
+
+    Text is UTF-8 by default. A symlink is followed and stays a link. While another program holds the
+    file (WinError 5, 32 or 33), the replacement is tried again for `patience` seconds.
+    """
+    if set(mode) - set("bt+") != {"w"}:
+        raise ValueError(f"cannot write {path} in mode {mode!r}: the whole file is replaced, so use 'w' or 'wb'")
+    target = Path(os.path.realpath(path))
+    old = _existing_file(target)
+    temporary = temporary_beside(target)
+    # Never more open than the old file, even for a moment. The kernel applies the umask.
+    permissions = 0o666 if old is None else old.st_mode & 0o777 | 0o600
+    with _blaming(target):
+        descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), permissions)
+    try:
+        try:
+            # The caller gets a duplicate, because wrappers such as TextIOWrapper close what they are given.
+            with open(
+                temporary,
+                mode,
+                encoding=encoding or (None if "b" in mode else "utf-8"),
+                errors=errors,
+                newline=newline,
+                opener=lambda _name, _flags: os.dup(descriptor),
+            ) as file:
+                yield file
+            with _blaming(target):
+                if old is not None:
+                    _copy_permissions(old, descriptor)
+                os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+        retry_while_held(lambda: os.replace(temporary, target), target, patience)
+    except BaseException:
+        with suppress(OSError):  # the first error is the one to report
+            retry_while_held(temporary.unlink, temporary, patience)
+        raise
+    _sync_folder(target.parent)
+
+
+@contextmanager
+def atomic_folder(path: str | os.PathLike[str], *, patience: float = PATIENCE) -> Iterator[Path]:
+    """Yield an empty folder that appears at `path`, whole, when the block ends without an error.
+
+    `path` must not exist: no portable call swaps two folders, and doing it in two steps would leave a
+    moment with neither. Give each version a new name, as `save_checkpoint` does.
+    """
+    target = Path(os.path.realpath(path))
+    if target.exists():
+        raise FileExistsError(errno.EEXIST, "a folder cannot be replaced atomically, so use a new name", str(target))
+    temporary = temporary_beside(target)
+    with _blaming(target):
+        temporary.mkdir()
+    try:
+        yield temporary
+        for folder, _, names in os.walk(temporary, topdown=False):
+            for name in names:
+                _sync_file(Path(folder, name), patience)
+            _sync_folder(Path(folder))
+        retry_while_held(lambda: os.rename(temporary, target), target, patience)
+    except BaseException:
+        with suppress(OSError):
+            retry_while_held(lambda: shutil.rmtree(temporary), temporary, patience)
+        raise
+    _sync_folder(target.parent)
+
+
+def retry_while_held(action: Callable[[], T], path: Path, patience: float = PATIENCE) -> T:
+    """Call `action` until Windows stops saying that another program has `path` open."""
+    deadline = time.monotonic() + patience
+    pause = 0.005
+    while True:
+        try:
+            return action()
+        except OSError as error:
+            code = getattr(error, "winerror", None)
+            if code not in _HELD:
+                raise
+            left = deadline - time.monotonic()
+            if left <= 0:
+                raise PermissionError(
+                    errno.EACCES,
+                    f"gave up on {path} after {patience:g} s of WinError {code}, and left it as it was. Probably "
+                    "another program holds it open (a virus scanner, an indexer, a sync client or a viewer), "
+                    "or it is read-only",
+                ) from error
+        time.sleep(min(pause, left))
+        pause = min(pause * 2, 0.5)
+
+
+def temporary_beside(target: Path) -> Path:
+    """A unique hidden name that says which process made it, and fits even if the target's barely does."""
+    return target.with_name(f".{target.name[:24]}.{os.getpid()}-{os.urandom(6).hex()}.tmp")
+
+
+def _existing_file(target: Path) -> os.stat_result | None:
+    try:
+        status = target.stat()
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        code = errno.EISDIR if stat.S_ISDIR(status.st_mode) else errno.EINVAL
+        raise OSError(code, "only a regular file can be replaced", str(target))
+    return status
+
+
+@contextmanager
+def _blaming(target: Path) -> Iterator[None]:
+    """Name the caller's path in an error, not a temporary one that they never heard of."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = str(target)
+        raise
+
+
+def _copy_permissions(old: os.stat_result, descriptor: int) -> None:
+    if sys.platform == "win32":  # the only mode bit there is read-only, and such a file cannot be replaced
+        return
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):  # only root may give a file away
+            os.fchown(descriptor, owner, group)
+    try:
+        os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):  # FAT and some mounts have no modes
+            raise
+
+
+def _sync_file(path: Path, patience: float) -> None:
+    if path.is_symlink():
+        return
+    flags = os.O_RDWR if sys.platform == "win32" else os.O_RDONLY  # Windows flushes only what is open for writing
+    descriptor = retry_while_held(lambda: os.open(path, flags), path, patience)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename survive a power cut. Windows and some network file systems offer no way to."""
+    if sys.platform == "win32":
+        return
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:
+            raise

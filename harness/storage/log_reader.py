@@ -1,0 +1,105 @@
+"""Read any trainer's JSON-lines, CSV and TensorBoard logs into rows that can be compared later."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from harness.storage.event_file import read_summaries
+from harness.storage.log_text import csv_records, flatten, json_row
+
+Row = dict[str, str]  # column -> the value as text, so that NaN equals itself
+
+
+@dataclass(frozen=True)
+class LogFile:
+    kind: str  # json, csv or events
+    rows: list[Row] = field(repr=False)  # those before any damage
+    damage: str | None
+
+
+@dataclass(frozen=True)
+class LogSnapshot:
+    """What a folder's logs held at one moment, by path within the folder."""
+
+    files: dict[str, LogFile]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Rows in each log. A folder's event files are one log, `events`, with a row for each step written."""
+        counts: Counter[str] = Counter()
+        for name, file in self.files.items():
+            counts[str(PurePosixPath(name).with_name("events")) if file.kind == "events" else name] += len(file.rows)
+        return dict(counts)
+
+
+def read_logs(folder: str | os.PathLike[str]) -> LogSnapshot:
+    """Read every log in `folder` and below. A folder that is not there yet has none."""
+    folder = Path(folder)
+    if folder.is_file():
+        raise NotADirectoryError(f"{folder} is a file: give the folder that holds the logs")
+    found = ((path, _kind(path)) for path in sorted(folder.rglob("*")))
+    return LogSnapshot(
+        {path.relative_to(folder).as_posix(): _read(path, kind) for path, kind in found if kind and path.is_file()}
+    )
+
+
+def _kind(path: Path) -> str | None:
+    if ".tfevents." in path.name:
+        return "events"
+    if path.suffix == ".csv":
+        return "csv"
+    # Most .json files are single documents. These two are the line-by-line logs of Ray Tune and SB3.
+    if path.suffix in (".jsonl", ".ndjson") or path.name in ("result.json", "progress.json"):
+        return "json"
+    return None
+
+
+def _read(path: Path, kind: str) -> LogFile:
+    rows: list[Row] = []
+    try:
+        _READERS[kind](path.read_bytes(), rows)
+    except (OSError, ValueError) as error:
+        return LogFile(kind, rows, str(error))
+    return LogFile(kind, rows, None)
+
+
+def _read_json(data: bytes, rows: list[Row]) -> None:
+    lines = data.split(b"\n")
+    for number, line in enumerate(lines, 1):
+        if (row := json_row(line)) is not None:
+            rows.append({column: json.dumps(value) for column, value in flatten(row)})
+        elif line.strip() and number < len(lines):
+            raise ValueError(f"line {number} is not a JSON object: {line[:60]!r}")
+
+
+def _read_csv(data: bytes, rows: list[Row]) -> None:
+    if data.startswith(b"#{"):  # the metadata line of a Gym or SB3 monitor file
+        data = data.partition(b"\n")[2]
+    records: Iterator[list[str]] = (cells for cells, _ in csv_records(data))
+    header = next(records, [])
+    if twice := [column for column, count in Counter(header).items() if count > 1]:
+        raise ValueError(f"the header has the column {twice[0]!r} twice")
+    names = set(header)
+    for number, cells in enumerate(records, 1):
+        if len(cells) != len(header):
+            raise ValueError(f"columns shifted: row {number} has {len(cells)} cells, and the header {len(header)}")
+        if set(cells) == names:
+            raise ValueError(f"row {number} is a second header" + ("" if cells == header else ", with columns shifted"))
+        # Empty cells are left out, so that a late column does not change the rows before it.
+        rows.append({column: cell for column, cell in zip(header, cells, strict=True) if cell})
+
+
+def _read_events(data: bytes, rows: list[Row]) -> None:
+    """Most writers give each scalar a record, so a row lasts until the step changes or a tag comes again."""
+    for step, values in read_summaries(data):
+        cells = {f"tag {tag}": hashlib.sha256(value).hexdigest()[:12] for tag, value in values.items()}
+        if not cells or not rows or rows[-1]["step"] != str(step) or not rows[-1].keys().isdisjoint(cells):
+            rows.append({"step": str(step)})
+        rows[-1].update(cells)
+
+
+_READERS: dict[str, Callable[[bytes, list[Row]], None]] = {"json": _read_json, "csv": _read_csv, "events": _read_events}
