@@ -59,4 +59,4 @@ class MemoryStore:
         return sorted(map(decode_key, self._values))
 
     def __repr__(self) -> str:
-        return "MemoryStore()"
+        return f"{type(self).__name__}()"
