@@ -1,0 +1,38 @@
+"""Break somebody's saver at every point in turn, and see what `load` gives afterwards."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from harness.storage.save_check.launch import run_sweep
+from harness.storage.save_check.report import SaveReport
+from harness.storage.save_check.values import same
+
+__all__ = ["SaveReport", "check_atomic_save"]
+
+
+def check_atomic_save(
+    save: Callable[[Any, Any], object],
+    load: Callable[[Any], Any],
+    old: Any,
+    new: Any,
+    *,
+    name: str = "state",
+    timeout: float = 30.0,
+) -> SaveReport:
+    """Check that `save(path, new)`, over a saved `old`, leaves `load(path)` with exactly one of the two.
+
+    `path` is a `Path` (a `str` if the saver refuses that) called `name`, in a temporary folder. The saver may
+    make a file or a folder there. It runs in child processes, where each call gets `timeout` seconds.
+    """
+    for role, function in (("save", save), ("load", load)):
+        if not callable(function):
+            raise TypeError(f"{role} must be a function, not {function!r}")
+    if name in ("", os.pardir) or Path(name).name != name:
+        raise ValueError(f"name must be a bare file name such as 'model.npz', not {name!r}")
+    if not timeout > 0:
+        raise ValueError(f"timeout must be more than 0 seconds, not {timeout}")
+    if same(old, new):
+        raise ValueError("old and new are equal, so a lost save could not be told from a good one")
+    return SaveReport(run_sweep((save, load, old, new), name, timeout))

@@ -1,0 +1,189 @@
+import dataclasses
+import json
+import math
+import os
+import shutil
+import sys
+import threading
+import time
+import types
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from harness import atomic_write, check_atomic_save
+from harness.storage.save_check.values import same
+from tests.storage import savers
+from tests.storage.savers import NEW, OLD
+
+pytestmark = pytest.mark.atomic_save
+needs_strace = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+
+
+@pytest.fixture
+def no_strace(monkeypatch):
+    folders = os.environ["PATH"].split(os.pathsep)
+    monkeypatch.setenv("PATH", os.pathsep.join(f for f in folders if not shutil.which("strace", path=f)))
+
+
+def failures(report):
+    return {check.name: check.reason for check in report.checks if check.verdict == "fail"}
+
+
+@pytest.mark.usefixtures("no_strace")
+@pytest.mark.parametrize(
+    ("save", "expected"),
+    [
+        (savers.in_place, {"kill": "after open(state)", "disk_full": "halfway through write(state)"}),
+        (savers.deletes_first, {"kill": "after unlink(state)"}),
+        (savers.shared_temporary, {"two_savers": "second saver"}),
+        (savers.swallows_errors, {"disk_full": "returned as if all were well", "held": "load gave old"}),
+        (savers.stale_lock, {"kill": "the next save raised FileExistsError"}),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_savers_that_lose_data_fail_at_their_first_bad_moment(save, expected):
+    report = check_atomic_save(save, savers.load, OLD, NEW)
+    assert (report.verdict, report.atomic) == ("fail", False), str(report)
+    assert report.reason.startswith("unsafe: ")
+    for name, words in expected.items():
+        assert words in failures(report).get(name, ""), str(report)
+
+
+@pytest.mark.parametrize(
+    ("save", "lacks"),
+    [
+        (savers.bare_replace, {"fsync", "retry"}),
+        (savers.no_retry, {"retry"}),
+        (savers.copies_when_refused, {"retry"}),
+        (savers.syncs_before_flushing, {"fsync"}),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_missing_fsync_and_retry_are_findings_of_their_own(save, lacks):
+    report = check_atomic_save(save, savers.load, OLD, NEW)
+    assert (report.verdict, report.atomic, set(failures(report))) == ("fail", True, lacks), str(report)
+    assert report.reason.startswith("atomic, but ")
+    assert all(f"{name} is missing" in report.reason for name in lacks)
+
+
+@pytest.mark.usefixtures("no_strace")
+def test_a_sound_saver_passes_without_strace_and_from_a_thread():
+    with ThreadPoolExecutor(1) as pool:
+        report = pool.submit(check_atomic_save, savers.sound, savers.load, OLD, NEW).result(300)
+    assert report.verdict == "pass", str(report)
+    assert "system calls" not in report.reason
+
+
+def test_a_folder_saved_file_by_file_is_caught_mixing():
+    report = check_atomic_save(savers.file_by_file, savers.load_folder, OLD, NEW)
+    assert "neither old nor new" in failures(report)["kill"]
+
+
+def test_a_suffix_is_asked_for_and_then_used():
+    arguments = (lambda path, value: np.save(path, value)), np.load, np.zeros(9), np.ones(9)
+    report = check_atomic_save(*arguments)
+    assert (report.verdict, "'state.npy': pass that as name=" in report.reason) == ("inconclusive", True)
+    assert "kill" in failures(check_atomic_save(*arguments, name="state.npy"))
+
+
+@pytest.mark.needs_torch
+@pytest.mark.usefixtures("no_strace")
+def test_torch_save_over_an_existing_file_fails():
+    import torch
+
+    old, new = {"w": torch.zeros(64, 64)}, {"w": torch.ones(64, 64)}
+    report = check_atomic_save(lambda path, value: torch.save(value, path), torch.load, old, new, name="model.pt")
+    assert "mid-write" in failures(report).get("kill", ""), str(report)
+
+
+@needs_strace
+def test_strace_reaches_a_sound_native_saver():
+    report = check_atomic_save(savers.in_sqlite, savers.load_sqlite, OLD, NEW)
+    assert report.verdict == "pass", str(report)
+    assert "at system calls" in report.reason
+
+
+@needs_strace
+def test_strace_finds_a_gap_between_native_calls():
+    def save(path, value):
+        import ctypes
+
+        savers.sound(f"{path}.{os.getpid()}", value)
+        ctypes.CDLL(None).unlink(bytes(path))
+        ctypes.CDLL(None).rename(f"{path}.{os.getpid()}".encode(), bytes(path))
+
+    assert "before system call rename" in failures(check_atomic_save(save, savers.load, OLD, NEW))["kill"]
+
+
+@pytest.mark.parametrize(
+    ("save", "verdict", "words"),
+    [
+        (lambda path, value: None, "inconclusive", "nothing to interrupt"),
+        (lambda path, value: 1 / 0, "inconclusive", "save raised ZeroDivisionError"),
+        (lambda path, value: os._exit(7), "inconclusive", "status 7"),
+        (lambda path, value: time.sleep(60), "inconclusive", "did not end within 2 s"),
+        (lambda path, value: path.exists() or savers.sound(path, value), "fail", "over old and load gave old"),
+    ],
+    ids=["idle", "raises", "dies", "hangs", "never-overwrites"],
+)
+def test_a_saver_that_does_not_work_at_all_never_passes(save, verdict, words):
+    report = check_atomic_save(save, savers.load, OLD, NEW, timeout=2)
+    assert (report.verdict, words in report.reason) == (verdict, True), report.reason
+
+
+def test_a_fault_that_did_not_fire_is_inconclusive(tmp_path):
+    calls = tmp_path / "calls"
+    calls.mkdir()
+
+    def busier_at_first(path, value):
+        with atomic_write(path, "w") as file:
+            json.dump(value, file)
+        for extra in range(max(0, 4 - len(os.listdir(calls)))):
+            (path.parent / f"extra{extra}").mkdir(exist_ok=True)
+        if len(os.listdir(calls)) < 4:
+            (calls / str(len(os.listdir(calls)))).mkdir()
+
+    report = check_atomic_save(busier_at_first, savers.load, OLD, NEW)
+    assert (report.verdict, "never fired" in report.reason) == ("inconclusive", True), str(report)
+
+
+def test_a_saver_that_wants_str_from_a_module_that_cannot_be_imported(monkeypatch):
+    module = types.ModuleType("only_in_this_process")
+    exec("def save(path, value):\n    with open(path + '', 'w') as file: file.write(str(value))", vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    assert "kill" in failures(check_atomic_save(module.save, savers.load, 1, 2))
+
+
+def test_bad_arguments_are_explained():
+    lock = threading.Lock()
+    with pytest.raises(TypeError, match="must pickle"):
+        check_atomic_save(lambda path, value: lock, savers.load, OLD, NEW)
+    with pytest.raises(ValueError, match="equal"):
+        check_atomic_save(savers.sound, savers.load, np.zeros(2), np.zeros(2))
+    with pytest.raises(ValueError, match="bare file name"):
+        check_atomic_save(savers.sound, savers.load, OLD, NEW, name="../state")
+
+
+@dataclasses.dataclass
+class Weights:
+    array: np.ndarray
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "equal"),
+    [
+        ({"a": (1, math.nan)}, {"a": [1, math.nan]}, True),
+        (np.array([math.nan]), np.array([math.nan]), True),
+        (Weights(np.ones(2)), Weights(np.ones(2)), True),
+        (np.array(3), 3, True),
+        (np.ones(2, "f4"), np.ones(2, "f8"), False),
+        (np.ones(2), np.ones((1, 2)), False),
+        (np.ones(2), 1.0, False),
+        ({"a": 1}, {"a": 1, "b": 2}, False),
+        ([1], [1, 2], False),
+    ],
+)
+def test_values_are_compared_exactly(a, b, equal):
+    assert same(a, b) is same(b, a) is equal
