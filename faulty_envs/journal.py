@@ -1,0 +1,55 @@
+"""Append events to this process's own JSONL file in the run directory. Outside a run, nothing is written."""
+
+import os
+import threading
+import time
+from pathlib import Path
+
+import msgspec
+
+from faulty_envs import stacks
+
+RUN_VARIABLE = "RL_HARNESS_RUN"
+JOURNALS = "journal"
+
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+
+
+def run_dir() -> Path | None:
+    folder = os.environ.get(RUN_VARIABLE)
+    return Path(folder) if folder else None
+
+
+class Journal:
+    """One write for each line and no buffer, so whatever was recorded survives SIGKILL."""
+
+    def __init__(self, run: Path) -> None:
+        self.run, self._lock = run, threading.Lock()
+        # Process ids are reused, above all on Windows.
+        self._fd = os.open(run / JOURNALS / f"{os.getpid()}-{os.urandom(4).hex()}.jsonl", _APPEND, 0o666)
+
+    def write(self, event: dict[str, object]) -> None:
+        with self._lock:
+            # perf_counter is one clock for the whole machine, and nobody sets it back.
+            event["t"] = round(time.perf_counter(), 6)
+            os.write(self._fd, msgspec.json.encode(event) + b"\n")
+
+    def close(self) -> None:
+        os.close(self._fd)
+
+
+_by_pid: dict[tuple[int, str], Journal] = {}
+
+
+def current() -> Journal | None:
+    """This process's journal, opened on first use. A forked child gets a new one."""
+    key = os.getpid(), os.environ.get(RUN_VARIABLE, "")
+    if key[1] and key not in _by_pid:
+        _by_pid.setdefault(key, Journal(Path(key[1])))
+        stacks.arm(Path(key[1]))
+    return _by_pid.get(key)
+
+
+def write(event: str, **fields: object) -> None:
+    if journal := current():
+        journal.write({"event": event, **fields})

@@ -1,0 +1,131 @@
+"""Which faults to inject, and where."""
+
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct
+
+from faulty_envs.errors import ConfigError
+
+CrashKind = Literal["raise", "unpicklable", "exit", "kill", "segfault"]
+Kind = Literal[CrashKind, "stall", "hang", "freeze", "nan_obs", "nan_reward", "bad_shape"]
+Site = Literal["init", "reset", "step", "close", "idle"]
+Family = Literal["crash", "stall", "corrupt"]
+
+FAMILY: dict[Kind, Family] = {
+    **dict.fromkeys(get_args(CrashKind), "crash"),
+    "stall": "stall",
+    "hang": "stall",
+    "freeze": "stall",
+    "nan_obs": "corrupt",
+    "nan_reward": "corrupt",
+    "bad_shape": "corrupt",
+}
+#: After one of these, the process never takes another step.
+ENDS_LIFE: frozenset[Kind] = frozenset({"exit", "kill", "segfault", "hang", "freeze"})
+
+Chance = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=0, le=10**15)]
+Positive = Annotated[int, Meta(ge=1, le=10**15)]
+Seconds = Annotated[float, Meta(ge=0, le=10**6)]
+Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+
+def sites_for(kind: Kind) -> tuple[Site, ...]:
+    if FAMILY[kind] == "corrupt":
+        return ("step",) if kind == "nan_reward" else ("reset", "step")
+    in_the_env: tuple[Site, ...] = ("init", "reset", "step", "close")
+    return (*in_the_env, "idle") if kind in ("kill", "freeze") else in_the_env
+
+
+VALID_PAIRS: tuple[tuple[Kind, Site], ...] = tuple((kind, site) for kind in FAMILY for site in sites_for(kind))
+
+
+class PlannedFault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One exact fault: at the n-th call of a site in a worker's life, or at `idle` after iteration n."""
+
+    kind: Kind
+    at: Site = "step"
+    worker: Annotated[Count | None, Meta(description="Left out: every worker. 0 at idle is the driver.")] = None
+    n: Positive = 1
+    life: Annotated[Positive, Meta(description="Which of the worker's processes; not read at idle.")] = 1
+    sub_env: Count = 0
+    agent: Count = 0
+    seconds: Annotated[Seconds | None, Meta(description="How long a stall lasts.")] = None
+    during: Annotated[
+        Literal["sync", "save"] | None, Meta(description="At idle: wait for the next weight sync or save.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.at not in sites_for(self.kind):
+            raise ConfigError("at", f"{self.kind} cannot happen at {self.at}; use {', '.join(sites_for(self.kind))}")
+        if self.during and self.at != "idle":
+            raise ConfigError("during", "needs `at: idle`")
+
+
+class FaultSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Every default is "no fault"."""
+
+    p_crash: Annotated[Chance, Meta(description="Chance of a crash in each step.")] = 0.0
+    p_crash_reset: Annotated[Chance, Meta(description="Chance of a crash in each reset.")] = 0.0
+    p_stall: Annotated[Chance, Meta(description="Chance of a stall in each step.")] = 0.0
+    p_stall_reset: Annotated[Chance, Meta(description="Chance of a stall in each reset.")] = 0.0
+    crash_after_n_steps: Count | tuple[Count, Count] | None = None
+    stall_after_n_steps: Count | tuple[Count, Count] | None = None
+    stall_time_sec: Seconds | tuple[Seconds, Seconds] | None = None
+    init_time_s: Seconds | tuple[Seconds, Seconds] | None = None
+    init_time_s_min: Seconds | None = None
+    init_time_s_max: Seconds | None = None
+    crash_on_worker_indices: tuple[Count, ...] | None = None
+    stall_on_worker_indices: tuple[Count, ...] | None = None
+    crash_kind: CrashKind = "raise"
+    plan: Annotated[tuple[PlannedFault, ...], Meta(max_length=10_000)] = ()
+    seed: Annotated[Seed | None, Meta(description="Seeds the faults alone.")] = None
+    skip_env_checking: Annotated[bool, Meta(description="Accepted for RLlib's sake; does nothing.")] = False
+
+    def __post_init__(self) -> None:
+        for key in ("crash_after_n_steps", "stall_after_n_steps", "stall_time_sec", "init_time_s"):
+            pair = getattr(self, key)
+            if isinstance(pair, tuple) and pair[0] > pair[1]:
+                raise ConfigError(key, f"the range {list(pair)} is reversed")
+            if isinstance(pair, tuple) and pair[0] == pair[1] and key.endswith("steps"):
+                raise ConfigError(key, f"the half-open range {list(pair)} is empty; give {pair[0]} alone")
+        for key in ("crash_on_worker_indices", "stall_on_worker_indices"):
+            if getattr(self, key) == ():
+                raise ConfigError(key, "is empty, so no worker would be hit; leave it out to hit them all")
+        low, high = self.init_time_s_min, self.init_time_s_max
+        if self.init_time_s is not None and (low, high) != (None, None):
+            raise ConfigError("init_time_s", "is also given as init_time_s_min or init_time_s_max; keep one spelling")
+        if low is not None and high is not None and low > high:
+            raise ConfigError("init_time_s_min", f"the range is reversed: {low} is more than init_time_s_max, {high}")
+        if self.stall_time_sec is None:
+            for key in ("p_stall", "p_stall_reset", "stall_after_n_steps"):
+                if getattr(self, key) or (key == "stall_after_n_steps" and self.stall_after_n_steps == 0):
+                    raise ConfigError("stall_time_sec", f"is needed with {key}: a stall must have a time")
+            for index, fault in enumerate(self.plan):
+                if fault.kind == "stall" and fault.seconds is None:
+                    raise ConfigError(f"plan[{index}].seconds", "a stall must have a time, here or in stall_time_sec")
+
+    @property
+    def init_delay(self) -> float | tuple[float, float]:
+        if self.init_time_s is not None:
+            return self.init_time_s
+        low = self.init_time_s_min or 0.0
+        return low, low if self.init_time_s_max is None else self.init_time_s_max
+
+    @property
+    def crashes_at_random(self) -> bool:
+        return bool(self.p_crash or self.p_crash_reset) or self.crash_after_n_steps is not None
+
+    @property
+    def stalls_at_random(self) -> bool:
+        return bool(self.p_stall or self.p_stall_reset) or self.stall_after_n_steps is not None
+
+    @property
+    def kinds(self) -> set[Kind]:
+        """Every kind that can fire."""
+        kinds = {fault.kind for fault in self.plan}
+        if self.crashes_at_random:
+            kinds.add(self.crash_kind)
+        if self.stalls_at_random:
+            kinds.add("stall")
+        return kinds
