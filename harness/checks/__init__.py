@@ -1,0 +1,58 @@
+"""Pure checks, one to a file: History -> Finding."""
+
+from collections.abc import Callable
+
+from harness.checks.callbacks_match_restorations import callbacks_match_restorations
+from harness.checks.clean_shutdown import clean_shutdown
+from harness.checks.corruption_reported import corruption_reported
+from harness.checks.fails_fast import fails_fast
+from harness.checks.faults_fired import faults_fired
+from harness.checks.finite_weights import finite_weights
+from harness.checks.fresh_weights import fresh_weights
+from harness.checks.learns import learns
+from harness.checks.logs_kept import logs_kept
+from harness.checks.no_leaked_process import no_leaked_process
+from harness.checks.recovers import recovers
+from harness.checks.reset_budget import reset_budget
+from harness.checks.resumes import resumes
+from harness.checks.steps_add_up import steps_add_up
+from harness.checks.transitions_whole import transitions_whole
+from harness.checks.workers_alive import workers_alive
+from harness.history.events import Ended
+from harness.history.model import History
+from harness.verdict import Finding, Verdict, inconclusive
+
+CHECKS: dict[str, Callable[[History], Finding]] = {
+    check.__name__: check
+    for check in (
+        faults_fired,
+        recovers,
+        fails_fast,
+        learns,
+        callbacks_match_restorations,
+        fresh_weights,
+        workers_alive,
+        steps_add_up,
+        transitions_whole,
+        corruption_reported,
+        finite_weights,
+        reset_budget,
+        resumes,
+        logs_kept,
+        clean_shutdown,
+        no_leaked_process,
+    )
+}
+
+
+def check_all(history: History) -> list[Finding]:
+    if not history.of(Ended):
+        reason = "the history has no end: the run is still going, or the harness was interrupted"
+        return [inconclusive(reason).named(name) for name in CHECKS]
+    findings = []
+    for name, check in CHECKS.items():
+        finding = check(history)
+        if finding.verdict is Verdict.NOT_APPLICABLE and name in history.scenario.expect.checks:
+            finding = inconclusive(f"the scenario demands this check, but {finding.reason}")
+        findings.append(finding.named(name))
+    return findings

@@ -1,0 +1,1 @@
+"""What happened in a run: typed events, read from its journals."""

@@ -1,0 +1,235 @@
+"""Everything that a journal can hold. `docs/formats.md` describes the stored form."""
+
+import re
+from typing import Any, Literal
+
+import msgspec
+
+from faulty_envs import journal
+from faulty_envs.spec import Kind, Site
+
+#: What a target can tell the harness, beyond what the envs see for themselves.
+Witness = Literal["callbacks", "restorations", "weights", "steps", "exact_resets", "resume", "moments"]
+Phase = Literal["run", "heal", "fail", "close"]
+
+
+def _tag(name: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
+
+
+class Event(msgspec.Struct, tag=_tag, tag_field="event", kw_only=True, omit_defaults=True, gc=False):
+    t: float = 0.0  # in a History: seconds since the run began
+
+
+def record(event: Event) -> None:
+    """Append `event` to this process's journal."""
+    if own := journal.current():
+        own.write(msgspec.to_builtins(event))
+
+
+# Written by the envs.
+
+
+class LifeEvent(Event, kw_only=True):
+    worker: int
+    life: int
+
+
+class Born(LifeEvent, kw_only=True):
+    pid: int
+    wall: float = 0.0
+
+
+class EnvEvent(LifeEvent, kw_only=True):
+    sub_env: int = 0
+    agent: int = 0
+
+
+class Reset(EnvEvent, kw_only=True):
+    position: int  # steps that this sub-env and agent have produced in this life
+
+
+class Stepped(EnvEvent, kw_only=True):
+    """An env's first good step: of all, after a fault, or in the heal phase."""
+
+    healed: bool = False
+
+
+class Fault(EnvEvent, kw_only=True):
+    kind: Kind
+    at: Site = "step"
+    n: int = 1
+    seconds: float | None = None
+    entry: int | None = None  # its index in the plan
+    position: int = 0
+    produced: int = 0  # steps of the whole life
+
+    def __str__(self) -> str:
+        if self.at == "idle":
+            who = f"worker {self.worker}, life {self.life}" if self.worker else "the driver"
+            return f"{self.kind} after iteration {self.n}, {who} (t={self.t:.2f} s)"
+        return f"{self.kind} at {self.at} {self.n}, worker {self.worker}, life {self.life} (t={self.t:.2f} s)"
+
+
+class EnvClosed(EnvEvent, kw_only=True):
+    produced: int
+
+
+class EvalReset(Event):
+    """An evaluation env was reset."""
+
+
+class EvalEpisode(Event, kw_only=True):
+    agent: int
+    total: float | None  # None if it was not finite
+
+
+# Written by adapters.
+
+
+class Published(Event, kw_only=True):
+    """The learner made new weights available. `weights` is any fingerprint of their values."""
+
+    version: int
+    weights: str
+
+
+class Delivered(Event, kw_only=True):
+    """A worker's samples reached the learner."""
+
+    worker: int
+    pid: int
+    steps: int = 0  # transitions: one for each agent in a step
+    weights: str | None = None  # the fingerprint of the weights that sampled them
+    segments: list[tuple[int, int, int, int]] = []  # unbroken runs: sub-env, agent, first position, length
+
+
+class Dropped(Event, kw_only=True):
+    worker: int
+    pid: int
+    steps: int
+
+
+class WorkerFailed(Event, kw_only=True):
+    """The target noticed a failure, and said this."""
+
+    worker: int
+    error: str
+
+
+class Restored(Event, kw_only=True):
+    """An entry of the target's own restoration history."""
+
+    worker: int
+    pid: int
+    version: int = 0  # of the weights that were current then
+
+
+class Callback(Event, kw_only=True):
+    """The user's "workers recreated" callback named this worker."""
+
+    worker: int
+    pid: int | None = None
+
+
+class Saved(Event, kw_only=True):
+    state: dict[str, Any]  # counters, and fingerprints of arrays
+
+
+class Resumed(Event, kw_only=True):
+    state: dict[str, Any]
+
+
+# Written by the driver.
+
+
+class Started(Event, kw_only=True):
+    """A driver began. There is one more after each resume."""
+
+    algorithm: str = "none"
+    witnesses: tuple[Witness, ...] = ()
+    script: bool = False  # it runs to its own end, with no iterations and no heal phase
+    first_worker: int = 1  # the number that the target's own messages give worker 1
+
+
+class Refused(Event, kw_only=True):
+    """The scenario is bad input for this target."""
+
+    error: str
+
+
+class Iteration(Event, kw_only=True):
+    n: int
+    env_steps: int
+    train_return: float | None = None
+    weights_finite: bool | None = None
+    restarts: int | None = None
+
+
+class Evaluated(Event, kw_only=True):
+    episodes: int  # asked for
+    finished: int  # by the agent that finished the fewest
+    eval_return: float | None
+    env_steps: int
+    purpose: Literal["probe", "score", "reset_budget"] = "score"
+
+
+class Healing(Event):
+    """Training is over, and faults stop."""
+
+
+class Failed(Event, kw_only=True):
+    """The target raised this."""
+
+    error: str
+
+
+class Closing(Event):
+    """The target is asked to close."""
+
+
+class Closed(Event, kw_only=True):
+    error: str | None = None
+
+
+# Written by the supervisor.
+
+
+class Launched(Event):
+    """The run's clock starts."""
+
+
+class TimedOut(Event, kw_only=True):
+    phase: Phase
+    seconds: float
+
+
+class Exited(Event, kw_only=True):
+    """The driver, or the user's script, ended. A negative code is a signal."""
+
+    pid: int
+    code: int
+
+
+class Leaked(Event, kw_only=True):
+    pid: int
+    command: str
+
+
+class LogsRead(Event, kw_only=True):
+    """The target's result logs, as a driver left them."""
+
+    rows: dict[str, int]
+    problems: tuple[str, ...] = ()
+
+
+class Ended(Event):
+    """The supervisor saw the run to its end."""
+
+
+AnyEvent = (
+    Born | Reset | Stepped | Fault | EnvClosed | EvalReset | EvalEpisode
+    | Published | Delivered | Dropped | WorkerFailed | Restored | Callback | Saved | Resumed
+    | Started | Refused | Iteration | Evaluated | Healing | Failed | Closing | Closed
+    | Launched | TimedOut | Exited | Leaked | LogsRead | Ended
+)  # fmt: skip

@@ -1,0 +1,154 @@
+"""A run's events, indexed for the checks."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from harness.history import events as ev
+from harness.scenario.model import Scenario
+
+E = TypeVar("E", bound=ev.Event)
+
+_SUPERVISOR = (ev.TimedOut, ev.Leaked, ev.LogsRead, ev.Ended)
+
+
+@dataclass(eq=False)
+class Life:
+    """One process of one worker, as its envs saw it."""
+
+    born: ev.Born
+    driver: int  # 1, and one more after each resume
+    previous: "Life | None"  # the life that it replaced, under the same driver
+    events: list[ev.LifeEvent] = field(default_factory=list)
+    faults: list[ev.Fault] = field(default_factory=list)  # those from outside too
+    stepped: list[ev.Stepped] = field(default_factory=list)
+
+    @property
+    def worker(self) -> int:
+        return self.born.worker
+
+    @property
+    def last_seen(self) -> float:
+        return max(event.t for event in (self.born, *self.events[-1:], *self.faults[-1:]))
+
+    def __str__(self) -> str:
+        return f"worker {self.worker}, life {self.born.life}"
+
+
+class History:
+    """`events` come in order. Their times are shifted, in place, to start at 0."""
+
+    def __init__(self, scenario: Scenario, events: Iterable[ev.Event], output: str = "") -> None:
+        self.scenario, self.output = scenario, output
+        self._by_type: defaultdict[type, list[ev.Event]] = defaultdict(list)
+        self.seconds, start, ended = 0.0, None, False
+        for event in events:
+            start = event.t if start is None else start
+            event.t -= start
+            # What processes do while the supervisor takes them apart is not evidence.
+            if not ended or isinstance(event, _SUPERVISOR):
+                self._by_type[type(event)].append(event)
+                self.seconds = event.t
+            ended = ended or type(event) is ev.TimedOut
+
+    def of(self, kind: type[E]) -> list[E]:
+        return self._by_type.get(kind, [])  # type: ignore[return-value]
+
+    def last(self, kind: type[E]) -> E | None:
+        return next(reversed(self.of(kind)), None)
+
+    def count_by_worker(self, kind: type[ev.Restored | ev.Callback]) -> Counter[int]:
+        return Counter(event.worker for event in self.of(kind))  # type: ignore[attr-defined]
+
+    @cached_property
+    def target(self) -> ev.Started:
+        return self.last(ev.Started) or ev.Started()
+
+    @cached_property
+    def _driver_starts(self) -> list[float]:
+        return [started.t for started in self.of(ev.Started)]
+
+    def driver_at(self, t: float) -> int:
+        return bisect_right(self._driver_starts, t)
+
+    @cached_property
+    def lives(self) -> dict[tuple[int, int], Life]:
+        """By worker and life, in order of birth."""
+        lives: dict[tuple[int, int], Life] = {}
+        for born in self.of(ev.Born):
+            driver, before = self.driver_at(born.t), lives.get((born.worker, born.life - 1))
+            lives[born.worker, born.life] = Life(born, driver, before if before and before.driver == driver else None)
+        kinds: tuple[type[ev.LifeEvent], ...] = (ev.Reset, ev.EnvClosed, ev.Fault, ev.Stepped)
+        for event in sorted((event for kind in kinds for event in self.of(kind)), key=lambda event: event.t):
+            if life := lives.get((event.worker, event.life)):
+                if isinstance(event, ev.Fault):
+                    life.faults.append(event)
+                elif isinstance(event, ev.Stepped):
+                    life.stepped.append(event)
+                if not (isinstance(event, ev.Fault) and event.at == "idle"):
+                    life.events.append(event)
+        return lives
+
+    @cached_property
+    def _lives_by_pid(self) -> dict[tuple[int, int], list[Life]]:
+        found = defaultdict(list)
+        for life in self.lives.values():
+            found[life.worker, life.born.pid].append(life)
+        return found
+
+    def life_of(self, event: ev.Delivered | ev.Dropped | ev.Restored | ev.Callback) -> Life | None:
+        """The life that a target means by a process id. Where an id was reused, the nearest in time."""
+        lives = self._lives_by_pid.get((event.worker, event.pid or 0))
+        if not lives or len(lives) == 1:
+            return lives[0] if lives else None
+        return min(lives, key=lambda life: max(life.born.t - event.t, event.t - life.last_seen, 0))
+
+    @cached_property
+    def deliveries(self) -> dict[Life | None, list[ev.Delivered]]:
+        found = defaultdict(list)
+        for delivered in self.of(ev.Delivered):
+            found[self.life_of(delivered)].append(delivered)
+        return dict(found)
+
+    @cached_property
+    def _steps_by_env(self) -> dict[tuple[int, int], list[ev.Stepped]]:
+        found = defaultdict(list)
+        for stepped in self.of(ev.Stepped):
+            found[stepped.worker, stepped.sub_env].append(stepped)
+        return found
+
+    def recovery(self, fault: ev.Fault) -> ev.Stepped | None:
+        """The first good step of the env that `fault` hit."""
+        steps = self._steps_by_env.get((fault.worker, fault.sub_env), [])
+        index = bisect_right(steps, fault.t, key=lambda step: step.t)
+        # A fault from outside is journalled a moment before it lands, while its victim still runs.
+        while fault.at == "idle" and index < len(steps) and steps[index].life <= fault.life:
+            index += 1
+        return steps[index] if index < len(steps) else None
+
+    @cached_property
+    def env_steps(self) -> int:
+        """Steps spent before the heal phase. A script reports none, so its envs' own counts stand in."""
+        if self.target.script:
+            ends: dict[tuple[int, int], int] = {}
+            for life in self.lives.values():
+                for event in life.events:
+                    count = event.position if isinstance(event, ev.Reset) else getattr(event, "produced", 0)
+                    ends[event.worker, event.life] = max(ends.get((event.worker, event.life), 0), count)
+            return sum(ends.values())
+        healing = self.last(ev.Healing)
+        return next((i.env_steps for i in reversed(self.of(ev.Iteration)) if not healing or i.t <= healing.t), 0)
+
+    @property
+    def eval_return(self) -> float | None:
+        return next((e.eval_return for e in reversed(self.of(ev.Evaluated)) if e.purpose == "score"), None)
+
+    @property
+    def restorations(self) -> dict[int, int]:
+        """By worker: the target's own history where it keeps one, or else the births that the envs saw."""
+        if "restorations" in self.target.witnesses:
+            return dict(sorted(self.count_by_worker(ev.Restored).items()))
+        return dict(sorted(Counter(life.worker for life in self.lives.values() if life.previous).items()))

@@ -1,0 +1,133 @@
+"""From a file, a folder, a shipped name or a mapping to validated jobs."""
+
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from faulty_envs.convert import convert, suggest
+from faulty_envs.errors import ConfigError
+from harness.scenario.files import read_document
+from harness.scenario.model import Job, Scenario, ScenarioError
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+SUFFIXES = (".scenario.yaml", ".scenario.yml", ".scenario.json")
+
+
+def load(source: Source, **overrides: Any) -> list[Job]:
+    """Every scenario in `source`. Overrides that are not None replace top-level keys before validation."""
+    overrides = {key: value for key, value in overrides.items() if value is not None}
+    if isinstance(source, Mapping):
+        return _jobs(source, None, overrides)
+    return [job for path in find(Path(source)) for job in _jobs(None, path, overrides)]
+
+
+def load_one(source: Source, **overrides: Any) -> Job:
+    jobs = load(source, **overrides)
+    if len(jobs) != 1:
+        raise ScenarioError(f"{source}: holds {len(jobs)} scenarios, where one is needed")
+    return jobs[0]
+
+
+def find(path: Path) -> list[Path]:
+    if os.path.isdir(path):
+        found = _scenario_files(path, SUFFIXES) or sorted(p for p in path.iterdir() if p.suffix in (".yaml", ".yml"))
+        if not found:
+            raise ScenarioError(f"{path}: the folder holds no *.scenario.yaml file")
+        return found
+    if os.path.exists(path):
+        return [path]
+    known = shipped()
+    if str(path) not in known:
+        raise ScenarioError(f"{path}: no such file, folder or shipped scenario; {suggest(path, known)}")
+    return [known[str(path)]]
+
+
+def shipped() -> dict[str, Path]:
+    """The shipped scenarios by name: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    folder = package / "suites" if (package / "suites").is_dir() else package.parent / "suites"
+    return {name_of(path): path for path in _scenario_files(folder, SUFFIXES)}
+
+
+def name_of(path: Path) -> str:
+    return path.stem.removesuffix(".scenario")
+
+
+def changed(job: Job, **keys: Any) -> Job:
+    """`job` with some top-level keys replaced, validated anew."""
+    try:
+        scenario = convert({**msgspec.structs.asdict(job.scenario), **keys}, Scenario)
+    except ConfigError as error:
+        raise ScenarioError(f"{job.source}: {error}") from None
+    return msgspec.structs.replace(job, scenario=scenario)
+
+
+def to_data(scenario: Scenario) -> dict[str, Any]:
+    """The keys that differ from their defaults, as a person would write them."""
+    data, default = msgspec.to_builtins(scenario), msgspec.to_builtins(Scenario())
+    for section in ("budget", "expect"):
+        data[section] = {key: value for key, value in data[section].items() if value != default[section][key]}
+    return {key: value for key, value in data.items() if key == "version" or value not in (default[key], {})}
+
+
+def _scenario_files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        # Not into .venv, which holds the shipped scenarios, nor into run directories.
+        folders[:] = [] if "run.json" in names else [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if name.lower().endswith(suffixes) and "run.json" not in names]
+    return sorted(found)
+
+
+def _jobs(data: Any, path: Path | None, overrides: dict[str, Any]) -> list[Job]:
+    source = str(path or "scenario")
+    try:
+        documents = [read_document(path) if path else data]
+        scenarios = [_scenario(document, name_of(path) if path else "scenario", overrides) for document in documents]
+    except ConfigError as error:
+        raise ScenarioError(f"{source}: {error}") from None
+    return [Job(scenario=each, source=source, cwd=os.getcwd(), import_path=_import_path(path)) for each in scenarios]
+
+
+def _scenario(document: Any, name: str, overrides: dict[str, Any]) -> Scenario:
+    if not isinstance(document, Mapping):
+        return convert(document, Scenario)  # refuses it, in the usual words
+    data = {"name": name} | {key: value for key, value in document.items() if value is not None or key != "name"}
+    if "command" in overrides or (data.get("command") and not data.get("target")):
+        data["target"] = "command"
+    data |= overrides
+    if isinstance(data.get("command"), str):
+        data["command"] = _split(data["command"])
+    elif isinstance(data.get("command"), list | tuple):
+        data["command"] = [os.fspath(word) if isinstance(word, os.PathLike) else word for word in data["command"]]
+    for key in ("algorithm", "target"):
+        if isinstance(data.get(key), str) and ":" not in data[key]:
+            data[key] = data[key].strip().lower()
+    scenario = convert(data, Scenario)
+    for key in ("options", "env_config"):
+        try:
+            msgspec.json.encode(getattr(scenario, key))
+        except (TypeError, OverflowError) as error:
+            raise ConfigError(key, f"must be plain data, since the run stores it: {error}") from None
+    return scenario
+
+
+def _split(command: str) -> list[str]:
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", ""  # a backslash is part of a Windows path
+    try:
+        return list(words)
+    except ValueError as error:
+        raise ConfigError("command", f"{error}; write it as a list") from None
+
+
+def _import_path(path: Path | None) -> tuple[str, ...]:
+    """The scenario's folder, the working folder, and what the caller has added to `sys.path`."""
+    folders = [os.path.abspath(folder) for folder in ([path.parent] if path else []) + ["", *sys.path]]
+    own = tuple(os.path.join(prefix, lib) for prefix in (sys.prefix, sys.base_prefix) for lib in ("lib", "Lib", "DLLs"))
+    return tuple(dict.fromkeys(folder for folder in folders if not folder.startswith(own)))
