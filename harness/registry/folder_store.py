@@ -4,16 +4,13 @@ import hashlib
 import os
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from harness.registry.errors import RegistryError
 from harness.registry.store import as_value, decode_key, encode_key
-from harness.storage.atomic import atomic_write
+from harness.storage.atomic import PATIENCE, atomic_write, retry_while_held
 
-_T = TypeVar("_T")
-_HELD_FILE_SECONDS = 10.0
+_NAME_LENGTH = 32  # Half of the digest leaves more of Windows' 260 characters for the folder.
 
 
 class FolderStore:
@@ -43,25 +40,25 @@ class FolderStore:
         return self._file(key).is_file()
 
     def delete(self, key: str) -> None:
+        file = self._file(key)
         try:
-            _when_released(lambda: self._file(key).unlink(missing_ok=True))
+            retry_while_held(lambda: file.unlink(missing_ok=True), file)
         except OSError as error:
             raise RegistryError(f"{self!r} cannot delete key {key!r}: {error}") from error
 
     def keys(self) -> list[str]:
-        entries = (self._read(file, "an entry") for file in self.path.glob("[0-9a-f]*.entry"))
+        entries = (self._read(file, "an entry") for file in self.path.glob("[0-9a-f]" * _NAME_LENGTH + ".entry"))
         return sorted(entry[0] for entry in entries if entry is not None)
 
     def __repr__(self) -> str:
         return f"FolderStore({str(self.path)!r})"
 
     def _file(self, key: str) -> Path:
-        # Half of the digest leaves more of Windows' 260 characters for the folder.
-        return self.path / f"{hashlib.sha256(encode_key(key)).hexdigest()[:32]}.entry"
+        return self.path / f"{hashlib.sha256(encode_key(key)).hexdigest()[:_NAME_LENGTH]}.entry"
 
     def _read(self, file: Path, subject: str) -> tuple[str, bytes] | None:
         try:
-            header, newline, value = _when_released(file.read_bytes).partition(b"\n")
+            header, newline, value = _read_when_released(file).partition(b"\n")
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -75,12 +72,12 @@ class FolderStore:
         return key, value
 
 
-def _when_released(action: Callable[[], _T]) -> _T:
-    """Windows refuses a file for a moment while a scanner holds it or a writer replaces it."""
-    deadline = time.monotonic() + _HELD_FILE_SECONDS
+def _read_when_released(file: Path) -> bytes:
+    """Windows refuses a file for a moment while a writer replaces it, and `open` gives no WinError to go by."""
+    deadline = time.monotonic() + PATIENCE
     while True:
         try:
-            return action()
+            return file.read_bytes()
         except PermissionError:
             if sys.platform != "win32" or time.monotonic() > deadline:
                 raise
