@@ -247,7 +247,7 @@ def _client_server(node: Any) -> Iterator[str]:
     from ray.util.client.server import proxier
 
     # Every proxy counts its ports up from 23000, so two clusters that start together would take the same one.
-    proxier.ProxyManager._get_unused_port = lambda self, family: _free_port(family)  # type: ignore[method-assign]
+    proxier.ProxyManager._get_unused_port = staticmethod(_free_port)  # type: ignore[assignment]
     port = _free_port()
     server = proxier.serve_proxier(
         _LOOPBACK, port, node.address, runtime_env_agent_address=node.runtime_env_agent_address, node_id=node.node_id
