@@ -106,14 +106,14 @@ def retry_while_held(action: Callable[[], T], path: Path, patience: float = PATI
         try:
             return action()
         except OSError as error:
-            code = getattr(error, "winerror", None)
-            if code not in _HELD:
+            refusal = _refusal(error)
+            if refusal is None:
                 raise
             left = deadline - time.monotonic()
             if left <= 0:
                 raise PermissionError(
                     errno.EACCES,
-                    f"gave up on {path} after {patience:g} s of WinError {code}, and left it as it was. Probably "
+                    f"gave up on {path} after {patience:g} s of {refusal}, and left it as it was. Probably "
                     "another program holds it open (a virus scanner, an indexer, a sync client or a viewer), "
                     "or it is read-only",
                 ) from error
@@ -124,6 +124,15 @@ def retry_while_held(action: Callable[[], T], path: Path, patience: float = PATI
 def temporary_beside(target: Path) -> Path:
     """A unique hidden name that says which process made it, and fits even if the target's barely does."""
     return target.with_name(f".{target.name[:24]}.{os.getpid()}-{os.urandom(6).hex()}.tmp")
+
+
+def _refusal(error: OSError) -> str | None:
+    """What to call an error that may come from a hold; None for any other."""
+    code = getattr(error, "winerror", None)
+    if code in _HELD:
+        return f"WinError {code}"
+    # Files are opened through the C runtime, which turns all three codes into a bare EACCES.
+    return "denied access" if sys.platform == "win32" and code is None and error.errno == errno.EACCES else None
 
 
 def _existing_file(target: Path) -> os.stat_result | None:

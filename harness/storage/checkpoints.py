@@ -8,6 +8,7 @@ import re
 import shutil
 import threading
 import warnings
+import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -151,7 +152,7 @@ def _decode(path: Path) -> tuple[dict[str, np.ndarray[Any, Any]], dict[str, Any]
             )
         with np.load(io.BytesIO(verified(_ARRAYS)), allow_pickle=False) as archive:
             return {name: archive[f"arr_{n}"] for n, name in enumerate(index["arrays"])}, index["state"]
-    except (ValueError, KeyError, TypeError, EOFError) as error:
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise _Damaged(f"it is not in the checkpoint format ({error!r})") from error
 
 
@@ -161,7 +162,7 @@ def _sum_line(name: str, data: bytes) -> bytes:
 
 def _read(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        return retry_while_held(path.read_bytes, path)  # or a scanner would make it look damaged
     except OSError as error:
         raise _Damaged(f"cannot read {path.name} ({error.strerror})") from error
 

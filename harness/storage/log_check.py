@@ -1,5 +1,6 @@
 """Check that a folder's logs have rows, are whole, and have lost nothing since an earlier look."""
 
+import json
 import math
 import os
 from collections import defaultdict
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from harness.storage.log_reader import LogSnapshot, Row, read_logs
+from harness.storage.log_reader import LogFile, LogSnapshot, Row, read_logs
 from harness.verdict import Finding, failed, inconclusive, passed
 
 __all__ = ["LogSnapshot", "check_logs", "read_logs"]
@@ -19,6 +20,7 @@ def check_logs(folder: str | os.PathLike[str], *, since: LogSnapshot | None = No
         raise ValueError(f"min_rows must be 0 or more, not {min_rows}")
     now = read_logs(folder)
     problems = [f"{name} is damaged: {file.damage}" for name, file in now.files.items() if file.damage]
+    problems += _second_headers(now)
     problems += _losses(since, now) if since is not None else []
     problems += _shifts(now)
     for name, count in now.counts.items():
@@ -35,7 +37,33 @@ def check_logs(folder: str | os.PathLike[str], *, since: LogSnapshot | None = No
     return finding.named("result_logs")
 
 
+def _second_headers(logs: LogSnapshot) -> Iterator[str]:
+    """A row of column names is a header that a resume wrote again, unless a JSON log has that row too."""
+    for name, table in logs.files.items():
+        if table.kind != "csv":
+            continue
+        columns = {column for row in table.rows for column in row} - {""}
+        for number, row in enumerate(table.rows, 1):
+            if not columns or set(row.values()) != columns:
+                continue
+            as_json = {column: json.dumps(cell) for column, cell in row.items()}.items()
+            if not any(as_json <= twin.items() for _, witness in _witnesses(logs, name) for twin in witness.rows):
+                shifted = any(column != cell for column, cell in row.items())
+                yield f"{name} row {number} is a second header" + (", with columns shifted" if shifted else "")
+                break
+
+
+def _witnesses(logs: LogSnapshot, table: str) -> Iterator[tuple[str, LogFile]]:
+    """The JSON logs beside a table. Their rows name every value, so they cannot shift."""
+    for name, file in logs.files.items():
+        if file.kind == "json" and PurePosixPath(name).parent == PurePosixPath(table).parent:
+            yield name, file
+
+
 def _losses(since: LogSnapshot, now: LogSnapshot) -> Iterator[str]:
+    for name, text in since.errors.items():
+        if not now.errors.get(name, b"").startswith(text):
+            yield f"{name} no longer holds the error that it held"
     for name, before in since.files.items():
         if name not in now.files:
             if before.rows:
@@ -65,9 +93,7 @@ def _shifts(logs: LogSnapshot) -> Iterator[str]:
         if table.kind != "csv":
             continue
         columns = {column for row in table.rows for column in row}
-        for other, witness in logs.files.items():
-            if witness.kind != "json" or PurePosixPath(other).parent != PurePosixPath(name).parent:
-                continue
+        for other, witness in _witnesses(logs, name):
             by_values = defaultdict(list)
             for row in witness.rows:
                 numbers = _numbers({column: row[column] for column in row.keys() & columns})

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from harness.storage.atomic import retry_while_held
 from harness.storage.event_file import read_summaries
 from harness.storage.log_text import csv_records, flatten, json_row
 
@@ -26,6 +27,7 @@ class LogSnapshot:
     """What a folder's logs held at one moment, by path within the folder."""
 
     files: dict[str, LogFile]
+    errors: dict[str, bytes] = field(default_factory=dict, repr=False)  # each error.txt, which has no rows
 
     @property
     def counts(self) -> dict[str, int]:
@@ -41,9 +43,10 @@ def read_logs(folder: str | os.PathLike[str]) -> LogSnapshot:
     folder = Path(folder)
     if folder.is_file():
         raise NotADirectoryError(f"{folder} is a file: give the folder that holds the logs")
-    found = ((path, _kind(path)) for path in sorted(folder.rglob("*")))
+    paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
     return LogSnapshot(
-        {path.relative_to(folder).as_posix(): _read(path, kind) for path, kind in found if kind and path.is_file()}
+        {name: _read(path, kind) for name, path in paths.items() if (kind := _kind(path))},
+        {name: retry_while_held(path.read_bytes, path) for name, path in paths.items() if path.name == "error.txt"},
     )
 
 
@@ -61,7 +64,7 @@ def _kind(path: Path) -> str | None:
 def _read(path: Path, kind: str) -> LogFile:
     rows: list[Row] = []
     try:
-        _READERS[kind](path.read_bytes(), rows)
+        _READERS[kind](retry_while_held(path.read_bytes, path), rows)
     except (OSError, ValueError) as error:
         return LogFile(kind, rows, str(error))
     return LogFile(kind, rows, None)
@@ -83,12 +86,9 @@ def _read_csv(data: bytes, rows: list[Row]) -> None:
     header = next(records, [])
     if twice := [column for column, count in Counter(header).items() if count > 1]:
         raise ValueError(f"the header has the column {twice[0]!r} twice")
-    names = set(header)
     for number, cells in enumerate(records, 1):
         if len(cells) != len(header):
             raise ValueError(f"columns shifted: row {number} has {len(cells)} cells, and the header {len(header)}")
-        if set(cells) == names:
-            raise ValueError(f"row {number} is a second header" + ("" if cells == header else ", with columns shifted"))
         # Empty cells are left out, so that a late column does not change the rows before it.
         rows.append({column: cell for column, cell in zip(header, cells, strict=True) if cell})
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.storage import event_file
-from harness.storage.atomic import atomic_write
+from harness.storage.atomic import atomic_write, retry_while_held
 from harness.storage.log_text import csv_records, flatten, json_row
 
 VERSION = 1
@@ -91,7 +91,7 @@ class _AppendFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._file = path.open("ab", buffering=0)
+        self._file = retry_while_held(lambda: path.open("ab", buffering=0), path)
 
     def append(self, data: bytes) -> None:
         size = self._file.seek(0, os.SEEK_END)
@@ -138,7 +138,7 @@ class _CsvLog:
         """Add columns on the right, leaving every byte of the old cells as it is."""
         self._file.close()  # Windows cannot replace a file that we hold ourselves
         try:
-            data = self.path.read_bytes()
+            data = _read_if_there(self.path)
             with atomic_write(self.path) as file:
                 start = 0
                 for _, end in csv_records(data):
@@ -176,7 +176,7 @@ def _cut_torn_end(path: Path, data: bytes, end: int) -> None:
     if end < len(data):
         with closing(_AppendFile(path.with_name(path.name + ".torn"))) as file:
             file.append(data[end:] + b"\n")
-        os.truncate(path, end)
+        retry_while_held(lambda: os.truncate(path, end), path)
 
 
 def _next_event_file(folder: Path) -> Path:
@@ -187,7 +187,7 @@ def _next_event_file(folder: Path) -> Path:
 
 def _read_if_there(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        return retry_while_held(path.read_bytes, path)
     except FileNotFoundError:
         return b""
 

@@ -3,9 +3,14 @@ import os
 import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from harness.storage import atomic
 from harness.storage.atomic import atomic_folder, atomic_write, retry_while_held
 from harness.storage.held import hold_file
 
@@ -40,6 +45,25 @@ def test_an_error_leaves_old_and_no_temporary_file(path, error):
     assert (path.read_bytes(), os.listdir(path.parent)) == (b"old", ["state"])
 
 
+@settings(max_examples=30, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.tuples(st.lists(st.binary(), max_size=3), st.sampled_from(["ends", "raises", "held"])), max_size=5))
+def test_the_file_is_always_the_last_write_that_returned(tmp_path_factory, writes):
+    path = tmp_path_factory.mktemp("writes") / "state"
+    path.write_bytes(expected := b"old")
+    for chunks, fate in writes:
+        with ExitStack() as outer:
+            if fate == "held":
+                outer.enter_context(hold_file(path))
+            if fate != "ends":
+                outer.enter_context(pytest.raises(PermissionError if fate == "held" else KeyError))
+            with atomic_write(path, patience=0) as file:
+                file.writelines(chunks)
+                if fate == "raises":
+                    raise KeyError
+            expected = b"".join(chunks)
+        assert (path.read_bytes(), os.listdir(path.parent)) == (expected, ["state"])
+
+
 def test_a_wrapper_may_close_the_file(path):
     with atomic_write(path) as file, io.TextIOWrapper(file) as text:
         text.write("new")
@@ -51,6 +75,15 @@ def test_giving_up_names_the_path_and_the_cause(path):
         write(path, patience=0.05)
     assert str(path.resolve()) in str(refusal.value)
     assert (path.read_bytes(), os.listdir(path.parent)) == (b"old", ["state"])
+
+
+def test_it_backs_off_for_ten_seconds(path, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(atomic, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append))
+    with hold_file(path), pytest.raises(PermissionError, match="after 10 s"):
+        write(path)
+    assert sum(pauses) == pytest.approx(10)
+    assert pauses[0] < pauses[1] < pauses[2] < max(pauses) <= 0.5
 
 
 def test_a_scanner_on_the_temporary_file_is_outwaited(path):

@@ -27,6 +27,7 @@ def flip(data, position):
         ("progress.csv", lambda data: data + b"3,3.5,7\n", "row 4 has 3 cells, and the header 2"),
         ("progress.csv", lambda data: data + b"3\n", "row 4 has 1 cells"),
         ("progress.csv", lambda data: data + b"loss,step\n3.5,3\n", "second header, with columns shifted"),
+        ("progress.csv", lambda data: data + b"step,loss\n3,3.5\n", "row 4 is a second header"),
         ("progress.csv", lambda data: data.replace(b"0,0.5\n", b"") + b"3,3.5\n", "row 1 changed"),
         ("progress.csv", lambda data: data + b"\0\0\0,\n", "NUL"),
         ("events.*", lambda data: flip(data, 60), "does not match its checksum"),
@@ -48,6 +49,24 @@ def test_a_shift_that_keeps_the_width_is_caught_by_the_json_log(folder):
     path = folder / "progress.csv"
     path.write_bytes(path.read_bytes().replace(b"2,2.5", b"2.5,2"))
     assert "columns shifted: row 3 gives 2.5 for 'step', where result.json gives 2" in check_logs(folder).reason
+
+
+def test_a_value_that_equals_its_column_name_is_no_second_header(tmp_path):
+    with ResultLogs(tmp_path) as logs:
+        logs.write({"phase": "phase"}, 0)
+    assert check_logs(tmp_path).verdict == "pass"
+
+
+@pytest.mark.parametrize("lose", [lambda path: path.write_bytes(b""), lambda path: path.unlink()])
+def test_error_txt_may_only_grow(folder, lose):
+    with ResultLogs(folder) as logs:
+        logs.error(KeyError("first"))
+        before = read_logs(folder)
+        logs.error(KeyError("second"))
+    assert check_logs(folder, since=before).verdict == "pass"
+    lose(folder / "error.txt")
+    finding = check_logs(folder, since=before)
+    assert (finding.verdict, finding.reason) == ("fail", "error.txt no longer holds the error that it held")
 
 
 def test_a_torn_last_record_is_tolerated(folder):
