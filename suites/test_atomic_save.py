@@ -1,6 +1,7 @@
 """The harness's own savers, put through the check that it offers for yours."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -12,6 +13,11 @@ from harness.storage.held import hold_file
 pytestmark = pytest.mark.atomic_save
 
 
+def nightly_without_fork(test):
+    """Without fork, each kill costs a new interpreter, with all that the saver imports."""
+    return test if sys.platform == "linux" else pytest.mark.nightly(test)
+
+
 def test_atomic_write_survives_every_fault():
     def save(path, value):
         with harness.atomic_write(path, "w") as file:
@@ -21,6 +27,7 @@ def test_atomic_write_survives_every_fault():
     assert report.verdict == "pass", str(report)
 
 
+@nightly_without_fork
 @pytest.mark.parametrize("new_number", [2, 1], ids=["next-number", "same-number"])
 def test_checkpoints_survive_every_fault(new_number):
     def save(folder, value):
@@ -36,6 +43,7 @@ def test_checkpoints_survive_every_fault(new_number):
     assert report.verdict == "pass", str(report)
 
 
+@nightly_without_fork
 @pytest.mark.needs_torch
 def test_torch_save_is_safe_through_atomic_write():
     import torch

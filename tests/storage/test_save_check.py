@@ -44,7 +44,7 @@ def failures(report):
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_savers_that_lose_data_fail_at_their_first_bad_moment(save, expected):
-    report = check_atomic_save(save, savers.load, OLD, NEW)
+    report = check_atomic_save(save, savers.load, OLD, NEW, only=expected)
     assert (report.verdict, report.atomic) == ("fail", False), str(report)
     assert report.reason.startswith("unsafe: ")
     for name, words in expected.items():
@@ -54,7 +54,6 @@ def test_savers_that_lose_data_fail_at_their_first_bad_moment(save, expected):
 @pytest.mark.parametrize(
     ("save", "lacks"),
     [
-        (savers.bare_replace, {"fsync", "retry"}),
         (savers.no_retry, {"retry"}),
         (savers.copies_when_refused, {"retry"}),
         (savers.syncs_before_flushing, {"fsync"}),
@@ -62,10 +61,17 @@ def test_savers_that_lose_data_fail_at_their_first_bad_moment(save, expected):
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_missing_fsync_and_retry_are_findings_of_their_own(save, lacks):
-    report = check_atomic_save(save, savers.load, OLD, NEW)
-    assert (report.verdict, report.atomic, set(failures(report))) == ("fail", True, lacks), str(report)
-    assert report.reason.startswith("atomic, but ")
-    assert all(f"{name} is missing" in report.reason for name in lacks)
+    report = check_atomic_save(save, savers.load, OLD, NEW, only=["fsync", "retry"])
+    assert (report.verdict, set(failures(report))) == ("fail", lacks), str(report)
+    assert all(report.reason.startswith(f"{name} is missing") for name in lacks)
+    assert not report.atomic, "it was never killed, so nothing says that it is atomic"
+
+
+def test_a_bare_replace_is_atomic_and_still_fails():
+    report = check_atomic_save(savers.bare_replace, savers.load, OLD, NEW)
+    assert (report.verdict, report.atomic, set(failures(report))) == ("fail", True, {"fsync", "retry"}), str(report)
+    assert report.reason.startswith("atomic, but fsync is missing")
+    assert "WinError 5" in failures(report)["retry"]
 
 
 @pytest.mark.usefixtures("no_strace")
@@ -77,7 +83,7 @@ def test_a_sound_saver_passes_without_strace_and_from_a_thread():
 
 
 def test_a_folder_saved_file_by_file_is_caught_mixing():
-    report = check_atomic_save(savers.file_by_file, savers.load_folder, OLD, NEW)
+    report = check_atomic_save(savers.file_by_file, savers.load_folder, OLD, NEW, only="kill")
     assert "neither old nor new" in failures(report)["kill"]
 
 
@@ -85,7 +91,7 @@ def test_a_suffix_is_asked_for_and_then_used():
     arguments = (lambda path, value: np.save(path, value)), np.load, np.zeros(9), np.ones(9)
     report = check_atomic_save(*arguments)
     assert (report.verdict, "'state.npy': pass that as name=" in report.reason) == ("inconclusive", True)
-    assert "kill" in failures(check_atomic_save(*arguments, name="state.npy"))
+    assert "kill" in failures(check_atomic_save(*arguments, name="state.npy", only="kill"))
 
 
 @pytest.mark.needs_torch
@@ -94,7 +100,7 @@ def test_torch_save_over_an_existing_file_fails():
     import torch
 
     old, new = {"w": torch.zeros(64, 64)}, {"w": torch.ones(64, 64)}
-    report = check_atomic_save(lambda path, value: torch.save(value, path), torch.load, old, new, name="model.pt")
+    report = check_atomic_save(lambda path, value: torch.save(value, path), torch.load, old, new, only="kill")
     assert "mid-write" in failures(report).get("kill", ""), str(report)
 
 
@@ -145,7 +151,7 @@ def test_a_fault_that_did_not_fire_is_inconclusive(tmp_path):
         if len(os.listdir(calls)) < 4:
             (calls / str(len(os.listdir(calls)))).mkdir()
 
-    report = check_atomic_save(busier_at_first, savers.load, OLD, NEW)
+    report = check_atomic_save(busier_at_first, savers.load, OLD, NEW, only="disk_full")
     assert (report.verdict, "never fired" in report.reason) == ("inconclusive", True), str(report)
 
 
@@ -153,7 +159,7 @@ def test_a_saver_that_wants_str_from_a_module_that_cannot_be_imported(monkeypatc
     module = types.ModuleType("only_in_this_process")
     exec("def save(path, value):\n    with open(path + '', 'w') as file: file.write(str(value))", vars(module))
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    assert "kill" in failures(check_atomic_save(module.save, savers.load, 1, 2))
+    assert "kill" in failures(check_atomic_save(module.save, savers.load, 1, 2, only="kill"))
 
 
 def test_bad_arguments_are_explained():
@@ -164,6 +170,9 @@ def test_bad_arguments_are_explained():
         check_atomic_save(savers.sound, savers.load, np.zeros(2), np.zeros(2))
     with pytest.raises(ValueError, match="bare file name"):
         check_atomic_save(savers.sound, savers.load, OLD, NEW, name="../state")
+    for only in (["kills"], []):
+        with pytest.raises(ValueError, match="some of kill, disk_full"):
+            check_atomic_save(savers.sound, savers.load, OLD, NEW, only=only)
 
 
 @dataclasses.dataclass

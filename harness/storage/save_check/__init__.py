@@ -1,11 +1,12 @@
 """Break somebody's saver at every point in turn, and see what `load` gives afterwards."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from harness.storage.save_check.launch import run_sweep
+from harness.storage.save_check.model import CHECKS
 from harness.storage.save_check.report import SaveReport
 from harness.storage.save_check.values import same
 
@@ -20,11 +21,13 @@ def check_atomic_save(
     *,
     name: str = "state",
     timeout: float = 30.0,
+    only: Iterable[str] = CHECKS,
 ) -> SaveReport:
     """Check that `save(path, new)`, over a saved `old`, leaves `load(path)` with exactly one of the two.
 
     `path` is a `Path` (a `str` if the saver refuses that) called `name`, in a temporary folder. The saver may
     make a file or a folder there. It runs in child processes, where each call gets `timeout` seconds.
+    `only` names the checks to make, for a quick second look at one that failed.
     """
     for role, function in (("save", save), ("load", load)):
         if not callable(function):
@@ -33,6 +36,9 @@ def check_atomic_save(
         raise ValueError(f"name must be a bare file name such as 'model.npz', not {name!r}")
     if not timeout > 0:
         raise ValueError(f"timeout must be more than 0 seconds, not {timeout}")
+    checks = (only,) if isinstance(only, str) else tuple(only)
+    if not checks or not set(checks) <= set(CHECKS):
+        raise ValueError(f"only must name some of {', '.join(CHECKS)}, not {checks}")
     if same(old, new):
         raise ValueError("old and new are equal, so a lost save could not be told from a good one")
-    return SaveReport(run_sweep((save, load, old, new), name, timeout))
+    return SaveReport(run_sweep((save, load, old, new), name, timeout, checks))

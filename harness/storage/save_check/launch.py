@@ -20,11 +20,11 @@ _STEPS_ALLOWED = 100  # the whole sweep's deadline, in timeouts; each step has i
 _pickling = threading.Lock()  # cloudpickle's list of modules to copy is global
 
 
-def run_sweep(subject: tuple[Any, ...], name: str, timeout: float) -> tuple[Finding, ...]:
+def run_sweep(subject: tuple[Any, ...], name: str, timeout: float, checks: tuple[str, ...]) -> tuple[Finding, ...]:
     copied: list[str] = []
     while True:
         with tempfile.TemporaryDirectory(prefix="save-check-", ignore_cleanup_errors=True) as folder:
-            setup = Setup(os.path.realpath(folder), name, timeout, caller=os.getpid())
+            setup = Setup(os.path.realpath(folder), name, timeout, caller=os.getpid(), checks=checks)
             setup.subject.write_bytes(_pickle(subject, copied))
             reply = _run(setup)
         if reply.error is None:

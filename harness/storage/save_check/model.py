@@ -11,6 +11,8 @@ Action = Literal["kill", "full_once", "full", "pause", "hold"]
 Moment = Literal["before", "during", "after"]
 Value = Literal["old", "new"]
 
+CHECKS = ("kill", "disk_full", "two_savers", "held", "fsync", "retry")
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -18,6 +20,7 @@ class Setup:
     name: str
     timeout: float
     caller: int
+    checks: tuple[str, ...]
     path_as_str: bool = False
 
     @property

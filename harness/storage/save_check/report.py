@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from harness.storage.save_check.model import CHECKS
 from harness.verdict import Finding, Verdict, decisive, overall
 
 _HARDENING = ("fsync", "retry")
@@ -18,14 +19,16 @@ class SaveReport:
 
     @property
     def atomic(self) -> bool:
-        """Whether every fault left exactly old or new, whatever the fsync and retry findings say."""
-        return overall(check for check in self.checks if check.name not in _HARDENING) is Verdict.PASS
+        """Whether every fault was tried and left exactly old or new, whatever the fsync and retry findings say."""
+        faults = [check for check in self.checks if check.name not in _HARDENING]
+        return {check.name for check in faults} >= {*CHECKS} - {*_HARDENING} and overall(faults) is Verdict.PASS
 
     @property
     def reason(self) -> str:
         first = decisive(self.checks)
         if first is None:
-            return "atomic: " + "; ".join(f"{check.name}: {check.reason}" for check in self.checks)
+            reasons = "; ".join(f"{check.name}: {check.reason}" for check in self.checks)
+            return f"atomic: {reasons}" if self.atomic else reasons
         if first.name in _HARDENING:
             lacks = "; and ".join(c.reason for c in self.checks if c.name in _HARDENING and c.verdict is first.verdict)
             return f"atomic, but {lacks}" if self.atomic else lacks

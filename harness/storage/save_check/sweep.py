@@ -4,9 +4,10 @@ import os
 import signal
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -52,16 +53,20 @@ def _findings(bench: Bench) -> Iterator[Finding]:
         bench.kill_from_outside(fault, trace.settled) if fault.tool == "outside" else bench.run(fault)
         for fault in plans.kills(trace)
     )
-    yield _survives(kills, "kills", trace, must_reach_writes=True).named("kill")
-    yield _survives(map(bench.run, plans.full_disks(trace)), "full disks", trace).named("disk_full")
     patience = 0.25 + 3 * trace.seconds
     rivalries = (bench.run_two(pause, rival, patience) for pause, rival in plans.rivalries(trace))
-    yield _survives(rivalries, "overlaps with a second saver", trace).named("two_savers")
-    held = bench.run(Fault("python", "hold", label=f"with the target held open for {HOLD_SECONDS} s"))
-    yield _survives_a_hold(held).named("held")
-    yield syncs_before_it_commits(trace).named("fsync")
+    held = cache(lambda: bench.run(Fault("python", "hold", label=f"with the target held open for {HOLD_SECONDS} s")))
     bench.reset()
-    yield _retries(held, trace, set(bench.sizes())).named("retry")
+    old_files = set(bench.sizes())
+    checks: dict[str, Callable[[], Finding]] = {
+        "kill": lambda: _survives(kills, "kills", trace, must_reach_writes=True),
+        "disk_full": lambda: _survives(map(bench.run, plans.full_disks(trace)), "full disks", trace),
+        "two_savers": lambda: _survives(rivalries, "overlaps with a second saver", trace),
+        "held": lambda: _survives_a_hold(held()),
+        "fsync": lambda: syncs_before_it_commits(trace),
+        "retry": lambda: _retries(held(), trace, old_files),
+    }
+    yield from (check().named(name) for name, check in checks.items() if name in bench.setup.checks)
 
 
 def _rehearse(bench: Bench) -> Trace | Finding:

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 FORKS = sys.platform == "linux"  # macOS has fork, but its system libraries do not survive one
 _START_SECONDS = 180.0  # to import what the saver needs, on a busy machine
+_STARTS_AT_ONCE = 1 if FORKS else 2  # new interpreters are most of a sweep's time, so the next is always on its way
 
 
 class Died(Exception):
@@ -32,14 +33,17 @@ class Workers:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._idle: list[_Worker] = []
+        self._starting: list[_Worker] = []
         self._alive: set[_Worker] = set()
 
     def start(self, function: Callable[..., T], *arguments: Any) -> "Job[T]":
         if self._idle:
             worker = self._idle.pop()
         else:
-            worker = _Worker(self._setup)
-            self._alive.add(worker)
+            while len(self._starting) < _STARTS_AT_ONCE:
+                self._starting.append(_Worker(self._setup))
+                self._alive.add(self._starting[-1])
+            worker = self._starting.pop(0)
             worker.receive(_START_SECONDS)
         worker.pipe.send((function, arguments))
         return Job(self, worker, self._setup.timeout)
