@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gymnasium.envs.classic_control import CartPoleEnv
+from gymnasium.envs.classic_control.cartpole import CartPoleEnv
 
 from faulty_envs.injector import Injector, indices, read_spec
 from faulty_envs.spec import FaultSpec

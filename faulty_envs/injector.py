@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from faulty_envs.convert import convert
 from faulty_envs.effects import corrupt, strike
 from faulty_envs.errors import ConfigError, EnvError
-from faulty_envs.lives import Counts, Life, life_of
+from faulty_envs.lives import OBSERVED, Counts, Life, life_of
 from faulty_envs.schedule import NEVER, Fault, Place, Schedule, draw_seconds
 from faulty_envs.spec import FAMILY, FaultSpec, Kind, Site
 
@@ -42,7 +42,8 @@ class Injector:
         self._spec, self._worker, self._sub_env, self._agent = spec, worker, sub_env, agent
         self._key = sub_env, agent or 0
         self._seed = int.from_bytes(os.urandom(8), "big") if spec.seed is None else spec.seed
-        self._life = life_of(worker) or Life(worker)
+        self._observed = OBSERVED.get()
+        self._life = (self._observed and life_of(worker)) or Life(worker)
         self._schedule: Schedule | None = None
         self._crashed = self._healed = self._closed = False
         self._owes_step = True
@@ -69,7 +70,7 @@ class Injector:
 
     def _begin(self) -> Schedule:
         # The env may have been built in one process and sent to another.
-        self._life = life_of(self._worker) or self._life
+        self._life = (self._observed and life_of(self._worker)) or self._life
         self._life.claim()
         counts = self.counts = self._life.counts[self._key]
         self._schedule = Schedule(self._spec, self._seed, self._place(), counts.builds, counts.steps, counts.resets)
@@ -77,14 +78,20 @@ class Injector:
         return self._schedule
 
     def reset(self, reset: Callable[..., Result], **arguments: Any) -> Result:
+        spoiled = self.enter_reset()
+        return self.leave_reset(reset(**arguments), spoiled)
+
+    def enter_reset(self) -> list[Kind]:
         schedule = self._schedule or self._begin()
         counts = self.counts
         counts.resets += 1
         self._crashed = self._closed = False
         self._episode_start, self.due = counts.steps, 0
         self._record("reset", position=counts.produced)
-        spoiled = self._fire(self._unless_healed(schedule.at("reset", counts.resets, counts.steps)), "reset", counts.resets)
-        result = reset(**arguments)
+        faults = self._unless_healed(schedule.at("reset", counts.resets, counts.steps))
+        return self._fire(faults, "reset", counts.resets)
+
+    def leave_reset(self, result: Result, spoiled: list[Kind]) -> Result:
         self._plan_ahead()
         return _spoiled(result, spoiled)
 
@@ -136,7 +143,9 @@ class Injector:
     def _fire(self, faults: list[Fault], site: Site, call: int) -> list[Kind]:
         for fault in faults:
             self._owes_step = True
-            self._record("fault", at=site, n=call, position=self.counts.produced, produced=self._life.produced, **fault._asdict())
+            self._record(
+                "fault", at=site, n=call, position=self.counts.produced, produced=self._life.produced, **fault._asdict()
+            )
             if FAMILY[fault.kind] == "crash":
                 self._crashed, self.due = True, 0
             if FAMILY[fault.kind] != "corrupt":

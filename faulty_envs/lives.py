@@ -3,6 +3,7 @@
 import os
 import time
 from collections import defaultdict
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from faulty_envs import journal
 
 LIVES = "lives"
 HEAL = "heal"
+#: False while the harness builds an env that it will wrap: a faulty env inside must not count each step again.
+OBSERVED = ContextVar("observed", default=True)
 
 
 @dataclass(slots=True)

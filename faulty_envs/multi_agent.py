@@ -1,4 +1,4 @@
-"""Several independent copies of an env as one PettingZoo parallel env."""
+"""Faults for PettingZoo parallel envs."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 from msgspec import Struct
 from pettingzoo import ParallelEnv
+from pettingzoo.utils.wrappers import BaseParallelWrapper
 
 from faulty_envs.cartpole import crashing_spec
 from faulty_envs.convert import convert
@@ -14,20 +15,19 @@ from faulty_envs.errors import ConfigError
 from faulty_envs.injector import Injector, indices
 from faulty_envs.spec import FaultSpec, Positive
 
-ByAgent = dict[str, Any]
+ByAgent = dict[Any, Any]
 
 
 class IndependentAgents(ParallelEnv):  # type: ignore[misc]
-    """Agent `agent_i` plays `envs[i]`, with faults of its own. The episode lasts until the last one is done."""
+    """Agent `agent_i` plays `envs[i]`. The episode lasts until the last one is done."""
 
     metadata = {"name": "independent_agents", "render_modes": []}  # noqa: RUF012
     render_mode = None
 
-    def __init__(self, envs: Sequence[gymnasium.Env[Any, Any]], spec: FaultSpec, worker: int, sub_env: int) -> None:
+    def __init__(self, envs: Sequence[gymnasium.Env[Any, Any]]) -> None:
         self.possible_agents = [f"agent_{index}" for index in range(len(envs))]
         self.agents: list[str] = []
         self._envs = dict(zip(self.possible_agents, envs, strict=True))
-        self._injectors = {agent: Injector(spec, worker, sub_env, i) for i, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: env.observation_space for agent, env in self._envs.items()}
         self.action_spaces = {agent: env.action_space for agent, env in self._envs.items()}
 
@@ -41,18 +41,13 @@ class IndependentAgents(ParallelEnv):  # type: ignore[misc]
         self.agents = list(self.possible_agents)
         observations, infos = {}, {}
         for index, (agent, env) in enumerate(self._envs.items()):
-            own_seed = None if seed is None else seed + index
-            observations[agent], infos[agent] = self._injectors[agent].reset(env.reset, seed=own_seed, options=options)
+            observations[agent], infos[agent] = env.reset(seed=None if seed is None else seed + index, options=options)
         return observations, infos
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
-        # Every fault comes before any agent moves, so that a step happens for all of them or for none.
-        spoiled = {agent: self._injectors[agent].enter_step() for agent in self.agents}
-        good = not any(spoiled.values())
         columns: tuple[ByAgent, ...] = ({}, {}, {}, {}, {})
-        for agent, kinds in spoiled.items():
-            result = self._injectors[agent].leave_step(self._envs[agent].step(actions[agent]), kinds, good)
-            for column, value in zip(columns, result, strict=True):
+        for agent in self.agents:
+            for column, value in zip(columns, self._envs[agent].step(actions[agent]), strict=True):
                 column[agent] = value
         self.agents = [agent for agent in self.agents if not (columns[2][agent] or columns[3][agent])]
         return columns
@@ -62,16 +57,47 @@ class IndependentAgents(ParallelEnv):  # type: ignore[misc]
 
     def close(self) -> None:
         with ExitStack() as stack:
-            for agent, env in reversed(self._envs.items()):
+            for env in self._envs.values():
                 stack.callback(env.close)
-                stack.callback(self._injectors[agent].close)
+
+
+class FaultyAgents(BaseParallelWrapper):  # type: ignore[misc]
+    """Each agent of `env` has faults of its own. They come before any agent moves, so all move or none."""
+
+    def __init__(self, env: ParallelEnv, spec: FaultSpec, worker: int, sub_env: int) -> None:
+        super().__init__(env)
+        self._injectors = {agent: Injector(spec, worker, sub_env, i) for i, agent in enumerate(env.possible_agents)}
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
+        spoiled = {agent: injector.enter_reset() for agent, injector in self._injectors.items()}
+        observations, infos = self.env.reset(seed=seed, options=options)
+        observations = dict(observations)
+        for agent in observations.keys() & spoiled.keys():
+            [observations[agent]] = self._injectors[agent].leave_reset((observations[agent],), spoiled[agent])
+        return observations, infos
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
+        spoiled = {agent: self._injectors[agent].enter_step() for agent in self.env.agents}
+        good = not any(spoiled.values())
+        observations, rewards, *rest = self.env.step(actions)
+        observations, rewards = dict(observations), dict(rewards)
+        for agent, kinds in spoiled.items():
+            result = observations[agent], rewards[agent]
+            observations[agent], rewards[agent] = self._injectors[agent].leave_step(result, kinds, good)
+        return observations, rewards, *rest
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            stack.callback(self.env.close)
+            for injector in reversed(self._injectors.values()):
+                stack.callback(injector.close)
 
 
 class _Agents(Struct):
     num_agents: Positive = 1
 
 
-class MultiAgentCartPoleCrashing(IndependentAgents):
+class MultiAgentCartPoleCrashing(FaultyAgents):
     """`num_agents` crashing CartPoles. The other keys of `config` are those of `CartPoleCrashing`."""
 
     metadata = {"name": "multi_agent_cartpole_crashing", "render_modes": []}  # noqa: RUF012
@@ -84,4 +110,4 @@ class MultiAgentCartPoleCrashing(IndependentAgents):
             if fault.agent >= count:
                 raise ConfigError(f"plan[{index}].agent", f"agents count from 0 to {count - 1}, not {fault.agent}")
         poles = [gymnasium.make("CartPole-v1", disable_env_checker=True) for _ in range(count)]
-        super().__init__(poles, spec, *indices(config))
+        super().__init__(IndependentAgents(poles), spec, *indices(config))

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
 
 CrashKind = Literal["raise", "unpicklable", "exit", "kill", "segfault"]
@@ -69,10 +70,11 @@ class FaultSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
     p_crash_reset: Annotated[Chance, Meta(description="Chance of a crash in each reset.")] = 0.0
     p_stall: Annotated[Chance, Meta(description="Chance of a stall in each step.")] = 0.0
     p_stall_reset: Annotated[Chance, Meta(description="Chance of a stall in each reset.")] = 0.0
-    crash_after_n_steps: Count | tuple[Count, Count] | None = None
-    stall_after_n_steps: Count | tuple[Count, Count] | None = None
-    stall_time_sec: Seconds | tuple[Seconds, Seconds] | None = None
-    init_time_s: Seconds | tuple[Seconds, Seconds] | None = None
+    # A limit on the lone number of these four crashes the decoder of msgspec 0.23, so __post_init__ checks it.
+    crash_after_n_steps: int | tuple[Count, Count] | None = None
+    stall_after_n_steps: int | tuple[Count, Count] | None = None
+    stall_time_sec: float | tuple[Seconds, Seconds] | None = None
+    init_time_s: float | tuple[Seconds, Seconds] | None = None
     init_time_s_min: Seconds | None = None
     init_time_s_max: Seconds | None = None
     crash_on_worker_indices: tuple[Count, ...] | None = None
@@ -85,6 +87,8 @@ class FaultSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
     def __post_init__(self) -> None:
         for key in ("crash_after_n_steps", "stall_after_n_steps", "stall_time_sec", "init_time_s"):
             pair = getattr(self, key)
+            if isinstance(pair, int | float):
+                convert(pair, Count if key.endswith("steps") else Seconds, key)
             if isinstance(pair, tuple) and pair[0] > pair[1]:
                 raise ConfigError(key, f"the range {list(pair)} is reversed")
             if isinstance(pair, tuple) and pair[0] == pair[1] and key.endswith("steps"):

@@ -46,4 +46,4 @@ class FaultyEnv(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCon
         try:
             self._injector.close()
         finally:
-            self.env.close()
+            self.env.close()  # type: ignore[no-untyped-call]

@@ -1,8 +1,31 @@
-"""The pytest plugin."""
+"""The pytest plugin. Every pytest run loads it, so it imports nothing until a scenario turns up."""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from harness.scenario import SUFFIXES
+from harness.time_limit import LATEST_END
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from contextlib import AbstractContextManager
+    from pathlib import Path
+
+    from harness.result import RunResult
+
+RESULT_PROPERTY = "rl_harness"
 MARKERS = {
+    "crashing_cartpole": "learning CartPole through crashes and stalls",
+    "learning_tests": "must reach a return",
+    "learning_tests_cartpole": "must reach a return on CartPole",
+    "learning_tests_discrete": "must reach a return with discrete actions",
+    "recovery": "getting over each kind of fault",
+    "peers": "runs another project's stack",
     "atomic_save": "savers that are killed, starved of disk or blocked",
     "result_logs": "result logs through kills and resumes",
     "resume": "checkpoints and resuming",
@@ -13,6 +36,61 @@ MARKERS = {
 }
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("rl-harness")
+    group.addoption("--rl-seed", type=int, metavar="N", help="run every scenario with this seed")
+    group.addoption("--rl-target", metavar="TARGET", help="run every scenario on this target")
+    group.addoption("--rl-out", metavar="DIR", help="keep run directories here (default: ./runs, pruned)")
+
+
 def pytest_configure(config: pytest.Config) -> None:
     for name, meaning in MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if not file_path.name.lower().endswith(SUFFIXES):
+        return None
+    from harness.pytest_items import ScenarioFile
+
+    return ScenarioFile.from_parent(parent, path=file_path)
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """A matrix or an exploration leaves scenario files that fail on purpose under `runs`."""
+    return True if collection_path.name == "runs" and (collection_path / ".rl-harness").exists() else None
+
+
+@pytest.fixture
+def run_scenario(request: pytest.FixtureRequest) -> Callable[..., RunResult]:
+    """`run_scenario(scenario, verdict="pass")` runs a mapping or a path, and fails the test on any other verdict."""
+    from harness.pytest_items import scenario_runner
+
+    return scenario_runner(request.node)
+
+
+@pytest.fixture
+def hold_file() -> Callable[..., AbstractContextManager[None]]:
+    """`with hold_file(path, seconds=None):` holds a file as a virus scanner does."""
+    from harness.storage.held import hold_file
+
+    return hold_file
+
+
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
+def pytest_timeout_set_timer(settings: Any) -> None:
+    LATEST_END.set(time.monotonic() + max(settings.timeout - 10, 0.6 * settings.timeout))
+
+
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
+def pytest_timeout_cancel_timer() -> None:
+    LATEST_END.set(math.inf)
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    # Reports carry the results, so they also arrive from xdist's workers.
+    reports = (r for group in terminalreporter.stats.values() for r in group if getattr(r, "when", None) == "call")
+    if rows := [value for r in reports for name, value in getattr(r, "user_properties", ()) if name == RESULT_PROPERTY]:
+        from harness.pytest_items import summarize
+
+        summarize(terminalreporter, rows)

@@ -15,6 +15,7 @@ from harness.checks.no_leaked_process import no_leaked_process
 from harness.checks.recovers import recovers
 from harness.checks.reset_budget import reset_budget
 from harness.checks.resumes import resumes
+from harness.checks.saves_atomically import saves_atomically
 from harness.checks.steps_add_up import steps_add_up
 from harness.checks.transitions_whole import transitions_whole
 from harness.checks.workers_alive import workers_alive
@@ -39,6 +40,7 @@ CHECKS: dict[str, Callable[[History], Finding]] = {
         reset_budget,
         resumes,
         logs_kept,
+        saves_atomically,
         clean_shutdown,
         no_leaked_process,
     )

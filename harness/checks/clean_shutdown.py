@@ -1,6 +1,7 @@
-from harness.checks.common import exit_status, last_line, timed_out
+from harness.checks.common import last_line, timed_out
 from harness.history import events as ev
 from harness.history.model import History
+from harness.processes import exit_status
 from harness.verdict import Finding, failed, not_applicable, passed
 
 

@@ -1,7 +1,6 @@
 """Questions that several checks ask."""
 
 import re
-import signal
 
 from faulty_envs.spec import FAMILY
 from harness.history import events as ev
@@ -9,7 +8,7 @@ from harness.history.model import History, Life
 from harness.verdict import Finding, failed, inconclusive, not_applicable
 
 _PHASES = {
-    "run": "the run passed budget.seconds",
+    "run": "the run passed budget.seconds, or the time that pytest-timeout left it",
     "heal": "the heal phase passed budget.heal_seconds",
     "fail": "no error came within budget.fail_seconds of the fault",
     "close": "closing passed budget.close_seconds",
@@ -32,12 +31,6 @@ def last_line(text: str) -> str:
 def messages(text: str) -> str:
     """`text` without source code, where a word such as "timeout" tells the reader nothing."""
     return _FRAMES.sub("", "".join(line[:2000] + "\n" for line in text.splitlines()))
-
-
-def exit_status(code: int) -> str:
-    if code < 0 and -code in signal.valid_signals():
-        return f"was killed by signal {-code} ({signal.strsignal(-code)})"
-    return f"exited with status {code}"
 
 
 def timed_out(event: ev.TimedOut, *evidence: str) -> Finding:

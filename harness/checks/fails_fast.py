@@ -1,9 +1,10 @@
 import re
 
 from faulty_envs.spec import Kind
-from harness.checks.common import exit_status, hits, last_line, messages, timed_out
+from harness.checks.common import hits, last_line, messages, timed_out
 from harness.history import events as ev
 from harness.history.model import History
+from harness.processes import exit_status
 from harness.verdict import Finding, failed, inconclusive, not_applicable, passed
 
 _DIED = r"\bdied\b|\bdead\b|\bcrashed\b|\bterminated\b|\bexited\b|exit ?(code|status)"

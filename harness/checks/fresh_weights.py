@@ -26,7 +26,9 @@ def fresh_weights(history: History) -> Finding:
         for delivered in samples:
             version = versions.get((life.driver, delivered.weights or ""))
             if version is None or version < due:
-                used = "weights that the learner never published" if version is None else f"weights of version {version}"
+                used = (
+                    "weights that the learner never published" if version is None else f"weights of version {version}"
+                )
                 reason = f"{life} sampled with {used}; version {due} was out when it was replaced"
                 return failed(reason, *ended_by(life.previous), worker=life.worker, seconds=delivered.t)
     if not judged:

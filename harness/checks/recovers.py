@@ -1,8 +1,9 @@
 from statistics import median
 
-from harness.checks.common import counted, exit_status, hits, last_line, timed_out
+from harness.checks.common import counted, hits, last_line, timed_out
 from harness.history import events as ev
 from harness.history.model import History
+from harness.processes import exit_status
 from harness.verdict import Finding, failed, not_applicable, passed
 
 

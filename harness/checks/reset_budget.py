@@ -8,7 +8,8 @@ def reset_budget(history: History) -> Finding:
     """Evaluating N episodes takes exactly N resets: none to check the env, after the last episode or at shutdown."""
     scenario, evaluations = history.scenario, history.of(ev.Evaluated)
     asked = scenario.expect.reset_budget is not None
-    if not asked and not ("exact_resets" in history.target.witnesses and evaluations and history.of(ev.Healing)):
+    trained = bool(history.of(ev.Healing))
+    if not asked and not ("exact_resets" in history.target.witnesses and trained and evaluations):
         return not_applicable("the scenario sets no reset_budget")
     if asked and not any(evaluation.purpose == "reset_budget" for evaluation in evaluations):
         return inconclusive("the evaluation did not take place")

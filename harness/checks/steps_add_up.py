@@ -28,7 +28,9 @@ def steps_add_up(history: History) -> Finding:
             continue
         delivered = sum(event.steps for event in history.deliveries.get(life, []))
         if produced != delivered + dropped[life]:
-            reason = f"{life} produced {produced:,} steps, but {delivered:,} were delivered and {dropped[life]:,} dropped"
+            reason = (
+                f"{life} produced {produced:,} steps, but {delivered:,} were delivered and {dropped[life]:,} dropped"
+            )
             return failed(reason, *ended_by(life), worker=life.worker, seconds=life.last_seen)
         total_delivered, total_dropped = total_delivered + delivered, total_dropped + dropped[life]
     if not total_delivered + total_dropped:
@@ -40,6 +42,8 @@ def steps_add_up(history: History) -> Finding:
 def _produced(life: Life) -> int | None:
     """Known only if the env had the last word: nothing is journalled for each step."""
     last = life.events[-1] if life.events else None
-    if isinstance(last, ev.EnvClosed) or (isinstance(last, ev.Fault) and (last.kind in ENDS_LIFE or last.at == "close")):
+    if isinstance(last, ev.EnvClosed) or (
+        isinstance(last, ev.Fault) and (last.kind in ENDS_LIFE or last.at == "close")
+    ):
         return last.produced
     return None

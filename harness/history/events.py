@@ -7,6 +7,7 @@ import msgspec
 
 from faulty_envs import journal
 from faulty_envs.spec import Kind, Site
+from harness.verdict import Finding
 
 #: What a target can tell the harness, beyond what the envs see for themselves.
 Witness = Literal["callbacks", "restorations", "weights", "steps", "exact_resets", "resume", "moments"]
@@ -174,6 +175,12 @@ class Evaluated(Event, kw_only=True):
     purpose: Literal["probe", "score", "reset_budget"] = "score"
 
 
+class SaverChecked(Event, kw_only=True):
+    """What `check_atomic_save` made of the target's saver."""
+
+    finding: Finding
+
+
 class Healing(Event):
     """Training is over, and faults stop."""
 
@@ -230,6 +237,6 @@ class Ended(Event):
 AnyEvent = (
     Born | Reset | Stepped | Fault | EnvClosed | EvalReset | EvalEpisode
     | Published | Delivered | Dropped | WorkerFailed | Restored | Callback | Saved | Resumed
-    | Started | Refused | Iteration | Evaluated | Healing | Failed | Closing | Closed
+    | Started | Refused | Iteration | Evaluated | SaverChecked | Healing | Failed | Closing | Closed
     | Launched | TimedOut | Exited | Leaked | LogsRead | Ended
 )  # fmt: skip

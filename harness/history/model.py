@@ -61,7 +61,7 @@ class History:
         return next(reversed(self.of(kind)), None)
 
     def count_by_worker(self, kind: type[ev.Restored | ev.Callback]) -> Counter[int]:
-        return Counter(event.worker for event in self.of(kind))  # type: ignore[attr-defined]
+        return Counter(event.worker for event in self.of(kind))
 
     @cached_property
     def target(self) -> ev.Started:

@@ -16,6 +16,7 @@ VERDICT = "verdict.json"
 OUTPUT = "output.txt"
 REPORT = "report.html"
 TARGET_FILES = "target"
+REGISTRY = "registry"
 
 _TEXT_LIMIT = 256 * 1024
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent)

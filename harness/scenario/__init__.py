@@ -1,1 +1,3 @@
 """Read and validate scenarios."""
+
+SUFFIXES = (".scenario.yaml", ".scenario.yml", ".scenario.json")

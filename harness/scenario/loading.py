@@ -11,11 +11,11 @@ import msgspec
 
 from faulty_envs.convert import convert, suggest
 from faulty_envs.errors import ConfigError
+from harness.scenario import SUFFIXES
 from harness.scenario.files import read_document
 from harness.scenario.model import Job, Scenario, ScenarioError
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
-SUFFIXES = (".scenario.yaml", ".scenario.yml", ".scenario.json")
 
 
 def load(source: Source, **overrides: Any) -> list[Job]:

@@ -9,6 +9,7 @@ from faulty_envs.errors import ConfigError
 from faulty_envs.spec import Count, Family, FaultSpec, PlannedFault, Seed
 
 MAX_WORKERS = 256
+_CRASHING_CARTPOLES = r"(faulty_envs:)?faulty_envs/CartPoleCrashing-v1|faulty_envs:(MultiAgent)?CartPoleCrashing"
 Deadline = Annotated[float, Meta(gt=0, le=10**6)]
 
 
@@ -53,7 +54,9 @@ class Scenario(Section, frozen=True):
     command: Annotated[tuple[str, ...], Meta(description="The script, for target: command.")] = ()
     algorithm: Annotated[str | None, Meta(description="ppo, appo or none. Default: the target's first.")] = None
     env: Annotated[str, Meta(description="A Gymnasium id, a registered name or module:attr.")] = "CartPole-v1"
-    env_config: Annotated[dict[str, Any], Meta(description="Passed to the env's creator.")] = field(default_factory=dict)
+    env_config: Annotated[dict[str, Any], Meta(description="Passed to the env's creator.")] = field(
+        default_factory=dict
+    )
     num_agents: Annotated[int, Meta(ge=1, le=256)] = 1
     workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] = 3
     envs_per_worker: Annotated[int, Meta(ge=1, le=1024)] = 1
@@ -71,6 +74,8 @@ class Scenario(Section, frozen=True):
                 raise ConfigError(f"tags[{index}]", f"{tag!r} cannot be a pytest marker; use letters, digits and _")
         if self.target == "command" and not self.command:
             raise ConfigError("command", "target: command needs one; give it here, or after `--`")
+        if self.env != self.plain_env and self.env_config:
+            raise ConfigError("env_config", f"{self.env} takes its keys from `faults` and `num_agents`; move them")
         if self.expect.min_return is not None and not self.budget.env_steps:
             raise ConfigError("expect.min_return", "cannot be learnt when budget.env_steps is 0")
         for key in ("crash_on_worker_indices", "stall_on_worker_indices"):
@@ -99,6 +104,11 @@ class Scenario(Section, frozen=True):
             raise ConfigError("agent", f"agents count from 0 to {self.num_agents - 1}, not {fault.agent}")
 
     @property
+    def plain_env(self) -> str:
+        """In a run all faults come from `faults`, so a crashing CartPole stands for the sound one."""
+        return "CartPole-v1" if re.fullmatch(_CRASHING_CARTPOLES, self.env) else self.env
+
+    @property
     def kills_driver(self) -> bool:
         return any(fault.worker == 0 for fault in self.faults.plan)
 
@@ -110,3 +120,4 @@ class Job(Struct, frozen=True, kw_only=True):
     source: str  # the file, for messages
     cwd: str
     import_path: tuple[str, ...] = ()  # where its `module:attr` references are found
+    registry: str | None = None  # the folder of an earlier run's registered names, for a replay

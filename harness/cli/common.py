@@ -1,0 +1,31 @@
+"""What the commands share. `context.obj` is the command after `--`, or None."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from harness.report import text
+from harness.result import RunResult, as_data
+from harness.verdict import Verdict
+
+BAD_INPUT = 2
+
+Scenarios = Annotated[list[str], typer.Argument(metavar="SCENARIO...", help="A file, a folder or a shipped name.")]
+RunDir = Annotated[Path, typer.Argument(metavar="RUN_DIR", help="A run's directory.")]
+TargetName = Annotated[str | None, typer.Option("--target", help="Instead of the scenario's target.")]
+AlgorithmName = Annotated[str | None, typer.Option("--algorithm", help="Instead of the scenario's algorithm.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go. Default: ./runs, which is pruned.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON lines, and nothing else.")]
+
+
+def show(result: RunResult, as_json: bool, every_check: bool = False) -> None:
+    print(json.dumps(as_data(result)) if as_json else text.describe(result, every_check))
+
+
+def finish(verdicts: Iterable[Verdict]) -> NoReturn:
+    """Exit with the status of the worst verdict."""
+    seen = set(verdicts)
+    raise typer.Exit(1 if Verdict.FAIL in seen else 3 if Verdict.INCONCLUSIVE in seen else 0)

@@ -1,0 +1,2 @@
+def matrix() -> None:
+    raise NotImplementedError

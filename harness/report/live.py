@@ -1,0 +1,50 @@
+"""One line of progress while a run is going, on a terminal only."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from harness.history import events as ev
+from harness.report.text import printable
+
+
+@contextmanager
+def progress(name: str) -> Iterator[Any]:
+    """Gives a watcher for the run's events, or None if nobody is looking."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    line = _Line(printable(name))
+    with Console(stderr=True).status(Text(str(line))) as status:
+        yield lambda events: status.update(Text(str(line.after(events))))
+
+
+class _Line:
+    def __init__(self, name: str) -> None:
+        self._name, self._phase = name, "starting"
+        self._steps = self._faults = self._rebirths = 0
+        self._score = ""
+
+    def after(self, events: Sequence[ev.Event]) -> "_Line":
+        for event in events:
+            match event:
+                case ev.Iteration():
+                    self._steps = event.env_steps
+                case ev.Fault():
+                    self._faults += 1
+                case ev.Born():
+                    self._rebirths += event.life > 1
+                    self._phase = "training" if self._phase == "starting" else self._phase
+                case ev.Evaluated(eval_return=float(score)):
+                    self._score = f", return {score:.0f}"
+                case ev.Healing() | ev.Closing():
+                    self._phase = type(event).__name__.lower()
+        return self
+
+    def __str__(self) -> str:
+        counts = f"{self._steps:,} steps, faults {self._faults}, rebirths {self._rebirths}"
+        return f"{self._name}: {self._phase}, {counts}{self._score}"

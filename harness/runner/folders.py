@@ -1,0 +1,76 @@
+"""Name run directories, and keep the default folder of them from growing for ever."""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from harness.history.run_dir import REPORT
+
+KEEP_PASSED, KEEP_OTHERS = 20, 100
+_INVENTORY = "inventory.json"
+
+
+class _Inventory(msgspec.Struct, kw_only=True):
+    version: int = 1
+    name: str
+    passed: bool
+    sizes: dict[str, int]
+
+
+def safe_name(name: str) -> str:
+    """Valid on Windows, and safe to paste into a shell."""
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[:60] or "run"
+    return f"{name}_" if re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name, re.IGNORECASE) else name
+
+
+def new_folder(parent: Path, name: str) -> Path:
+    """A folder that was not there before, even if other processes ask for the same name."""
+    parent.mkdir(parents=True, exist_ok=True)
+    # Past the highest number, so that a name in an old message never comes to mean a newer run.
+    taken = [re.fullmatch(rf"{re.escape(name)}(?:\.(\d+))?", entry, re.IGNORECASE) for entry in os.listdir(parent)]
+    for number in count(1 + max((int(match[1] or 1) for match in taken if match), default=0)):
+        folder = parent / (name if number == 1 else f"{name}.{number}")
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder.absolute()
+
+
+def default_parent() -> Path:
+    """`./runs`. If it is ours alone, it gets marks that keep Git and pytest out of it."""
+    parent = Path("runs").absolute()
+    with suppress(OSError):  # `new_folder` reports it
+        parent.mkdir()
+        (parent / ".rl-harness").touch()
+        (parent / ".gitignore").write_text("*\n")
+    return parent
+
+
+def mark_disposable(run: Path, passed: bool) -> None:
+    """List what the run wrote, so that `prune` can tell if someone has added to it."""
+    (run / _INVENTORY).write_bytes(msgspec.json.encode(_Inventory(name=run.name, passed=passed, sizes=_sizes(run))))
+
+
+def prune(parent: Path) -> None:
+    """Remove old runs, but none that was renamed, copied, edited or added to."""
+    found: dict[bool, list[tuple[float, Path, _Inventory]]] = {True: [], False: []}
+    for path in parent.glob(f"*/{_INVENTORY}"):
+        with suppress(OSError, msgspec.DecodeError):
+            inventory = msgspec.json.decode(path.read_bytes(), type=_Inventory)
+            if inventory.name == path.parent.name and not path.parent.is_symlink():
+                found[inventory.passed].append((path.stat().st_mtime, path.parent, inventory))
+    for passed, keep in ((True, KEEP_PASSED), (False, KEEP_OTHERS)):
+        for _, run, inventory in sorted(found[passed], key=lambda entry: entry[0])[:-keep]:
+            with suppress(OSError):  # another process may be pruning too
+                if _sizes(run) == inventory.sizes:
+                    shutil.rmtree(run)
+
+
+def _sizes(run: Path) -> dict[str, int]:
+    paths = (path for path in run.rglob("*") if path not in (run / _INVENTORY, run / REPORT))
+    return {ascii(path.relative_to(run).as_posix()): 0 if path.is_dir() else path.lstat().st_size for path in paths}

@@ -1,0 +1,133 @@
+"""The root of a run's processes on POSIX. It holds warm imports, and forks a fresh driver for each request.
+
+Orphans become its children, so even one that starts its own session is found. When the supervisor dies, it
+kills them all. Requests and answers are lines of JSON on its standard streams.
+"""
+
+import atexit
+import ctypes
+import gc
+import json
+import os
+import select
+import signal
+import sys
+from contextlib import suppress
+from importlib import import_module
+from typing import Any, NoReturn
+
+import psutil
+
+from harness.processes import alive, kill_all
+
+assert sys.platform != "win32"
+
+_SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
+
+
+def descendants(root: psutil.Process) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        return [process for process in root.children(recursive=True) if alive(process)]
+    return []
+
+
+def main() -> None:
+    status = [1]
+    # First in, so last out: a driver runs its exit handlers, but skips the slow teardown of every module.
+    atexit.register(lambda: _exit(status[0]))
+    _prctl(_SET_CHILD_SUBREAPER, 1)
+    request = _Keeper().serve()
+    _become_driver(request)
+    import_module("harness.runner.driver").main()
+    status[0] = 0
+
+
+class _Keeper:
+    def __init__(self) -> None:
+        self._supervisor, self._driver = os.getppid(), 0
+        self._requests, self._answers = os.fdopen(os.dup(0), "rb"), os.dup(1)
+        with open(os.devnull, "r+b") as nothing:  # a module may print as it is imported
+            os.dup2(nothing.fileno(), 0)
+            os.dup2(nothing.fileno(), 1)
+        self._woken, self._wake = os.pipe()
+        os.set_blocking(self._wake, False)
+        signal.set_wakeup_fd(self._wake)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGTERM, lambda *_: self._end())
+
+    def serve(self) -> dict[str, Any]:
+        """Returns only in a new driver."""
+        # A fork of the supervisor may hold the pipe open, so the parent is watched too.
+        while os.getppid() == self._supervisor:
+            ready = select.select([self._requests.fileno(), self._woken], [], [], 0.5)[0]
+            if self._woken in ready:
+                os.read(self._woken, 4096)
+            self._reap()
+            if self._requests.fileno() in ready:
+                if not (line := self._requests.readline()).endswith(b"\n"):
+                    break
+                request: dict[str, Any] = json.loads(line)
+                _import_all(request["imports"])
+                self._driver = os.fork()
+                if not self._driver:
+                    self._let_go()
+                    return request
+                self._answer(self._driver)
+        self._end()
+
+    def _reap(self) -> None:
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self._driver:
+                    self._driver = 0
+                    self._answer(os.waitstatus_to_exitcode(ended[1]))
+
+    def _answer(self, number: int) -> None:
+        with suppress(BrokenPipeError):
+            os.write(self._answers, b"%d\n" % number)
+
+    def _let_go(self) -> None:
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGCHLD, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        self._requests.close()
+        for descriptor in (self._answers, self._woken, self._wake):
+            os.close(descriptor)
+
+    def _end(self) -> NoReturn:
+        try:
+            kill_all(lambda: descendants(psutil.Process()))
+            self._reap()
+        finally:
+            os._exit(0)
+
+
+def _import_all(modules: list[str]) -> None:
+    gc.disable()  # collecting in the middle of torch's import finds nothing, and takes a fifth of the time
+    for module in ["harness.runner.driver", *modules]:
+        with suppress(Exception):  # the driver meets the same error, and reports it
+            import_module(module)
+    gc.freeze()
+    gc.enable()
+
+
+def _become_driver(request: dict[str, Any]) -> None:
+    os.setsid()
+    _prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    with open(request["output"], "ab") as output:
+        os.dup2(output.fileno(), 1)
+        os.dup2(output.fileno(), 2)
+    os.environ.clear()
+    os.environ.update(request["environment"])
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
+
+
+def _exit(status: int) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):
+            stream.flush()
+    os._exit(status)

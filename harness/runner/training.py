@@ -1,0 +1,111 @@
+"""The course of a run: train until the faults and the return are in, then stop the faults and heal."""
+
+import math
+import time
+from pathlib import Path
+from statistics import fmean
+from typing import Literal
+
+from faulty_envs.lives import HEAL
+from harness.checks.faults_fired import still_missing
+from harness.history import events as ev
+from harness.runner.idle_faults import IdleFaults
+from harness.runner.observer import Observer
+from harness.targets.base import Progress, Target
+from harness.verdict import Finding
+
+# A short look decides whether the full evaluation is worth its time. Only the full one counts.
+_PROBE_EPISODES = 3
+
+
+class Training:
+    def __init__(self, target: Target, run: Path) -> None:
+        self._target, self._scenario, self._run = target, target.scenario, run
+        self._seen = Observer(run)
+        self._idle_faults = IdleFaults(self._scenario, self._seen)
+        self._steps = self._longest_iteration = 0
+        self._can_evaluate = type(target).evaluate is not Target.evaluate
+        target.resuming = self._seen.drivers > 0
+        target._reached = self._idle_faults.fire
+
+    def run(self) -> None:
+        if self._target._script:
+            self._target.train()
+            return
+        if self._scenario.budget.env_steps:
+            self._train()
+            self._heal()
+        if self._scenario.expect.reset_budget and self._can_evaluate:
+            self._evaluate(self._scenario.expect.reset_budget, "reset_budget")
+        if "saves_atomically" in self._scenario.expect.checks and (saver := self._target.saver()):
+            from harness.storage.save_check import check_atomic_save
+
+            found = check_atomic_save(*saver)
+            ev.record(ev.SaverChecked(finding=Finding(verdict=found.verdict, reason=found.reason)))
+
+    def _train(self) -> None:
+        budget, wanted = self._scenario.budget.env_steps, self._scenario.expect.min_return
+        if wanted is None or not self._can_evaluate:
+            while self._steps < budget:
+                self._iterate()
+            return
+        episodes = self._scenario.expect.eval_episodes
+        # A return that is reached past the budget does not count, so stop short of it.
+        while self._steps + self._longest_iteration <= budget:
+            self._iterate()
+            if (
+                not still_missing(self._scenario, self._seen.faults, before_close=True)
+                and (episodes <= _PROBE_EPISODES or self._evaluate(_PROBE_EPISODES, "probe") >= wanted)
+                and self._evaluate(episodes, "score") >= wanted
+            ):
+                return
+        self._evaluate(episodes, "score")
+
+    def _heal(self) -> None:
+        self._idle_faults.stop()
+        (self._run / HEAL).touch()
+        ev.record(ev.Healing())
+        must_deliver = bool({"steps", "weights"} & set(self._target.witnesses))
+        while not all(self._seen.healed(worker + 1, must_deliver) for worker in range(self._scenario.workers)):
+            self._iterate()
+
+    def _iterate(self) -> None:
+        progress = self._target.train()
+        if not isinstance(progress, Progress):
+            raise TypeError(f"{type(self._target).__name__}.train() must return a harness.Progress, not {progress!r}")
+        steps = int(progress.env_steps)
+        if self._steps or not self._target.resuming:
+            self._longest_iteration = max(self._longest_iteration, steps - self._steps)
+        self._steps = steps
+        ev.record(
+            ev.Iteration(
+                n=self._seen.iterations + 1,
+                env_steps=steps,
+                train_return=None if progress.train_return is None else float(progress.train_return),
+                weights_finite=None if progress.weights_finite is None else bool(progress.weights_finite),
+                restarts=None if progress.restarts is None else int(progress.restarts),
+            )
+        )
+        self._seen.update()
+        if self._idle_faults.fire():
+            time.sleep(self._target.options.pause_s)
+            self._seen.update()
+
+    def _evaluate(self, episodes: int, purpose: Literal["probe", "score", "reset_budget"]) -> float:
+        """The worst agent's mean, as the evaluation envs saw it: the target's own figure is not asked for."""
+        self._seen.episodes.clear()
+        self._target.evaluate(episodes)
+        self._seen.update()
+        by_agent = [
+            [episode.total for episode in self._seen.episodes if episode.agent == agent][:episodes]
+            for agent in range(self._scenario.num_agents)
+        ]
+        sound = all(totals and None not in totals for totals in by_agent)
+        score = min(fmean(total or 0.0 for total in totals) for totals in by_agent) if sound else None
+        finished = min(map(len, by_agent))
+        ev.record(
+            ev.Evaluated(
+                episodes=episodes, finished=finished, eval_return=score, env_steps=self._steps, purpose=purpose
+            )
+        )
+        return -math.inf if score is None else score
