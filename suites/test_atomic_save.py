@@ -27,6 +27,15 @@ def test_atomic_write_survives_every_fault():
     assert report.verdict == "pass", str(report)
 
 
+def test_np_save_notices_a_full_disk_through_atomic_write():
+    def save(path, value):
+        with harness.atomic_write(path) as file:
+            np.save(file, value)
+
+    report = harness.check_atomic_save(save, np.load, np.zeros(5000), np.ones(5000), only="disk_full")
+    assert report.verdict == "pass", str(report)
+
+
 @nightly_without_fork
 @pytest.mark.parametrize("new_number", [2, 1], ids=["next-number", "same-number"])
 def test_checkpoints_survive_every_fault(new_number):

@@ -38,6 +38,8 @@ def atomic_write(
     """
     if set(mode) - set("bt+") != {"w"}:
         raise ValueError(f"cannot write {path} in mode {mode!r}: the whole file is replaced, so use 'w' or 'wb'")
+    if "b" in mode and "+" not in mode:
+        mode += "+"  # np.save bypasses a write-only file for C's stdio, where it overlooks a full disk
     target = Path(os.path.realpath(path))
     old = _existing_file(target)
     temporary = temporary_beside(target)
