@@ -3,6 +3,7 @@ import json
 import math
 import os
 import shutil
+import subprocess
 import sys
 import threading
 import time
@@ -121,6 +122,16 @@ def test_strace_finds_a_gap_between_native_calls():
         ctypes.CDLL(None).rename(f"{path}.{os.getpid()}".encode(), bytes(path))
 
     assert "before system call rename" in failures(check_atomic_save(save, savers.load, OLD, NEW))["kill"]
+
+
+@needs_strace
+def test_a_saver_that_is_paused_in_a_child_process_is_resumed():
+    def save(path, value):
+        script = 'echo "$1" > "$0.$$" && exec mv "$0.$$" "$0"'
+        subprocess.run(["sh", "-c", script, path, json.dumps(value)], check=True)
+
+    report = check_atomic_save(save, savers.load, OLD, NEW, only="two_savers")
+    assert (report.verdict, "at system calls" in report.reason) == ("pass", True), str(report)
 
 
 @pytest.mark.parametrize(

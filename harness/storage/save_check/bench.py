@@ -72,8 +72,8 @@ class Bench:
         second = self.workers.start(subject.save, self.setup, "old", rival)
         second.ended_within(patience)
         self.setup.marker("resume").touch()
-        if pause.tool == "strace" and paused:
-            psutil.Process(first.pid).resume()
+        if sys.platform != "win32" and pause.tool == "strace" and paused:
+            os.killpg(first.pid, signal.SIGCONT)  # the call may have been made by a child of the saver
         outcome, hung = Outcome(fired=paused), None
         for job, fault in ((first, pause), (second, rival)):
             try:

@@ -97,10 +97,9 @@ def _at_system_call(action: Action, operation: Operation) -> Fault:
 
 
 def _at_sizes(action: Action, trace: Trace) -> Iterator[Fault]:
-    if sys.platform != "win32":
-        sizes = _spread(sorted(filter(None, set(trace.written.values()))), _MAX_FILES)
-        for limit in sorted({limit for size in sizes for limit in (0, size // 2, size - 1)}):
-            yield Fault("size_limit", action, limit, label=f"{_WORDS[action]} in mid-write, at byte {limit} of a file")
+    sizes = _spread(sorted(filter(None, set(trace.written.values()))), _MAX_FILES) if sys.platform != "win32" else []
+    for limit in sorted({limit for size in sizes for limit in (0, size // 2, size - 1)}):
+        yield Fault("size_limit", action, limit, label=f"{_WORDS[action]} in mid-write, at byte {limit} of a file")
 
 
 def _sample(operations: list[Operation]) -> list[Operation]:

@@ -10,7 +10,8 @@ from harness.storage.save_check.model import Fault, Outcome, Setup
 
 @contextmanager
 def inject(setup: Setup, fault: Fault, outcome: Outcome) -> Iterator[None]:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows has no limit on the size of a file")
     import resource
 
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
