@@ -23,6 +23,8 @@ from typing import Any
 
 import psutil
 
+from harness.processes import alive
+
 __all__ = ["Cluster", "Node", "PrivateRayError", "private_cluster", "private_environment", "use_environment"]
 
 _LOOPBACK = "127.0.0.1"
@@ -129,8 +131,8 @@ class Node:
         """What the keeper reports: the node's id and the cluster's addresses."""
         deadline = time.monotonic() + _START_SECONDS
         while not self._ready.exists():
-            if not _alive(self._process) or time.monotonic() > deadline:
-                what = f"was not ready in {_START_SECONDS:g} s" if _alive(self._process) else "died as it started"
+            if not alive(self._process) or time.monotonic() > deadline:
+                what = f"was not ready in {_START_SECONDS:g} s" if alive(self._process) else "died as it started"
                 output = self._log.read_text(errors="replace")[-3000:]
                 raise PrivateRayError(f"a Ray node {what}. Its output ends:\n{output}")
             time.sleep(0.05)
@@ -182,13 +184,6 @@ def _free_port(family: int = socket.AF_INET) -> int:
         return int(probe.getsockname()[1])
 
 
-def _alive(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 def _members(keeper: psutil.Process) -> list[psutil.Process]:
     """The keeper's descendants, and the orphans that are still in its session."""
     found = {keeper}
@@ -199,14 +194,14 @@ def _members(keeper: psutil.Process) -> list[psutil.Process]:
             with suppress(OSError, psutil.NoSuchProcess):
                 if os.getsid(pid) == keeper.pid:
                     found.add(psutil.Process(pid))
-    return [process for process in found if _alive(process)]
+    return [process for process in found if alive(process)]
 
 
 def _kill_members(keeper: psutil.Process) -> None:
     """Looks again after each round, because a raylet may have started a worker in between."""
     deadline = time.monotonic() + _KILL_SECONDS
     doomed: set[psutil.Process] = set()
-    while doomed := {p for p in (*doomed, *_members(keeper)) if p.pid != os.getpid() and _alive(p)}:
+    while doomed := {p for p in (*doomed, *_members(keeper)) if p.pid != os.getpid() and alive(p)}:
         if time.monotonic() > deadline:
             raise PrivateRayError(f"Ray's processes {sorted(p.pid for p in doomed)} outlived SIGKILL")
         for process in doomed:
@@ -259,7 +254,7 @@ def _client_server(node: Any) -> Iterator[str]:
 def _end_with_owner(owner_pid: int) -> None:
     with suppress(psutil.NoSuchProcess):
         owner = psutil.Process(owner_pid)
-        while _alive(owner):
+        while alive(owner):
             time.sleep(0.2)
     try:
         _kill_members(psutil.Process())

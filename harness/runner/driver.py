@@ -19,7 +19,7 @@ from harness.history.run_dir import TARGET_FILES, read_job
 from harness.registry import RegistryError, default_registry
 from harness.runner.training import Training
 from harness.scenario.model import Scenario
-from harness.targets.base import Target
+from harness.targets.base import ScriptFailed, Target
 
 
 def main() -> None:
@@ -103,6 +103,8 @@ def _drive(target: Target, run: Path) -> None:
 
 
 def _report(error: BaseException) -> str:
+    if isinstance(error, ScriptFailed):
+        return str(error)
     text = "".join(traceback.format_exception(error)).encode(errors="backslashreplace").decode()
     print(text, file=sys.stderr)
     return text

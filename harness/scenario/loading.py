@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from faulty_envs.errors import ConfigError
 from harness.scenario import SUFFIXES
 from harness.scenario.files import read_document
 from harness.scenario.model import Job, Scenario, ScenarioError
+from harness.scenario.rllib_files import Experiment, holds_experiments
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -87,11 +89,26 @@ def _scenario_files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
 def _jobs(data: Any, path: Path | None, overrides: dict[str, Any]) -> list[Job]:
     source = str(path or "scenario")
     try:
-        documents = [read_document(path) if path else data]
+        documents = _documents(read_document(path) if path else data, source, overrides)
         scenarios = [_scenario(document, name_of(path) if path else "scenario", overrides) for document in documents]
     except ConfigError as error:
         raise ScenarioError(f"{source}: {error}") from None
-    return [Job(scenario=each, source=source, cwd=os.getcwd(), import_path=_import_path(path)) for each in scenarios]
+    place = {"source": source, "cwd": os.getcwd(), "import_path": _import_path(path)}
+    if path:
+        with suppress(OSError, msgspec.DecodeError):  # a file that `shrink` wrote needs what its run needed
+            run = msgspec.json.decode((path.parent / "run.json").read_bytes(), type=Job)
+            place |= {"cwd": run.cwd, "import_path": run.import_path, "registry": str(path.parent.absolute() / "registry")}
+    return [Job(scenario=each, **place) for each in scenarios]  # type: ignore[arg-type]
+
+
+def _documents(document: Any, source: str, overrides: dict[str, Any]) -> list[Any]:
+    if not holds_experiments(document):
+        return [document]
+    target = "command" if "command" in overrides else overrides.get("target", "rllib").strip().lower()
+    experiments = [Experiment(str(name), body, target) for name, body in document.items()]
+    for notice in (notice for experiment in experiments for notice in experiment.notices):
+        print(f"{source}: {notice if notice.isprintable() else ascii(notice)}", file=sys.stderr)
+    return [experiment.data for experiment in experiments]
 
 
 def _scenario(document: Any, name: str, overrides: dict[str, Any]) -> Scenario:

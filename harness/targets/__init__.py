@@ -22,7 +22,7 @@ class _BuiltIn(NamedTuple):
 BUILT_IN = {
     "reference": _BuiltIn("harness.targets.reference:Reference", ("harness.targets.reference",)),
     "rllib": _BuiltIn("harness.targets.rllib:RLlib", ("torch",), needs=("ray", "tree")),
-    "sb3": _BuiltIn("harness.targets.sb3:SB3", ("stable_baselines3",), needs=("stable_baselines3",)),
+    "sb3": _BuiltIn("harness.targets.sb3:SB3", ("stable_baselines3", "torch._dynamo"), needs=("stable_baselines3",)),
     "gymnasium": _BuiltIn("harness.targets.gymnasium:Gymnasium"),
     "command": _BuiltIn("harness.targets.command:Command"),
 }

@@ -17,6 +17,10 @@ class Progress(NamedTuple):
     restarts: int | None = None  # in all, by the stack's own count
 
 
+class ScriptFailed(Exception):
+    """The user's script ended badly. Its output says why, so no traceback of ours is reported."""
+
+
 class Target:
     """An adapter. The harness builds it in a supervised process, and calls `start`, `train` in a loop, and `close`.
 

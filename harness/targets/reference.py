@@ -11,6 +11,7 @@ import numpy as np
 from faulty_envs.errors import ConfigError
 from harness import events
 from harness.env_context import EnvContext
+from harness.fingerprint import fingerprint
 from harness.registry import RegistryError
 from harness.storage.checkpoints import load_checkpoint, save_checkpoint
 from harness.targets.base import Progress, Target
@@ -18,7 +19,7 @@ from harness.targets.envs import make_env, make_eval_env
 from harness.trainer import APPO, PPO, Callbacks, RandomActions, config
 from harness.trainer.algorithm import CHECKPOINTS, Algorithm
 from harness.trainer.messages import Fragment
-from harness.trainer.policy import Weights, fingerprint
+from harness.trainer.policy import Weights
 
 
 def training_env(config: EnvContext) -> Any:

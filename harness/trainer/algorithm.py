@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 import numpy as np
@@ -25,9 +25,6 @@ from harness.trainer.config import Config
 from harness.trainer.messages import Episode, Fragment, PlayEpisode
 from harness.trainer.policy import Layout, Weights
 from harness.trainer.roster import State
-
-if TYPE_CHECKING:
-    pass
 
 A = TypeVar("A", bound="Algorithm")
 PathLike = str | os.PathLike[str]

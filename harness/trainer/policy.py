@@ -1,6 +1,5 @@
 """The policy as workers run it: a small network in NumPy, over one flat vector of weights."""
 
-import hashlib
 import math
 from dataclasses import dataclass
 from itertools import pairwise
@@ -68,10 +67,6 @@ class Weights(NamedTuple):
     layout: Layout
     version: int
     values: Array
-
-
-def fingerprint(values: Array) -> str:
-    return hashlib.blake2b(values.tobytes(), digest_size=8).hexdigest()
 
 
 class Policy:

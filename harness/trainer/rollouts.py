@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from harness.env_context import EnvContext
+from harness.fingerprint import fingerprint
 from harness.registry import default_registry
 from harness.trainer.agents import Agents, finite_reward
 from harness.trainer.config import Config
 from harness.trainer.errors import CorruptDataError
 from harness.trainer.messages import Episode, Fragment, Gauges, PlayEpisode, Reply, Sample, Segment, Transitions
-from harness.trainer.policy import Array, Policy, fingerprint
+from harness.trainer.policy import Array, Policy
 
 Row = tuple[Array, Any, float, Array, bool]
 

@@ -1,0 +1,188 @@
+"""The part of the RLlib adapter that imports Ray: its config, envs and callbacks."""
+
+import os
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import Env, spaces
+from ray.rllib.algorithms.appo import APPOConfig
+from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.callbacks.callbacks import RLlibCallback
+from ray.rllib.connectors.env_to_module import FlattenObservations
+from ray.rllib.core import COMPONENT_RL_MODULE, DEFAULT_MODULE_ID
+from ray.rllib.core.rl_module.rl_module import RLModule
+from ray.rllib.env.multi_agent_env import MultiAgentEnv
+from ray.rllib.utils.metrics import WEIGHTS_SEQ_NO
+from ray.rllib.utils.spaces.space_utils import unsquash_action
+from ray.tune.registry import register_env
+
+from faulty_envs.convert import suggest
+from faulty_envs.errors import ConfigError
+from harness import events
+from harness.fingerprint import fingerprint
+from harness.scenario.model import Scenario
+from harness.targets.envs import current_scenario, make_env, make_eval_env
+
+_MODEL = {"fcnet_hiddens": [32], "fcnet_activation": "linear", "vf_share_layers": True}
+_envs_made = count()
+
+
+def configure(scenario: Scenario, algorithm: str, options: Any) -> Any:
+    register_env("training", _training_env)
+    register_env("evaluation", lambda _: _for_rllib(make_eval_env()))
+    if algorithm == "ppo":
+        config: Any = PPOConfig().training(num_epochs=6, train_batch_size_per_learner=1400 * scenario.workers)
+        config.training(vf_loss_coeff=0.01).env_runners(rollout_fragment_length=200)
+    else:
+        config = APPOConfig().training(vf_loss_coeff=0.05, entropy_coeff=0.005).learners(num_learners=0)
+        config.reporting(min_time_s_per_iteration=1)
+    config.environment("training", disable_env_checking=True).debugging(seed=scenario.seed % 2**31)
+    config.env_runners(num_env_runners=scenario.workers, num_envs_per_env_runner=scenario.envs_per_worker)
+    config.rl_module(model_config=_MODEL).callbacks(_Witness)
+    env = _for_rllib(make_env(0))
+    if several := isinstance(env, MultiAgentEnv):
+        config.multi_agent(policies={DEFAULT_MODULE_ID}, policy_mapping_fn=lambda *_, **__: DEFAULT_MODULE_ID)
+    if not isinstance(_spaces(env)[0], spaces.Box):
+        config.env_runners(env_to_module_connector=lambda *_, **__: FlattenObservations(multi_agent=several))
+    env.close()
+    if episodes := scenario.expect.reset_budget:
+        config.evaluation(evaluation_duration=episodes, evaluation_config={"env": "evaluation", "explore": False})
+        config.evaluation(evaluation_interval=10**9)  # builds the evaluation runner, and never uses it unasked
+    for key in options.config:
+        if not hasattr(config, key):
+            raise ConfigError(f"options.config.{key}", f"is no key of RLlib's config; {suggest(key, vars(config))}")
+    settings = {
+        "lr": options.lr,
+        "gamma": options.gamma,
+        "num_epochs": options.epochs,
+        "rollout_fragment_length": options.fragment_length,
+        "train_batch_size_per_learner": options.train_batch_size,
+        "restart_failed_env_runners": options.restart_failed_workers,
+        "restart_failed_sub_environments": options.restart_failed_sub_environments,
+        "sample_timeout_s": options.worker_timeout_s,
+        "max_num_env_runner_restarts": options.max_restarts,
+        "delay_between_env_runner_restarts_s": options.delay_between_env_runner_restarts_s,
+    }
+    try:
+        config.update_from_dict({key: value for key, value in settings.items() if value is not None} | options.config)
+        config.copy().validate()
+    except (ValueError, TypeError) as error:
+        raise ConfigError("options", f"RLlib refuses them: {error}") from None
+    return config
+
+
+def publish(trainer: Any) -> bool:
+    """Journal the learner's weights under PPO, and say whether they are finite."""
+    arrays = _arrays(trainer.learner_group.get_weights(), like=trainer.env_runner.module.get_state(inference_only=True))
+    if isinstance(trainer.config, PPOConfig):
+        events.record(events.Published(version=trainer.iteration, weights=fingerprint(*arrays)))
+    return all(np.isfinite(array).all() for array in arrays)
+
+
+@torch.no_grad()
+def play(trainer: Any, episodes: int, seed: int) -> None:
+    module, env = trainer.get_module(DEFAULT_MODULE_ID), make_eval_env()
+    module.set_state(trainer.learner_group.get_weights()[DEFAULT_MODULE_ID])
+    seen, does = _spaces(_for_rllib(env))
+
+    def act(observation: Any) -> Any:
+        flat = observation if isinstance(seen, spaces.Box) else spaces.flatten(seen, observation)
+        output = module.forward_inference({"obs": torch.as_tensor(flat, dtype=torch.float32)[None]})
+        logits = output["action_dist_inputs"]
+        if isinstance(does, spaces.Discrete):
+            return int(logits.argmax()) + int(does.start)
+        chosen = module.get_inference_action_dist_cls().from_logits(logits).to_deterministic().sample()
+        return unsquash_action(chosen[0].numpy(), does)
+
+    for episode in range(episodes):
+        observation, over = env.reset(seed=seed + episode)[0], False
+        while not over:
+            if isinstance(env, Env):
+                observation, _, terminated, truncated, _ = env.step(act(observation))
+                over = terminated or truncated
+            else:
+                observation = env.step({agent: act(observation[agent]) for agent in env.agents})[0]
+                over = not env.agents
+    env.close()
+
+
+def saver(trainer: Any) -> tuple[Any, Any, Any, Any]:
+    """A module's checkpoint. An algorithm's is written by the same code, but needs a cluster to load."""
+    module = trainer.get_module(DEFAULT_MODULE_ID)
+    old = {key: np.array(array) for key, array in module.get_state().items()}
+    return partial(_save, module), _load, old, {key: np.array(array + 1) for key, array in old.items()}
+
+
+def _save(module: Any, path: Path, state: Any) -> None:
+    module.set_state(state)
+    module.save_to_path(path)
+
+
+def _load(path: Path) -> Any:
+    return {key: np.array(array) for key, array in RLModule.from_checkpoint(path).get_state().items()}
+
+
+def _arrays(state: Any, like: Any = None) -> list[Any]:
+    """The shared module's arrays; with `like`, only those that a sampler has too."""
+    state, like = (each.get(DEFAULT_MODULE_ID, each) for each in (state, like or state))
+    return [np.asarray(state[key]) for key in sorted(like)]
+
+
+class _Witness(RLlibCallback):
+    def on_env_runners_recreated(self, *, env_runner_indices: list[int], is_evaluation: bool, **_: Any) -> None:  # type: ignore[override]
+        for worker in [] if is_evaluation else env_runner_indices:
+            events.record(events.Callback(worker=worker))
+
+    def on_sample_end(self, *, env_runner: Any, samples: Any, **_: Any) -> None:  # type: ignore[override]
+        if not env_runner.worker_index:
+            return
+        state = env_runner.get_state(components=COMPONENT_RL_MODULE, inference_only=True)
+        weights = fingerprint(*_arrays(state[COMPONENT_RL_MODULE]))
+        if not isinstance(env_runner.config, PPOConfig):
+            # APPO publishes from inside train(), so a version is known to be out once a runner has it.
+            events.record(events.Published(version=int(state[WEIGHTS_SEQ_NO]), weights=weights))
+        steps = sum(map(len, samples))
+        events.record(events.Delivered(worker=env_runner.worker_index, pid=os.getpid(), steps=steps, weights=weights))
+
+
+def _training_env(context: Any) -> Any:
+    # RLlib gives each sub-env the vector_index 0, and always rebuilds them together.
+    sub_env = next(_envs_made) % current_scenario().envs_per_worker
+    return _for_rllib(make_env(context.worker_index, sub_env))
+
+
+def _for_rllib(env: Any) -> Any:
+    return env if isinstance(env, Env) else _Agents(env)
+
+
+def _spaces(env: Any) -> tuple[Any, Any]:
+    if isinstance(env, MultiAgentEnv):
+        agent = env.possible_agents[0]
+        return env.get_observation_space(agent), env.get_action_space(agent)
+    return env.observation_space, env.action_space
+
+
+class _Agents(MultiAgentEnv):
+    """RLlib's own wrapper for PettingZoo resets as it is built, which would spend a reset."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self.possible_agents, self.agents = env, list(env.possible_agents), list(env.possible_agents)
+        self.observation_spaces = {agent: env.observation_space(agent) for agent in self.possible_agents}
+        self.action_spaces = {agent: env.action_space(agent) for agent in self.possible_agents}
+        super().__init__()  # type: ignore[no-untyped-call]
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        return self._env.reset(seed=seed, options=options)
+
+    def step(self, action_dict: Any) -> Any:
+        observations, rewards, terminated, truncated, infos = self._env.step(action_dict)
+        over, cut = not self._env.agents, any(truncated.values())
+        terminated, truncated = {**terminated, "__all__": over and not cut}, {**truncated, "__all__": over and cut}
+        return observations, rewards, terminated, truncated, infos
+
+    def close(self) -> None:
+        self._env.close()
