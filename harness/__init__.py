@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from harness.registry import register_policy as register_policy
     from harness.registry.contract import check_store as check_store
     from harness.result import RunResult as RunResult
-    from harness.runner.plans import fault_plans as fault_plans
     from harness.runner.runs import run as run
     from harness.scenario.model import ScenarioError as ScenarioError
+    from harness.search.plans import fault_plans as fault_plans
     from harness.storage.atomic import atomic_write as atomic_write
     from harness.storage.log_check import check_logs as check_logs
     from harness.storage.log_check import read_logs as read_logs
@@ -36,7 +36,7 @@ _HOMES = {
     "check_atomic_save": "harness.storage.save_check",
     "check_logs": "harness.storage.log_check",
     "check_store": "harness.registry.contract",
-    "fault_plans": "harness.runner.plans",
+    "fault_plans": "harness.search.plans",
     "make_env": "harness.targets.envs",
     "make_eval_env": "harness.targets.envs",
     "read_logs": "harness.storage.log_check",

@@ -57,8 +57,9 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
-    """A matrix or an exploration leaves scenario files that fail on purpose under `runs`."""
-    return True if collection_path.name == "runs" and (collection_path / ".rl-harness").exists() else None
+    """A matrix and `shrink` leave scenario files in run directories, which fail on purpose."""
+    in_a_run = collection_path.name.endswith(SUFFIXES) and collection_path.with_name("run.json").exists()
+    return True if in_a_run or (collection_path.name == "runs" and (collection_path / ".rl-harness").exists()) else None
 
 
 @pytest.fixture

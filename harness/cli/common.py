@@ -1,6 +1,8 @@
 """What the commands share. `context.obj` is the command after `--`, or None."""
 
 import json
+import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -19,9 +21,24 @@ TargetName = Annotated[str | None, typer.Option("--target", help="Instead of the
 AlgorithmName = Annotated[str | None, typer.Option("--algorithm", help="Instead of the scenario's algorithm.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go. Default: ./runs, which is pruned.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON lines, and nothing else.")]
+Jobs = Annotated[int | None, typer.Option(min=1, max=1024, help="Runs at once. Default: one for each core.")]
+BaseScenario = Annotated[
+    str | None, typer.Argument(metavar="[SCENARIO]", help="Gives the env, workers, options and deadlines.")
+]
 
 
-def show(result: RunResult, as_json: bool, every_check: bool = False) -> None:
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def show(result: RunResult, as_json: bool, every_check: bool = False, *, with_page: bool = True) -> None:
+    """A run that did not pass gets its page, and under --json is still explained, on standard error."""
+    if with_page and result.verdict is not Verdict.PASS:
+        from harness.report.run_page import write_run_page
+
+        write_run_page(result.run_dir)
+        if as_json:
+            print(text.describe(result), file=sys.stderr)
     print(json.dumps(as_data(result)) if as_json else text.describe(result, every_check))
 
 

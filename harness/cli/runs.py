@@ -1,16 +1,14 @@
 """run, check, report and list."""
 
 import json
-import sys
 from typing import Annotated
 
 import typer
 
 from harness.cli.common import AlgorithmName, Json, Out, RunDir, Scenarios, TargetName, finish, show
-from harness.report import live, summary, text
+from harness.report import live, summary
 from harness.result import judge
 from harness.scenario.loading import load, shipped
-from harness.verdict import Verdict
 
 
 def run(
@@ -38,12 +36,6 @@ def run(
     for job in jobs:
         with live.progress(job.scenario.name) as watcher:
             results.append(result := run_job(job, out, watcher=watcher, warm=len(jobs) > 1))
-        if result.verdict is not Verdict.PASS:
-            from harness.report.run_page import write_run_page
-
-            write_run_page(result.run_dir)
-            if as_json:
-                print(text.describe(result), file=sys.stderr)
         show(result, as_json, every_check=len(jobs) == 1)
     rows = [summary.row(result) for result in results]
     if len(rows) > 1 and not as_json:
@@ -60,7 +52,7 @@ def check(run_dir: RunDir, as_json: Json = False) -> None:
       rl-harness check runs/cartpole-crashing-appo-0
     """
     result = judge(run_dir)
-    show(result, as_json, every_check=True)
+    show(result, as_json, every_check=True, with_page=False)
     finish([result.verdict])
 
 

@@ -2,8 +2,31 @@
 
 from pathlib import Path
 
-from harness.history.run_dir import REPORT
+from faulty_envs.stacks import STACKS
+from harness.history.run_dir import read_history, read_text
+from harness.report import text
+from harness.report.pages import write_page
+from harness.report.timeline import Timeline
+from harness.result import judge
+from harness.scenario.files import to_yaml
+from harness.scenario.loading import to_data
+from harness.verdict import decisive
+
+_OUTPUT_SHOWN = 20_000
 
 
 def write_run_page(run: Path) -> Path:
-    return run / REPORT
+    history = read_history(run)
+    result = judge(run, history)
+    return write_page(
+        run,
+        "run.html",
+        result=result,
+        figures=text.figures(result),
+        checks=sorted(result.checks, key=lambda check: text.WORST_FIRST.index(check.verdict)),
+        timeline=Timeline(history, decisive(result.checks)),
+        replay=text.command("replay", text.short_path(run)),
+        stacks=read_text(run / STACKS).strip(),
+        output=history.output[-_OUTPUT_SHOWN:].strip(),
+        scenario=to_yaml(to_data(history.scenario)),
+    )

@@ -12,6 +12,7 @@ from harness.history.run_dir import REPORT
 from harness.result import RunResult
 from harness.verdict import Finding, Verdict
 
+WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.NOT_APPLICABLE)
 _EVIDENCE_LINES = 14
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -46,7 +47,7 @@ def figures(result: RunResult) -> str:
 def describe(result: RunResult, every_check: bool = False) -> str:
     """The verdict, the checks that did not pass (or all), and what to do next."""
     lines = [f"{label(result.verdict)} {result.scenario} (seed {result.seed}): {figures(result)}"]
-    shown = [Verdict.FAIL, Verdict.INCONCLUSIVE, *([Verdict.PASS, Verdict.NOT_APPLICABLE] if every_check else [])]
+    shown = WORST_FIRST if every_check else WORST_FIRST[:2]
     lines += [
         line for verdict in shown for check in result.checks if check.verdict is verdict for line in _lines(check)
     ]

@@ -3,13 +3,15 @@
 import os
 import re
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 import msgspec
 
 from harness.history.run_dir import REPORT
+from harness.scenario.model import ScenarioError
 
 KEEP_PASSED, KEEP_OTHERS = 20, 100
 _INVENTORY = "inventory.json"
@@ -49,6 +51,22 @@ def default_parent() -> Path:
         (parent / ".rl-harness").touch()
         (parent / ".gitignore").write_text("*\n")
     return parent
+
+
+@contextmanager
+def workspace(out: Path | None, name: str) -> Iterator[Path]:
+    """The folder of a command that makes many runs: `out`, or else a new one in `./runs`, pruned like a failed run."""
+    try:
+        folder = out.absolute() if out else new_folder(default_parent(), name)
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ScenarioError(f"{out or 'runs'}: cannot make a folder there: {error.strerror}") from None
+    try:
+        yield folder
+    finally:
+        if out is None:
+            mark_disposable(folder, passed=False)
+            prune(folder.parent)
 
 
 def mark_disposable(run: Path, passed: bool) -> None:

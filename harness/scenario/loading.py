@@ -97,7 +97,11 @@ def _jobs(data: Any, path: Path | None, overrides: dict[str, Any]) -> list[Job]:
     if path:
         with suppress(OSError, msgspec.DecodeError):  # a file that `shrink` wrote needs what its run needed
             run = msgspec.json.decode((path.parent / "run.json").read_bytes(), type=Job)
-            place |= {"cwd": run.cwd, "import_path": run.import_path, "registry": str(path.parent.absolute() / "registry")}
+            place |= {
+                "cwd": run.cwd,
+                "import_path": run.import_path,
+                "registry": str(path.parent.absolute() / "registry"),
+            }
     return [Job(scenario=each, **place) for each in scenarios]  # type: ignore[arg-type]
 
 

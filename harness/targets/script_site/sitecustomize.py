@@ -43,7 +43,7 @@ def _run_the_users_own() -> None:
 
 if __name__ == "sitecustomize":
     try:
-        if os.environ.get("RL_HARNESS_RUN") and sys.version_info >= (3, 10):  # noqa: UP036
+        if os.environ.get("RL_HARNESS_RUN") and sys.version_info >= (3, 10):
             sys.meta_path.append(_Lender(json.loads(os.environ.get("RL_HARNESS_PACKAGES", "{}"))))
             import_module("faulty_envs.on_import").when_imported("gymnasium", _install)
     finally:

@@ -1,0 +1,116 @@
+"""Every pair of fault kind and site, the reset budget, and the save and log checks, for some targets."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from faulty_envs.spec import VALID_PAIRS
+from harness.history import events as ev
+from harness.history.run_dir import read_history
+from harness.result import RunResult
+from harness.runner.folders import safe_name
+from harness.runner.parallel import side_by_side
+from harness.runner.runs import run_job
+from harness.runner.supervisor import Watcher
+from harness.scenario.files import to_yaml
+from harness.scenario.loading import changed, to_data
+from harness.scenario.model import Job, ScenarioError
+from harness.search.cases import with_faults
+from harness.verdict import Verdict
+
+Outcome = Literal[
+    "recovers", "fails fast", "passes", "unclear error", "hangs", "leaks", "silent", "inconclusive", "n/a"
+]
+
+_CHECK_ROWS = {"reset budget": "reset_budget", "saves": "saves_atomically", "logs": "logs_kept"}
+ROWS = (*(f"{kind} at {site}" for kind, site in VALID_PAIRS), *_CHECK_ROWS)
+_CALL = {"init": 1, "reset": 2, "step": 20, "close": 1, "idle": 1}
+
+
+class Cell(Struct, kw_only=True):
+    target: str
+    row: str
+    outcome: Outcome
+    verdict: Verdict
+    reason: str
+    seconds: float = 0.0
+    scenario_file: Path | None = None
+    run_dir: Path | None = None
+
+
+def run_matrix(bases: list[Job], rows: Collection[str], folder: Path, jobs: int) -> Iterator[Cell]:
+    cases = [(base, row) for base in bases for row in ROWS if row in rows]
+    return side_by_side(lambda case, watcher: _cell(case[0], case[1], folder, watcher), cases, jobs)
+
+
+def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
+    target = base.scenario.target
+    name, reason = safe_name(f"{target[-30:]}-{row}"), "a script is not asked to evaluate, save or log"
+    for job in _jobs(base, row, name):
+        try:
+            result = run_job(job, folder, watcher=watcher)
+        except ScenarioError as error:
+            if ": faults.plan[" not in str(error):
+                raise
+            reason = str(error).rpartition(": ")[2]
+            continue
+        if row not in _CHECK_ROWS and _gave_up(job, result):
+            job = changed(job, expect={"outcome": "fails_fast"})
+            result = run_job(job, folder, watcher=watcher)
+        file = result.run_dir / f"{name}.scenario.yaml"
+        file.write_text(to_yaml(to_data(job.scenario)), encoding="utf-8")
+        outcome = _outcome(row, job, result)
+        verdict = Verdict.NOT_APPLICABLE if outcome == "n/a" else result.verdict
+        places = {"scenario_file": file, "run_dir": result.run_dir}
+        return Cell(
+            target=target,
+            row=row,
+            outcome=outcome,
+            verdict=verdict,
+            reason=result.reason,
+            seconds=result.seconds,
+            **places,
+        )
+    return Cell(target=target, row=row, outcome="n/a", verdict=Verdict.NOT_APPLICABLE, reason=reason)
+
+
+def _jobs(base: Job, row: str, name: str) -> list[Job]:
+    """The cell's scenario, and then any lesser one for a target that refuses it."""
+    scenario = base.scenario
+    if row not in _CHECK_ROWS:
+        kind, _, site = row.partition(" at ")
+        # Not worker 1, of which vector envs build a throwaway in the driver. A script may have no other.
+        worker = 1 if scenario.target == "command" else min(2, scenario.workers)
+        entry: dict[str, Any] = {"kind": kind, "at": site, "worker": worker, "n": _CALL[site]}
+        return [with_faults(base, name, [entry | ({"seconds": 0.3} if kind == "stall" else {})])]
+    if scenario.target == "command":
+        return []
+    job = changed(base, name=name, expect={"checks": [_CHECK_ROWS[row]]})
+    if row == "logs":
+        return [changed(job, faults={"plan": [{"kind": "kill", "at": "idle", "worker": 0, "n": 2}]}), job]
+    budget = {"env_steps": 0, "seconds": max(scenario.budget.seconds, 180)}
+    return [changed(job, budget=budget, **({"expect": {"reset_budget": 5}} if row == "reset budget" else {}))]
+
+
+def _gave_up(job: Job, result: RunResult) -> bool:
+    """A stack that was expected to recover, and raised instead, may still fail fast."""
+    history = read_history(result.run_dir)
+    hit = any(fault.at != "close" for fault in history.of(ev.Fault))
+    died = bool(history.of(ev.Failed)) or not (history.of(ev.Closing) or history.of(ev.TimedOut))
+    return job.scenario.expect.outcome == "recovers" and hit and died
+
+
+def _outcome(row: str, job: Job, result: RunResult) -> Outcome:
+    history = read_history(result.run_dir)
+    if result.verdict is Verdict.PASS:
+        return "passes" if row in _CHECK_ROWS else "recovers" if not history.of(ev.Failed) else "fails fast"
+    if result.verdict is Verdict.INCONCLUSIVE:
+        return "n/a" if row in _CHECK_ROWS and job.scenario.target == "gymnasium" else "inconclusive"
+    if history.of(ev.TimedOut):
+        return "hangs"
+    if history.of(ev.Leaked):
+        return "leaks"
+    closed = history.last(ev.Closed)
+    return "unclear error" if history.of(ev.Failed) or not closed or closed.error else "silent"
