@@ -61,7 +61,7 @@ def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
             result = run_job(job, folder, watcher=watcher)
         file = result.run_dir / f"{name}.scenario.yaml"
         file.write_text(to_yaml(to_data(job.scenario)), encoding="utf-8")
-        outcome = _outcome(row, job, result)
+        outcome = _outcome(row, result)
         verdict = Verdict.NOT_APPLICABLE if outcome == "n/a" else result.verdict
         places = {"scenario_file": file, "run_dir": result.run_dir}
         return Cell(
@@ -102,12 +102,12 @@ def _gave_up(job: Job, result: RunResult) -> bool:
     return job.scenario.expect.outcome == "recovers" and hit and died
 
 
-def _outcome(row: str, job: Job, result: RunResult) -> Outcome:
+def _outcome(row: str, result: RunResult) -> Outcome:
     history = read_history(result.run_dir)
     if result.verdict is Verdict.PASS:
         return "passes" if row in _CHECK_ROWS else "recovers" if not history.of(ev.Failed) else "fails fast"
     if result.verdict is Verdict.INCONCLUSIVE:
-        return "n/a" if row in _CHECK_ROWS and job.scenario.target == "gymnasium" else "inconclusive"
+        return "n/a" if row in _CHECK_ROWS and history.target.algorithm == "none" else "inconclusive"
     if history.of(ev.TimedOut):
         return "hangs"
     if history.of(ev.Leaked):

@@ -10,24 +10,14 @@ import numpy as np
 
 from faulty_envs.errors import ConfigError
 from harness import events
-from harness.env_context import EnvContext
 from harness.fingerprint import fingerprint
 from harness.registry import RegistryError
 from harness.storage.checkpoints import load_checkpoint, save_checkpoint
 from harness.targets.base import Progress, Target
-from harness.targets.envs import make_env, make_eval_env
 from harness.trainer import APPO, PPO, Callbacks, RandomActions, config
 from harness.trainer.algorithm import CHECKPOINTS, Algorithm
 from harness.trainer.messages import Fragment
 from harness.trainer.policy import Weights
-
-
-def training_env(config: EnvContext) -> Any:
-    return make_env(config.worker_index, config.vector_index)
-
-
-def evaluation_env() -> Any:
-    return make_eval_env()
 
 
 def _save(folder: Path, arrays: dict[str, Any]) -> None:
@@ -48,8 +38,8 @@ class Reference(Target):
     def start(self) -> None:
         scenario, self._witness = self.scenario, _Witness(self)
         settings = {key: getattr(self.options, key) for key in config.Options.__struct_fields__} | {
-            "env": f"{__name__}:training_env",
-            "eval_env": f"{__name__}:evaluation_env",
+            "env": f"{__name__}_envs:training_env",
+            "eval_env": f"{__name__}_envs:evaluation_env",
             "workers": scenario.workers,
             "envs_per_worker": scenario.envs_per_worker,
             "seed": scenario.seed,

@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 
 from harness.trainer.config import Config
-from harness.trainer.messages import Gauges, Reply, Request
+from harness.trainer.messages import Gauges, Identity, Reply, Request
 from harness.trainer.rollouts import Sampler
 from harness.trainer.worker import serve
 
@@ -26,7 +26,7 @@ def warm_context(config: Config, preload: list[str]) -> Any:
     if sys.platform == "win32" or config.start_method == "spawn":
         return multiprocessing.get_context("spawn")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([*_PRELOAD, *preload])
+    context.set_forkserver_preload([*_PRELOAD, *preload, "harness.trainer.fork_server"])
     forkserver.ensure_running()
     return context
 
@@ -34,34 +34,30 @@ def warm_context(config: Config, preload: list[str]) -> Any:
 class Actor:
     """A thread does all the talking, because a frozen or half-dead worker blocks both `send` and `recv`.
 
-    It puts (actor, news) in `inbox`: BOOTED, each Reply, and at last GONE.
+    It is a spare until it is told which worker to `become`. Then it puts (actor, news) in `inbox`: BOOTED, each
+    Reply, and at last GONE.
     """
 
-    def __init__(
-        self,
-        context: Any,
-        inbox: SimpleQueue[Any],
-        sampler: type[Sampler],
-        config: Config,
-        worker: int,
-        seed: tuple[int, ...],
-    ) -> None:
-        self.worker, self._inbox = worker, inbox
+    def __init__(self, context: Any, inbox: SimpleQueue[Any], sampler: type[Sampler], config: Config) -> None:
+        self.worker, self._inbox = 0, inbox
         self.gauges: Gauges = context.RawValue(Gauges)
         self.request: Request | None = None  # the one that it has yet to answer
         self.received = self.episodes_asked = 0
         self.error: str | None = None
         self._last_reading = 0
-        self._requests: SimpleQueue[Request | None] = SimpleQueue()
+        self._requests: SimpleQueue[Identity | Request | None] = SimpleQueue()
         near, far = context.Pipe()
         # Not a daemon: those may not have children, and simulators do.
-        arguments = far, sampler, config, worker, seed, self.gauges
-        self._process = context.Process(target=serve, args=arguments, name=f"worker-{worker}")
+        self._process = context.Process(target=serve, args=(far, sampler, config, self.gauges), name="worker")
         with far:
             self._process.start()
         self.pid: int = self._process.pid
-        self._thread = threading.Thread(target=self._talk, args=(near,), name=f"worker-{worker}", daemon=True)
+        self._thread = threading.Thread(target=self._talk, args=(near,), name=f"actor-{self.pid}", daemon=True)
         self._thread.start()
+
+    def become(self, identity: Identity) -> None:
+        self.worker = identity.worker
+        self._requests.put(identity)
 
     def ask(self, request: Request) -> None:
         self.request = request
@@ -102,6 +98,7 @@ class Actor:
     def _talk(self, pipe: Any) -> None:
         with pipe, suppress(EOFError, OSError):
             pipe.recv()
+            pipe.send(self._requests.get())
             self._inbox.put((self, BOOTED))
             while True:
                 reply: Reply = pipe.recv()

@@ -13,7 +13,7 @@ from harness.trainer.actor import BOOTED, GONE, Actor
 from harness.trainer.callbacks import Callbacks
 from harness.trainer.config import Config
 from harness.trainer.errors import WorkerFailedError
-from harness.trainer.messages import Episode, Fragment, PlayEpisode, Reply, Request, Sample
+from harness.trainer.messages import Episode, Fragment, Identity, PlayEpisode, Reply, Request, Sample
 from harness.trainer.policy import Spaces, Weights
 from harness.trainer.rollouts import Sampler
 from harness.trainer.roster import Roster, State
@@ -52,6 +52,7 @@ class ActorManager:
         self._inbox: SimpleQueue[tuple[Actor | None, Any]] = SimpleQueue()
         self._lengths = dict.fromkeys(self.restorations, config.fragment_length)
         self._next_look = 0.0
+        self._spare: Actor | None = None  # a process that has booted already makes a replacement several times quicker
         atexit.register(self.close)  # or multiprocessing would wait for the workers for ever
 
     def idle(self) -> list[int]:
@@ -95,6 +96,8 @@ class ActorManager:
         atexit.unregister(self.close)
         for actor in self.actors.values():
             actor.ask_to_close()
+        if spare := self._take_spare():
+            spare.finish(0)
         deadline = time.monotonic() + self._config.close_timeout_s
         for actor in list(self.actors.values()):
             self._finish(actor, max(0.0, deadline - time.monotonic()))
@@ -106,7 +109,18 @@ class ActorManager:
 
     def _launch(self, worker: int) -> None:
         seed = self._config.seed, worker, self._standing()[0], self.roster.launched(worker)
-        self.actors[worker] = Actor(self._context, self._inbox, self.sampler, self._config, worker, seed)
+        self.actors[worker] = self._take_spare() or self._new_actor()
+        self.actors[worker].become(Identity(worker, seed))
+
+    def _new_actor(self) -> Actor:
+        return Actor(self._context, self._inbox, self.sampler, self._config)
+
+    def _take_spare(self) -> Actor | None:
+        spare, self._spare = self._spare, None
+        if spare and spare.exited:
+            spare.finish(0)
+            return None
+        return spare
 
     def _ask(self, worker: int, request: Request) -> None:
         self.roster.asked(worker)
@@ -125,6 +139,8 @@ class ActorManager:
                 actor.error = f"it was silent past worker_timeout_s ({self._config.worker_timeout_s:g} s)"
                 self._report(worker, actor.error)
             actor.kill()
+        if not self._spare and self._config.restart_failed_workers and not self.roster.those(State.BOOTING):
+            self._spare = self._new_actor()
 
     def _receive(self, actor: Actor, reply: Reply) -> Fragment | Episode | None:
         worker, value = actor.worker, reply.value

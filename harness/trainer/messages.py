@@ -13,6 +13,11 @@ class Gauges(ctypes.Structure):
     _fields_ = (("beats", ctypes.c_int64), ("produced", ctypes.c_int64), ("episodes_begun", ctypes.c_int64))
 
 
+class Identity(NamedTuple):
+    worker: int
+    seed: tuple[int, ...]
+
+
 class Sample(NamedTuple):
     """Every request carries the weights, so a worker has none of its own that could go stale."""
 

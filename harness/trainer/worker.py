@@ -15,13 +15,16 @@ from harness.trainer.messages import Gauges, Reply, Sample
 from harness.trainer.rollouts import Sampler
 
 
-def serve(
-    pipe: Any, make_sampler: type[Sampler], config: Config, worker: int, seed: tuple[int, ...], gauges: Gauges
-) -> None:
+def serve(pipe: Any, make_sampler: type[Sampler], config: Config, gauges: Gauges) -> None:
     threading.Thread(target=_die_with_parent, args=(_own_descendants(),), name="lifeline", daemon=True).start()
-    sampler = make_sampler(config, worker, seed, gauges)
     with suppress(EOFError, OSError):  # the driver has gone
-        pipe.send(None)  # from here on, silence counts
+        pipe.send(None)  # it has booted
+        if identity := pipe.recv():
+            _answer(pipe, make_sampler(config, identity.worker, identity.seed, gauges))
+
+
+def _answer(pipe: Any, sampler: Sampler) -> None:
+    with suppress(EOFError, OSError):
         pipe.send(reply := sampler.start())
         while not reply.fatal and (request := pipe.recv()):
             try:
