@@ -64,7 +64,7 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
 
 @pytest.fixture
 def run_scenario(request: pytest.FixtureRequest) -> Callable[..., RunResult]:
-    """`run_scenario(scenario, verdict="pass")` runs a mapping or a path, and fails the test on any other verdict."""
+    """`run_scenario(scenario, verdict="pass", **keys)` runs a mapping or a path, and fails on any other verdict."""
     from harness.pytest_items import scenario_runner
 
     return scenario_runner(request.node)

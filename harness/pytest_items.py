@@ -48,15 +48,16 @@ class ScenarioItem(pytest.Item):
 
 
 def scenario_runner(item: pytest.Item) -> Callable[..., "RunResult"]:
-    def run_scenario(scenario: Source, verdict: str | None = "pass") -> "RunResult":
+    def run_scenario(scenario: Source, verdict: str | None = "pass", **keys: Any) -> "RunResult":
         named = {"name": item.name, **scenario} if isinstance(scenario, Mapping) else scenario
-        return _run(item, load_one(named, **_overrides(item.config)), verdict)
+        return _run(item, load_one(named, **keys | _overrides(item.config)), verdict)
 
     return run_scenario
 
 
 def _overrides(config: pytest.Config) -> dict[str, Any]:
-    return {"seed": config.getoption("rl_seed"), "target": config.getoption("rl_target")}
+    given = {"seed": config.getoption("rl_seed"), "target": config.getoption("rl_target")}
+    return {key: value for key, value in given.items() if value is not None}
 
 
 def _run(item: pytest.Item, job: Job, expected: str | None) -> "RunResult":

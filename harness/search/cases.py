@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from harness.scenario.loading import Source, changed, load_one
 from harness.scenario.model import Job
+from harness.targets import NEVER_RESTART
 
-_NEVER_RESTART = ("gymnasium", "sb3")
 _BUDGET = {"env_steps": 1500, "seconds": 40, "heal_seconds": 15, "fail_seconds": 5, "close_seconds": 5}
 #: What makes each built-in target get to a fault, and notice a silent worker, within seconds.
 _QUICK: dict[str, dict[str, Any]] = {
@@ -35,7 +35,7 @@ def base_job(scenario: Source | None, target: str | None, command: Sequence[str]
         return changed(job, faults={}, tags=(), expect={"outcome": job.scenario.expect.outcome})
     job = load_one({"budget": _BUDGET, **defaults}, target=target, command=command)
     name = job.scenario.target
-    outcome = "fails_fast" if name in _NEVER_RESTART else "recovers"
+    outcome = "fails_fast" if name in NEVER_RESTART else "recovers"
     return changed(job, name=name, expect={"outcome": outcome}, **_QUICK.get(name, {}))
 
 

@@ -11,6 +11,8 @@ from harness.scenario.model import Scenario
 from harness.targets.base import Target
 
 ENTRY_POINTS = "rl_harness.targets"
+#: The best that these can do about a crash is to fail fast.
+NEVER_RESTART = ("gymnasium", "sb3")
 
 
 class _BuiltIn(NamedTuple):

@@ -1,0 +1,1 @@
+"""Scenarios over many seeds: rates with intervals, and regressions against a baseline."""

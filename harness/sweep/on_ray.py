@@ -1,0 +1,108 @@
+"""A sweep's runs as Ray tasks. Each sends its directory back, so the nodes share no disk."""
+
+import shutil
+import sys
+import tempfile
+import time
+import zipfile
+from collections import deque
+from collections.abc import Iterator
+from importlib.util import find_spec
+from io import BytesIO
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness.runner.folders import new_folder
+from harness.runner.runs import run_job
+from harness.scenario.model import Job, ScenarioError
+from harness.sweep.folder import Unit
+from harness.verdict import Verdict
+
+_ATTEMPTS = 4
+_NO_NODE_SECONDS = 300.0  # an autoscaler may bring one
+_DYING_SECONDS, _ANSWER_SECONDS = 1.0, 60.0
+
+
+class _Parcel(NamedTuple):
+    node: str
+    passed: bool
+    archive: bytes
+
+
+def run_on_ray(units: list[Unit], scratch: Path, address: str, cpus: float) -> Iterator[tuple[Unit, Path | str]]:
+    """Each unit once: with its run directory, or with the reason that it was lost."""
+    if find_spec("ray") is None:
+        raise ScenarioError('--ray-address: Ray is not installed; run: pip install "rl-harness[ray]"')
+    import ray
+
+    try:
+        ray.init(address, log_to_driver=False, logging_level="ERROR")
+    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        raise ScenarioError(f"--ray-address: cannot connect to {address}: {error}") from None
+    try:
+        yield from _dispatch(ray, units, scratch, cpus)
+    finally:
+        ray.shutdown()
+
+
+def _dispatch(ray: Any, units: list[Unit], scratch: Path, cpus: float) -> Iterator[tuple[Unit, Path | str]]:
+    task = ray.remote(num_cpus=cpus, max_retries=0)(_run_here)
+    waiting, running, hopeful = deque((unit, 1) for unit in units), dict[Any, tuple[Unit, int]](), time.monotonic()
+    while waiting or running:
+        slots = sum(int(node["Resources"].get("CPU", 0) // cpus) for node in ray.nodes() if node["Alive"])
+        if slots:
+            hopeful = time.monotonic()
+        elif time.monotonic() - hopeful > _NO_NODE_SECONDS:
+            yield from ((unit, f"no node has {cpus:g} CPUs") for unit, _ in (*running.values(), *waiting))
+            return
+        while waiting and len(running) <= slots:  # one more, which tells an autoscaler of the demand
+            running[task.remote(waiting[0][0].job)] = waiting[0]
+            waiting.popleft()
+        for reference in ray.wait(list(running), timeout=1)[0]:
+            unit, attempt = running.pop(reference)
+            try:
+                yield unit, _unpack(_fetch(ray, reference), scratch)
+            except ray.exceptions.RayError as error:
+                reason = f"lost with its node or Ray worker: {str(error).strip().splitlines()[-1][:200]}"
+                print(f"{unit.name}: {reason}", file=sys.stderr)
+                if attempt < _ATTEMPTS:
+                    waiting.appendleft((unit, attempt + 1))
+                else:
+                    yield unit, reason
+
+
+def _fetch(ray: Any, reference: Any) -> _Parcel:
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    parcel: _Parcel | str = ray.get(reference, timeout=_ANSWER_SECONDS)
+    if isinstance(parcel, str):
+        raise ScenarioError(parcel)
+    if not parcel.passed:
+        # A node dies process by process, and may report the target's death as its last act.
+        same_node = NodeAffinitySchedulingStrategy(parcel.node, soft=False)
+        ping = ray.remote(num_cpus=0, max_retries=0, scheduling_strategy=same_node)(_outlive_a_moment)
+        ray.get(ping.remote(), timeout=_ANSWER_SECONDS)
+    return parcel
+
+
+def _unpack(parcel: _Parcel, scratch: Path) -> Path:
+    folder = new_folder(scratch, "run")
+    with zipfile.ZipFile(BytesIO(parcel.archive)) as archive:
+        archive.extractall(folder)
+    return folder
+
+
+def _run_here(job: Job) -> _Parcel | str:
+    import ray
+
+    with tempfile.TemporaryDirectory(prefix="sweep-", ignore_cleanup_errors=True) as folder:
+        try:
+            result = run_job(job, Path(folder))
+        except ScenarioError as error:
+            return str(error)
+        archive = Path(shutil.make_archive(str(Path(folder, "parcel")), "zip", result.run_dir)).read_bytes()
+    return _Parcel(ray.get_runtime_context().get_node_id(), result.verdict is Verdict.PASS, archive)
+
+
+def _outlive_a_moment() -> None:
+    time.sleep(_DYING_SECONDS)

@@ -1,0 +1,69 @@
+"""Run a sweep's units, and judge them together."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from harness.runner.parallel import side_by_side
+from harness.runner.runs import run_job
+from harness.sweep.estimates import Summary, summarize
+from harness.sweep.folder import SweepFolder, Unit
+from harness.sweep.records import Outcome, Record
+from harness.sweep.regressions import compare
+from harness.verdict import Finding, Verdict, failed, inconclusive, overall, passed
+
+#: Runs units under a scratch folder, and gives each with its run directory, or with the reason that it was lost.
+Executor = Callable[[list[Unit], Path], Iterator[tuple[Unit, Path | str]]]
+
+VERDICTS: dict[Outcome, Verdict] = {
+    "passed": Verdict.PASS,
+    "timed_out": Verdict.FAIL,
+    "missed_return": Verdict.FAIL,
+    "failed": Verdict.FAIL,
+    "inconclusive": Verdict.INCONCLUSIVE,
+    "lost": Verdict.INCONCLUSIVE,
+}
+
+
+class SweepResult(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    alpha: float | None  # the false-alarm rate, if there is a baseline
+    findings: list[Finding]
+    scenarios: list[Summary]
+    runs: list[Record]
+
+
+def run_locally(units: list[Unit], scratch: Path, jobs: int) -> Iterator[tuple[Unit, Path | str]]:
+    return side_by_side(lambda unit, watcher: (unit, run_job(unit.job, scratch, watcher=watcher).run_dir), units, jobs)
+
+
+def complete(folder: SweepFolder, units: list[Unit], execute: Executor, tell: Callable[[Record], None]) -> list[Record]:
+    """Runs what the folder lacks. Returns one record for each unit."""
+    records = {unit.name: record for unit in units if (record := folder.finished(unit))}
+    if missing := [unit for unit in units if unit.name not in records]:
+        for unit, run in execute(missing, folder.scratch):
+            scenario = unit.job.scenario
+            records[unit.name] = (
+                folder.accept(unit, run)
+                if isinstance(run, Path)
+                else Record(scenario=scenario.name, seed=scenario.seed, twin=unit.twin, outcome="lost", reason=run)
+            )
+            tell(records[unit.name])
+    folder.tidy()
+    return [records[unit.name] for unit in units]
+
+
+def judge_sweep(records: list[Record], baseline: list[Record] | None, alpha: float) -> SweepResult:
+    """With no baseline, every seed must pass. With one, only a regression fails, or `alpha` would not hold."""
+    summaries = [summarize(name, records) for name in dict.fromkeys(record.scenario for record in records)]
+    findings = list(map(_every_seed, summaries)) if baseline is None else compare(baseline, records, alpha)
+    stated = None if baseline is None else alpha
+    return SweepResult(verdict=overall(findings), alpha=stated, findings=findings, scenarios=summaries, runs=records)
+
+
+def _every_seed(summary: Summary) -> Finding:
+    verdicts = {VERDICTS[outcome] for outcome in summary.outcomes}
+    say = failed if Verdict.FAIL in verdicts else inconclusive if Verdict.INCONCLUSIVE in verdicts else passed
+    counts = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in sorted(summary.outcomes.items()))
+    return say(counts).named(summary.scenario)
