@@ -32,7 +32,8 @@ class CartPoleCrashing(CartPoleEnv):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._elapsed = 0
-        return self._injector.reset(super().reset, seed=seed, options=options)
+        result: tuple[Any, dict[str, Any]] = self._injector.reset(super().reset, seed=seed, options=options)
+        return result
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, _, info = self._injector.step(super().step, action)

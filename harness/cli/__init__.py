@@ -26,9 +26,10 @@ Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive.
 app = typer.Typer(
     help=_HELP, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for _command in (runs.run, runs.check, runs.report, reduce.replay, reduce.shrink, reduce.explore):
-    app.command()(_command)
-for _command in (matrix.matrix, sweep.sweep, start.init, start.schema):
+for _command in (
+    *(runs.run, runs.check, runs.report, reduce.replay, reduce.shrink, reduce.explore),
+    *(matrix.matrix, sweep.sweep, start.init, start.schema),
+):
     app.command()(_command)
 app.command("list")(runs.list_scenarios)
 

@@ -42,7 +42,8 @@ def matrix(
             raise ScenarioError(f"--only: no row has {words!r}; {suggest(words, ROWS)}")
         rows |= matching
     names = dict.fromkeys(name.strip() for given in target or [] for name in given.split(","))
-    bases = [base_job(scenario, name, context.obj, workers=2) for name in list(names) or [None]]
+    columns_asked: list[str | None] = [*names] or [None]
+    bases = [base_job(scenario, name, context.obj, workers=2) for name in columns_asked]
     cells = []
     with workspace(out, "matrix") as folder:
         for cell in run_matrix(bases, rows, folder, jobs or cores()):

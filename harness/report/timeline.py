@@ -24,7 +24,7 @@ class Mark(NamedTuple):
     shape: str
     x: float
     title: str
-    count: int
+    events: int
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Timeline:
         self.failure = (
             (self.x(self._seconds if failed.seconds is None else failed.seconds), failed.name) if failed else None
         )
-        self.merged = any(mark.count > 1 for lane in self.lanes for mark in lane.marks)
+        self.merged = any(mark.events > 1 for lane in self.lanes for mark in lane.marks)
 
     def x(self, t: float) -> float:
         return round(LEFT + (RIGHT - LEFT) * min(t / self._seconds, 1), 1)
@@ -113,7 +113,7 @@ class Timeline:
         for shape, t, what in marks:
             index = latest.get(shape)
             if index is not None and self.x(t) - merged[index].x < _MARK_WIDTH:
-                merged[index] = merged[index]._replace(count=merged[index].count + 1)
+                merged[index] = merged[index]._replace(events=merged[index].events + 1)
             else:
                 latest[shape] = len(merged)
                 merged.append(Mark(shape, self.x(t), f"{shape} (t={t:.2f} s)" if what is shape else str(what), 1))

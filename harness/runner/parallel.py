@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from harness.runner.supervisor import Watcher
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Abandoned(Exception):

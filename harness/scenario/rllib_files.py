@@ -82,7 +82,7 @@ class Experiment:
                 if near and (crashing or near[0] not in ("seed", "plan")):
                     faults[key] = keys.pop(key)  # a misspelt one is refused later, and not dropped
                 elif crashing and key == "num_agents" and crashing[3]:
-                    self.data["num_agents"] = convert(keys.pop(key), Positive, f"{where}.num_agents")  # type: ignore[arg-type]
+                    self.data["num_agents"] = convert(keys.pop(key), Positive, f"{where}.num_agents")
                 elif crashing:
                     self._left_in_env.append(f"config.{prefix}.{key}")
         try:
@@ -111,9 +111,9 @@ class Experiment:
             if last in ("episode_return_mean", "episode_reward_mean"):  # RLlib sums over the agents
                 expect["min_return"] = convert(self._stop.pop(key), float, where) / self.data.get("num_agents", 1)
             elif last in ("num_env_steps_sampled_lifetime", "num_env_steps_sampled", "timesteps_total"):
-                budget["env_steps"] = convert(self._stop.pop(key), Count, where)  # type: ignore[arg-type]
+                budget["env_steps"] = convert(self._stop.pop(key), Count, where)
             elif last == "time_total_s":
-                budget["seconds"] = convert(self._stop.pop(key), Seconds, where)  # type: ignore[arg-type]
+                budget["seconds"] = convert(self._stop.pop(key), Seconds, where)
 
     def _read_options(self, target: str) -> None:
         """Batch sizes and the like were tuned for RLlib, so no other trainer gets them."""

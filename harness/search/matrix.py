@@ -98,7 +98,7 @@ def _gave_up(job: Job, result: RunResult) -> bool:
     """A stack that was expected to recover, and raised instead, may still fail fast."""
     history = read_history(result.run_dir)
     hit = any(fault.at != "close" for fault in history.of(ev.Fault))
-    died = bool(history.of(ev.Failed)) or not (history.of(ev.Closing) or history.of(ev.TimedOut))
+    died = bool(history.of(ev.Failed)) or not any((history.of(ev.Closing), history.of(ev.TimedOut)))
     return job.scenario.expect.outcome == "recovers" and hit and died
 
 

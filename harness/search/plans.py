@@ -27,7 +27,7 @@ def fault_plans(workers: int = 3, *, kinds: Collection[str] | None = None) -> "S
     chosen = tuple(FAMILY) if kinds is None else convert(kinds, tuple[Kind, ...], "kinds")
     if not chosen:
         raise ValueError("kinds: is empty; leave it out for all")
-    space = PlanSpace(convert(workers, Positive, "workers"), kinds=chosen, without=frozenset({"at"}))  # type: ignore[arg-type]
+    space = PlanSpace(convert(workers, Positive, "workers"), kinds=chosen, without=frozenset({"at"}))
     return strategies.randoms(use_true_random=False).map(space.draw)
 
 

@@ -1,5 +1,6 @@
 """A sweep's runs as Ray tasks. Each sends its directory back, so the nodes share no disk."""
 
+import logging
 import shutil
 import sys
 import tempfile
@@ -36,7 +37,7 @@ def run_on_ray(units: list[Unit], scratch: Path, address: str, cpus: float) -> I
     import ray
 
     try:
-        ray.init(address, log_to_driver=False, logging_level="ERROR")
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise ScenarioError(f"--ray-address: cannot connect to {address}: {error}") from None
     try:

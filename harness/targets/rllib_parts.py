@@ -137,7 +137,7 @@ class _Witness(RLlibCallback):
         for worker in [] if is_evaluation else env_runner_indices:
             events.record(events.Callback(worker=worker))
 
-    def on_sample_end(self, *, env_runner: Any, samples: Any, **_: Any) -> None:  # type: ignore[override]
+    def on_sample_end(self, *, env_runner: Any, samples: Any, **_: Any) -> None:
         if not env_runner.worker_index:
             return
         state = env_runner.get_state(components=COMPONENT_RL_MODULE, inference_only=True)
@@ -173,7 +173,7 @@ class _Agents(MultiAgentEnv):
         self._env, self.possible_agents, self.agents = env, list(env.possible_agents), list(env.possible_agents)
         self.observation_spaces = {agent: env.observation_space(agent) for agent in self.possible_agents}
         self.action_spaces = {agent: env.action_space(agent) for agent in self.possible_agents}
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         return self._env.reset(seed=seed, options=options)

@@ -1,0 +1,88 @@
+import json
+
+import jsonschema
+import pytest
+
+from harness import ScenarioError
+from harness.scenario.files import read_document, to_yaml
+from harness.scenario.loading import load, load_one, shipped, to_data
+from harness.scenario.schema import json_schema
+
+CLEAN = "algorithm: ppo\nfaults:\n  p_crash: 0.0005\n  crash_after_n_steps: [3, 9]\nbudget: {env_steps: 3000}\n"
+BOMB = "options:\n  a0: &a0 [1,1,1,1,1,1,1,1,1]\n" + "".join(
+    f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 10)
+)
+
+
+def read(tmp_path, raw, name="s.scenario.yaml"):
+    (tmp_path / name).write_bytes(raw if isinstance(raw, bytes) else raw.encode())
+    return load_one(tmp_path / name).scenario
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")),
+        ("# caf\xe9\n" + CLEAN).encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("0.0005", "5e-4"),
+        CLEAN.replace("3000", "3_000"),
+        CLEAN.replace("3000", "3e3"),
+        CLEAN.replace("ppo", "PPO"),
+        CLEAN.replace("[3, 9]", "!!python/tuple [3, 9]"),
+        f"---\n{CLEAN}seed:\n...\n",
+    ],
+    ids=range(12),
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, raw):
+    scenario = read(tmp_path, raw)
+    assert scenario == read(tmp_path, CLEAN)
+    assert (scenario.name, scenario.faults.p_crash, scenario.budget.env_steps) == ("s", 0.0005, 3000)
+
+
+def test_json_reads_like_yaml(tmp_path):
+    clean = read(tmp_path, CLEAN)
+    assert read(tmp_path, json.dumps(to_data(clean), indent="\t").encode("utf-16"), "s.scenario.json") == clean
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "the file is empty"),
+        ("# nothing\n", "the file is empty"),
+        ("seed: 1\nseed: 2", "seed: duplicate key on line 2"),
+        ("worker: 2", "worker: unknown key; did you mean 'workers'"),
+        ("faults: {p_crash: 2}", "faults.p_crash: must be at most 1"),
+        ("faults: {p_crash: 1, crash_on_worker_indices: [7]}", "crash_on_worker_indices: no such worker"),
+        ("faults: {plan: [{kind: kill, worker: 4}]}", r"faults.plan\[0\].worker: no such worker"),
+        ("workers: 100000", "workers: must be at most 256"),
+        ("version: 2", "version: this release reads version 1"),
+        ("- a", "expected keys and values"),
+        ("a:\n\tb: 1", "indent with spaces"),
+        ("env: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        pytest.param("#" * 600_000, "size limit", id="size"),
+        pytest.param("options: " + "[" * 5000, "nesting passes the limit", id="nesting"),
+        pytest.param(BOMB, "aliases", id="aliases"),
+    ],
+)
+def test_bad_input_names_the_file_the_key_and_the_cause(tmp_path, text, message):
+    with pytest.raises(ScenarioError, match=rf"s\.scenario\.yaml: .*{message}"):
+        read(tmp_path, text)
+
+
+def test_numbers_stay_text_where_text_is_meant(tmp_path):
+    scenario = read(tmp_path, "name: 1.10\ncommand: [python, train.py, --lr, 5e-4, 007]")
+    assert (scenario.name, scenario.target, scenario.command[-2:]) == ("1.10", "command", ("5e-4", "007"))
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_a_shipped_scenario_fits_the_schema_and_survives_writing(tmp_path, name):
+    jsonschema.validate(read_document(shipped()[name]), json_schema())
+    [job] = load(name)
+    assert read(tmp_path, to_yaml(to_data(job.scenario))) == job.scenario
+
+
+@pytest.mark.parametrize("data", [{"worker": 1}, {"faults": {"p_crash": 2}}, {"faults": {"plan": [{"kind": "x"}]}}])
+def test_the_schema_refuses_what_the_reader_does(data):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(data, json_schema())
