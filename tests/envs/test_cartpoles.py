@@ -95,7 +95,8 @@ def test_the_unpicklable_error_is():
 
 @pytest.mark.parametrize(("kind", "code"), [("exit", 1), ("kill", -9), ("segfault", -signal.SIGSEGV)])
 def test_fatal_kinds_end_the_process_with_no_cleanup(kind, code):
-    script = f"import faulty_envs\ntry: faulty_envs.CartPoleCrashing(p_crash_reset=1, crash_kind={kind!r}).reset()\nfinally: print('on')"
+    env = f"faulty_envs.CartPoleCrashing(p_crash_reset=1, crash_kind={kind!r})"
+    script = f"import faulty_envs\ntry: {env}.reset()\nfinally: print('cleaning up')"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
     assert done.returncode != 0 if sys.platform == "win32" else done.returncode == code
     assert done.stdout == b""
