@@ -49,7 +49,7 @@ EVALUATE = {"budget": {"env_steps": 0}, "expect": {"reset_budget": 5}}
         defect("gymnasium", "NaN passes", "corruption_reported", "in silence", FAST | fault("nan_reward")),
         defect("sb3", "bare error, then close hangs", "fails_fast", "(kill); timed out", FAST | fault("kill")),
         defect("sb3", "one reset too many", "reset_budget", "6 resets for 5 episodes", EVALUATE),
-        defect("sb3", "a resume empties the logs", "logs_kept", "lost", RESUME),
+        defect("sb3", "a resume empties the logs", "logs_kept", "progress.csv", RESUME),
         defect("sb3", "saves in place", "saves_atomically", "unsafe", SAVES),
         defect("rllib", "unseen restart, no callback", "callbacks_match_restorations", "0 callbacks", PAUSED),
         defect("rllib", "unseen restart, untrained weights", "fresh_weights", "life 2 sampled with", PAUSED),

@@ -28,6 +28,7 @@ from harness.scenario.model import Scenario
 from harness.targets.envs import current_scenario, make_env, make_eval_env
 
 _MODEL = {"fcnet_hiddens": [32], "fcnet_activation": "linear", "vf_share_layers": True}
+_SHARED = "shared"  # the policy of several agents: under the default name, RLlib would take them for one
 _envs_made = count()
 
 
@@ -45,7 +46,7 @@ def configure(scenario: Scenario, algorithm: str, options: Any) -> Any:
     config.rl_module(model_config=_MODEL).callbacks(_Witness)
     env = _for_rllib(make_env(0))
     if several := isinstance(env, MultiAgentEnv):
-        config.multi_agent(policies={DEFAULT_MODULE_ID}, policy_mapping_fn=lambda *_, **__: DEFAULT_MODULE_ID)
+        config.multi_agent(policies={_SHARED}, policy_mapping_fn=lambda *_, **__: _SHARED)
     if not isinstance(_spaces(env)[0], spaces.Box):
         config.env_runners(env_to_module_connector=lambda *_, **__: FlattenObservations(multi_agent=several))
     env.close()
@@ -85,8 +86,8 @@ def publish(trainer: Any) -> bool:
 
 @torch.no_grad()
 def play(trainer: Any, episodes: int, seed: int) -> None:
-    module, env = trainer.get_module(DEFAULT_MODULE_ID), make_eval_env()
-    module.set_state(trainer.learner_group.get_weights()[DEFAULT_MODULE_ID])
+    module, env = _module(trainer), make_eval_env()
+    module.set_state(_of_module(trainer.learner_group.get_weights()))
     seen, does = _spaces(_for_rllib(env))
 
     def act(observation: Any) -> Any:
@@ -112,7 +113,7 @@ def play(trainer: Any, episodes: int, seed: int) -> None:
 
 def saver(trainer: Any) -> tuple[Any, Any, Any, Any]:
     """A module's checkpoint. An algorithm's is written by the same code, but needs a cluster to load."""
-    module = trainer.get_module(DEFAULT_MODULE_ID)
+    module = _module(trainer)
     old = {key: np.array(array) for key, array in module.get_state().items()}
     return partial(_save, module), _load, old, {key: np.array(array + 1) for key, array in old.items()}
 
@@ -128,8 +129,15 @@ def _load(path: Path) -> Any:
 
 def _arrays(state: Any, like: Any = None) -> list[Any]:
     """The shared module's arrays; with `like`, only those that a sampler has too."""
-    state, like = (each.get(DEFAULT_MODULE_ID, each) for each in (state, like or state))
-    return [np.asarray(state[key]) for key in sorted(like)]
+    return [np.asarray(_of_module(state)[key]) for key in sorted(_of_module(like or state))]
+
+
+def _module(trainer: Any) -> Any:
+    return trainer.get_module(_SHARED if trainer.config.is_multi_agent else DEFAULT_MODULE_ID)
+
+
+def _of_module(state: Any) -> Any:
+    return state.get(_SHARED, state.get(DEFAULT_MODULE_ID, state))
 
 
 class _Witness(RLlibCallback):

@@ -1,19 +1,18 @@
 import sys
 
+import pytest
 
+
+@pytest.mark.needs_torch
 def test_targets_stand_side_by_side_and_each_cell_has_its_file(cli, tmp_path):
-    rows = [word for row in ("raise at step", "hang at step", "nan_reward") for word in ("--only", row)]
-    cells = cli(
-        "matrix", "--target", "gymnasium,tests.mutants.trainers:CauseHidden", *rows[:2], "--json", status=1
-    ).lines
-    assert {cell["target"][-6:]: cell["outcome"] for cell in cells} == {
-        "nasium": "fails fast",
-        "Hidden": "unclear error",
-    }
+    targets = "gymnasium,tests.mutants.trainers:CauseHidden"
+    cells = cli("matrix", "--target", targets, "--only", "unpicklable at step", "--json", status=1).lines
+    assert {cell["target"][-6:]: cell["outcome"] for cell in cells} == {"nasium": "hangs", "Hidden": "fails fast"}
 
-    cells = cli("matrix", "--target", "gymnasium", *rows[2:], "--out", "out", "--json", status=1).lines
+    rows = ["--only", "kill at idle", "--only", "nan_reward"]
+    cells = cli("matrix", "--target", "gymnasium", *rows, "--out", "out", "--json", status=1).lines
     by_outcome = {cell["outcome"]: cell for cell in cells}
-    assert set(by_outcome) == {"hangs", "silent"}
+    assert set(by_outcome) == {"unclear error", "silent"}
     assert "silent" in cli("run", by_outcome["silent"]["scenario_file"], status=1).stdout
     assert (tmp_path / "out/junit.xml").read_text().count("<failure") == 2
 

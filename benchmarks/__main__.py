@@ -1,0 +1,11 @@
+"""`python -m benchmarks [NAME...]`, from the checkout's root, on a quiet machine. It prints figures and judges none."""
+
+import sys
+from importlib import import_module
+
+NAMES = ("speed", "idle_step", "large_history", "plugin_cost", "soak", "shrinking", "false_alarms")
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or NAMES:
+        print(f"\n{name}", flush=True)
+        import_module(f"benchmarks.{name}").main()
