@@ -51,7 +51,7 @@ def main(folder):
 
     pid, version = runners(algorithm)[1]
     os.kill(pid, signal.SIGKILL)
-    time.sleep(12)
+    time.sleep(20)  # until Ray has restarted it
     print(f"killed when idle: (pid, weights) {pid, version} became {runners(algorithm)[1]}; {train(1)}")
 
     os.kill(pid := runners(algorithm)[1][0], signal.SIGSTOP)

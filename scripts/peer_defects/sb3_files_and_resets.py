@@ -40,4 +40,4 @@ with TemporaryDirectory() as folder:
     try:
         PPO.load(path)
     except Exception as error:
-        print(f"a save that runs out of space destroys the old model: {error}")
+        print(f"a save that runs out of space destroys the old model: {error!r}")

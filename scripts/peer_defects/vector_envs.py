@@ -3,6 +3,7 @@
 Usage: vector_envs.py. Each line says what the stack did at the step that went wrong, and then at close().
 """
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -18,6 +19,11 @@ def raise_error(error):
     raise error
 
 
+VECTORS = {
+    "gymnasium": gymnasium.vector.AsyncVectorEnv,
+    "sb3": SubprocVecEnv,
+    "sb3 under fork": partial(SubprocVecEnv, start_method="fork"),
+}
 TROUBLES = {
     "raise": lambda: raise_error(ValueError("the simulator crashed")),
     "unpicklable": lambda: raise_error(ValueError(threading.Lock())),
@@ -53,10 +59,8 @@ def attempt(call):
 
 
 if __name__ == "__main__":
-    for name, vector in (
-        ("gymnasium", gymnasium.vector.AsyncVectorEnv),
-        ("sb3", partial(SubprocVecEnv, start_method="fork")),
-    ):
+    multiprocessing.set_forkserver_preload(["__main__", "stable_baselines3"])
+    for name, vector in VECTORS.items():
         for trouble in TROUBLES:
             envs = vector([make, partial(make, trouble)])
             envs.reset()
