@@ -1,6 +1,9 @@
 """A run's verdict and headline figures, from its directory alone."""
 
+import gc
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +40,19 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True):
         return {check.name: check for check in self.checks}[name]
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A history is all kept, so collecting garbage only walks it again and again as its indexes grow."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@collector_paused()
 def judge(run: Path, history: History | None = None) -> RunResult:
     history = history or read_history(run)
     checks = check_all(history)

@@ -7,7 +7,7 @@ from harness.history.run_dir import read_history, read_text
 from harness.report import text
 from harness.report.pages import write_page
 from harness.report.timeline import Timeline
-from harness.result import judge
+from harness.result import collector_paused, judge
 from harness.scenario.files import to_yaml
 from harness.scenario.loading import to_data
 from harness.verdict import decisive
@@ -15,6 +15,7 @@ from harness.verdict import decisive
 _OUTPUT_SHOWN = 20_000
 
 
+@collector_paused()
 def write_run_page(run: Path) -> Path:
     history = read_history(run)
     result = judge(run, history)

@@ -63,7 +63,7 @@ class Tree:
         found = []
         for pid in self._job.pids():
             with suppress(psutil.Error):
-                if (process := psutil.Process(pid)).name().lower() != "conhost.exe":
+                if "conhost.exe" not in command_line(process := psutil.Process(pid)).lower():
                     found.append(process)
         return found
 
