@@ -17,7 +17,9 @@ def main():
         for restarts in (100, 400, 700, 1000):
             while trainer.total_num_restored_workers < restarts:
                 trainer.train()
-            while len(trainer.workers.idle()) < 32:  # no worker is between two lives at a reading
+            while (
+                len(trainer.workers.idle()) < 32 or not trainer.workers._spare
+            ):  # no worker is between two lives at a reading
                 trainer.workers.poll()
             children, zombies = driver.children(recursive=True), 0
             for child in children:

@@ -33,8 +33,8 @@ BUILT_IN = {
 def slow_imports(scenario: Scenario) -> list[str]:
     """What is worth importing once for many runs. The user's modules never are: each run gets them fresh."""
     known = BUILT_IN.get(scenario.target)
-    learner = ["harness.trainer.learner"] if scenario.target == "reference" and scenario.algorithm != "none" else []
-    return ["harness.targets.envs", *(known.slow_imports if known else ()), *learner]
+    may_use_torch = scenario.algorithm != "none" and (scenario.target == "reference" or not known)
+    return ["harness.targets.envs", *(known.slow_imports if known else ()), *(["torch"] if may_use_torch else [])]
 
 
 def find(name: str) -> type[Target]:
