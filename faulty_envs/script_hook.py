@@ -28,7 +28,7 @@ class Orders(msgspec.Struct):
         if spec is None:
             return False
         entry: Any = spec.entry_point
-        reference = entry if isinstance(entry, str) else f"{entry.__module__}:{getattr(entry, '__qualname__', '')}"
+        reference = f"{entry.__module__}:{entry.__qualname__}" if hasattr(entry, "__qualname__") else entry
         return self.env == reference or self.env.rpartition(":")[2] in (spec.id, re.sub(r"-v\d+$", "", spec.id))
 
 

@@ -23,7 +23,7 @@ from typing import Any
 
 import psutil
 
-from harness.processes import alive
+from harness.processes import alive, kill_all
 
 __all__ = ["Cluster", "Node", "PrivateRayError", "private_cluster", "private_environment", "use_environment"]
 
@@ -36,7 +36,7 @@ _OTHER_CLUSTERS = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_REDIS_ADDRESS",
 
 
 class PrivateRayError(RuntimeError):
-    """Ray is missing, was imported too early, or did not start or stop."""
+    """Ray is missing, was imported too early, or did not start."""
 
 
 @contextmanager
@@ -198,16 +198,13 @@ def _members(keeper: psutil.Process) -> list[psutil.Process]:
 
 
 def _kill_members(keeper: psutil.Process) -> None:
-    """Looks again after each round, because a raylet may have started a worker in between."""
-    deadline = time.monotonic() + _KILL_SECONDS
-    doomed: set[psutil.Process] = set()
-    while doomed := {p for p in (*doomed, *_members(keeper)) if p.pid != os.getpid() and alive(p)}:
-        if time.monotonic() > deadline:
-            raise PrivateRayError(f"Ray's processes {sorted(p.pid for p in doomed)} outlived SIGKILL")
-        for process in doomed:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        time.sleep(0.02)
+    seen: set[psutil.Process] = set()  # a killed parent's children drop out of the tree
+
+    def left() -> list[psutil.Process]:
+        seen.update(_members(keeper))
+        return [process for process in seen if process.pid != os.getpid() and alive(process)]
+
+    kill_all(left)
 
 
 def _keep_node(owner_pid: int, ready: Path, parameters: dict[str, Any]) -> None:

@@ -49,8 +49,10 @@ class ScenarioItem(pytest.Item):
 
 def scenario_runner(item: pytest.Item) -> Callable[..., "RunResult"]:
     def run_scenario(scenario: Source, verdict: str | None = "pass", **keys: Any) -> "RunResult":
-        named = {"name": item.name, **scenario} if isinstance(scenario, Mapping) else scenario
-        return _run(item, load_one(named, **keys | _overrides(item.config)), verdict)
+        has_own_name = "name" in scenario if isinstance(scenario, Mapping) else not keys
+        if not has_own_name:
+            keys.setdefault("name", item.name)
+        return _run(item, load_one(scenario, **keys | _overrides(item.config)), verdict)
 
     return run_scenario
 

@@ -101,6 +101,7 @@ def _yaml(text: str) -> Any:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         cause = ", ".join(filter(None, (error.context, error.problem)))
         hint = "; indent with spaces, not tabs" if "'\\t'" in cause else ""
+        hint += "; the file has no-break spaces, which YAML does not take for spaces" if "\xa0" in text else ""
         raise ConfigError("", f"{line}not valid YAML: {cause}{hint}") from None
     except ConfigError:
         raise

@@ -76,7 +76,7 @@ def write_records(path: Path, records: list[Record]) -> None:
 def read_records(path: Path) -> list[Record]:
     try:
         data = json.loads(path.read_bytes())  # which takes a BOM, and UTF-16
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+        if isinstance(data, dict) and str(data.get("format", FORMAT)) != str(FORMAT):
             raise ConfigError(
                 "format", f"this release reads version {FORMAT}, not {data['format']}; upgrade rl-harness"
             )

@@ -58,6 +58,7 @@ def test_json_reads_like_yaml(tmp_path):
         ("workers: 100000", "workers: must be at most 256"),
         ("version: 2", "version: this release reads version 1"),
         ("- a", "expected keys and values"),
+        ("seed:\xa01\nworkers: 2", "no-break spaces"),
         ("a:\n\tb: 1", "indent with spaces"),
         ("env: !!python/object/apply:os.getcwd []", "not valid YAML"),
         pytest.param("#" * 600_000, "size limit", id="size"),
