@@ -34,7 +34,11 @@ def defect(target, title, check, words, scenario):
 
 
 FAST = {"expect": {"outcome": "fails_fast"}, "budget": {"env_steps": 1000, "fail_seconds": 5, "close_seconds": 4}}
-SMALL = {"options": {"train_batch_size": 400}, "budget": {"env_steps": 1600, "seconds": 240}}
+FORKED = FAST | {"options": {"start_method": "fork"}}
+SMALL = {"options": {"train_batch_size": 400}, "budget": {"env_steps": 1600, "seconds": 240, "heal_seconds": 40}}
+IMPATIENT = SMALL | {
+    "options": {"train_batch_size": 400, "worker_timeout_s": 2, "config": {"env_runner_health_probe_timeout_s": 2}}
+}
 PAUSED = SMALL | {"options": {"train_batch_size": 400, "pause_s": 12}} | fault("kill", at="idle", n=2)
 SAVES = {"budget": {"env_steps": 0, "seconds": 300}, "expect": {"checks": ["saves_atomically"]}}
 RESUME = {"budget": {"env_steps": 2000}} | fault("kill", at="idle", worker=0, n=2)
@@ -48,17 +52,23 @@ EVALUATE = {"budget": {"env_steps": 0}, "expect": {"reset_budget": 5}}
         defect("gymnasium", "unpicklable error hangs", "fails_fast", "timed out", FAST | fault("unpicklable")),
         defect("gymnasium", "NaN passes", "corruption_reported", "in silence", FAST | fault("nan_reward")),
         defect("sb3", "bare error, then close hangs", "fails_fast", "(kill); timed out", FAST | fault("kill")),
+        defect("sb3", "under fork, step hangs", "fails_fast", "no error came", FORKED | fault("kill")),
         defect("sb3", "one reset too many", "reset_budget", "6 resets for 5 episodes", EVALUATE),
         defect("sb3", "a resume empties the logs", "logs_kept", "progress.csv", RESUME),
         defect("sb3", "saves in place", "saves_atomically", "unsafe", SAVES),
         defect("rllib", "unseen restart, no callback", "callbacks_match_restorations", "0 callbacks", PAUSED),
         defect("rllib", "unseen restart, untrained weights", "fresh_weights", "life 2 sampled with", PAUSED),
+        defect(
+            "rllib", "failed start is for good", "workers_alive", "worker 2", SMALL | fault("raise", at="init", n=1)
+        ),
+        defect("rllib", "frozen runner is kept", "workers_alive", "worker 2", IMPATIENT | fault("freeze")),
+        defect("rllib", "no logs", "logs_kept", "no write was seen", SMALL | {"expect": {"checks": ["logs_kept"]}}),
         defect("rllib", "saves in place", "saves_atomically", "unsafe", SAVES),
     ],
 )
 def test_known_defect(run_scenario, scenario, check, words):
     result = run_scenario(scenario, verdict=None)
-    if result.check(check).verdict == "fail" and words in result.check(check).reason:
+    if result.check(check).verdict != "pass" and words in result.check(check).reason:
         raise KnownDefect(result.check(check).reason)
     assert result.check(check).verdict == "pass", result.reason
 
