@@ -141,11 +141,11 @@ def _of_module(state: Any) -> Any:
 
 
 class _Witness(RLlibCallback):
-    def on_env_runners_recreated(self, *, env_runner_indices: list[int], is_evaluation: bool, **_: Any) -> None:  # type: ignore[override]
+    def on_env_runners_recreated(self, *, env_runner_indices: list[int], is_evaluation: bool, **_: Any) -> None:
         for worker in [] if is_evaluation else env_runner_indices:
             events.record(events.Callback(worker=worker))
 
-    def on_sample_end(self, *, env_runner: Any, samples: Any, **_: Any) -> None:
+    def on_sample_end(self, *, env_runner: Any = None, samples: Any, **_: Any) -> None:
         if not env_runner.worker_index:
             return
         state = env_runner.get_state(components=COMPONENT_RL_MODULE, inference_only=True)
@@ -181,7 +181,7 @@ class _Agents(MultiAgentEnv):
         self._env, self.possible_agents, self.agents = env, list(env.possible_agents), list(env.possible_agents)
         self.observation_spaces = {agent: env.observation_space(agent) for agent in self.possible_agents}
         self.action_spaces = {agent: env.action_space(agent) for agent in self.possible_agents}
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         return self._env.reset(seed=seed, options=options)
