@@ -22,6 +22,9 @@ class IdleFaults:
     def stop(self) -> None:
         self._waiting.clear()
 
+    def due_after_iteration(self) -> bool:
+        return any(fault.n <= self._seen.iterations and not fault.during for fault in self._waiting.values())
+
     def fire(self, moment: str | None = None, worker: int | None = None) -> bool:
         """Fire what is due now. A fault whose victim has no live process waits for the next chance."""
         before = len(self._waiting)

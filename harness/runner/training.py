@@ -16,6 +16,8 @@ from harness.verdict import Finding
 
 # A short look decides whether the full evaluation is worth its time. Only the full one counts.
 _PROBE_EPISODES = 3
+# A worker is idle only once it has answered the calls that an iteration left in flight.
+_SETTLE_SECONDS = 1.0
 
 
 class Training:
@@ -87,8 +89,11 @@ class Training:
             )
         )
         self._seen.update()
-        if self._idle_faults.fire():
-            time.sleep(self._target.options.pause_s)
+        if self._idle_faults.due_after_iteration():
+            pause = self._target.options.pause_s
+            time.sleep(min(pause, _SETTLE_SECONDS))
+            if self._idle_faults.fire():
+                time.sleep(pause)
             self._seen.update()
 
     def _evaluate(self, episodes: int, purpose: Literal["probe", "score", "reset_budget"]) -> float:

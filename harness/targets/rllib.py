@@ -22,7 +22,7 @@ class RLlib(Target):
         gamma: Chance = 0.99
         epochs: Positive | None = None  # 6 for PPO
         fragment_length: Positive | None = None  # 200 for PPO
-        train_batch_size: Positive | None = None  # for PPO, 1,400 for each worker
+        train_batch_size: Positive | None = None  # for PPO, 1,400 for each env
         restart_failed_workers: bool = True
         restart_failed_sub_environments: bool = False
         worker_timeout_s: Seconds = 60.0

@@ -36,8 +36,9 @@ def configure(scenario: Scenario, algorithm: str, options: Any) -> Any:
     register_env("training", _training_env)
     register_env("evaluation", lambda _: _for_rllib(make_eval_env()))
     if algorithm == "ppo":
-        config: Any = PPOConfig().training(num_epochs=6, train_batch_size_per_learner=1400 * scenario.workers)
-        config.training(vf_loss_coeff=0.01).env_runners(rollout_fragment_length=200)
+        batch = 1400 * scenario.workers * scenario.envs_per_worker
+        config: Any = PPOConfig().training(num_epochs=6, train_batch_size_per_learner=batch, vf_loss_coeff=0.01)
+        config.env_runners(rollout_fragment_length="auto" if options.train_batch_size else 200)
     else:
         config = APPOConfig().training(vf_loss_coeff=0.05, entropy_coeff=0.005).learners(num_learners=0)
         config.reporting(min_time_s_per_iteration=1)

@@ -50,6 +50,7 @@ def main(folder):
     print(f"files after three calls of train(): {os.listdir(algorithm.logdir)}")
 
     pid, version = runners(algorithm)[1]
+    time.sleep(1)  # until no call is in flight
     os.kill(pid, signal.SIGKILL)
     time.sleep(20)  # until Ray has restarted it
     print(f"killed when idle: (pid, weights) {pid, version} became {runners(algorithm)[1]}; {train(1)}")
