@@ -62,7 +62,7 @@ def main(folder):
     module = algorithm.get_module()
     module.save_to_path(f"{folder}/module")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
         module.save_to_path(f"{folder}/module")
     except OSError:
