@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.scenario import SUFFIXES
+from harness.scenario import SUFFIXES, is_run_dir
 from harness.time_limit import LATEST_END
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
     """A matrix and `shrink` leave scenario files in run directories, which fail on purpose."""
-    in_a_run = collection_path.name.endswith(SUFFIXES) and collection_path.with_name("run.json").exists()
+    in_a_run = collection_path.name.endswith(SUFFIXES) and is_run_dir(collection_path.parent)
     return True if in_a_run or (collection_path.name == "runs" and (collection_path / ".rl-harness").exists()) else None
 
 

@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+import harness
+from harness.scenario.loading import find
 from tests.conftest import ROOT
 
 SHORT = {"algorithm": "none", "workers": 1, "budget": {"env_steps": 500}}
@@ -58,6 +60,15 @@ def test_the_target_option_and_bad_files_give_plain_errors(project):
     result = project.runpytest_subprocess("--rl-target", "gymnasum", "--continue-on-collection-errors")
     result.stdout.fnmatch_lines(["*bad.scenario.yaml: workrs: unknown key*", "*did you mean 'gymnasium'*"])
     result.stdout.no_fnmatch_line("*Traceback*")
+
+
+def test_a_runs_scenario_is_left_out_but_not_one_beside_the_users_own_run_json(project):
+    run = harness.run(GOOD, out=project.path / "kept").run_dir
+    for folder in (run, project.path):
+        (folder / "a.scenario.json").write_text(json.dumps(GOOD))
+    (project.path / "run.json").write_text("{}")
+    project.runpytest_subprocess("--collect-only", "-q").stdout.fnmatch_lines(["a.scenario.json::*", "1 test coll*"])
+    assert find(project.path) == [project.path / "a.scenario.json"]
 
 
 def test_the_plugin_loads_nothing_heavy():

@@ -15,6 +15,7 @@ from harness.scenario.loading import changed, load
 from harness.scenario.model import ScenarioError
 
 if TYPE_CHECKING:
+    from harness.sweep.folder import SweepFolder
     from harness.sweep.records import Record
 
 
@@ -64,7 +65,7 @@ def sweep(
     with workspace(out, "sweep") as path:
         print(f"{len(work)} runs; to resume after an interruption, use --out {text.short_path(path)}", file=sys.stderr)
         folder = SweepFolder(path)
-        done = results.complete(folder, work, execute, _tell)
+        done = results.complete(folder, work, execute, partial(_tell, folder))
         for file in filter(None, (path / "results.json", save_baseline)):
             records.write_records(file, done)
         result = results.judge_sweep(done, before, alpha)
@@ -84,6 +85,11 @@ def sweep(
     finish([result.verdict])
 
 
-def _tell(record: "Record") -> None:
+def _tell(folder: "SweepFolder", record: "Record") -> None:
     what = f"{record.scenario}{', twin' if record.twin else ''}, seed {record.seed}"
-    print(text.printable(f"{what}: {record.outcome.replace('_', ' ')} in {record.seconds:.1f} s"), file=sys.stderr)
+    lines = [f"{what}: {record.outcome.replace('_', ' ')} in {record.seconds:.1f} s"]
+    if record.outcome != "passed":
+        lines.append(f"  {record.reason}")
+        if run := folder.run_of(record):
+            lines.append(f"  replay: {text.command('replay', text.short_path(run))}")
+    print(text.printable("\n".join(lines)), file=sys.stderr)

@@ -13,6 +13,8 @@ from harness.verdict import Finding, Verdict
 LEFT, RIGHT, TOP, LANE, CURVE = 76, 944, 46, 40, 120
 _MARK_WIDTH = 10
 
+Span = tuple[float, float]
+
 
 class Bar(NamedTuple):
     x: float
@@ -71,29 +73,23 @@ class Timeline:
         for index, worker in enumerate(sorted({*expected, *lives, *marks})):
             lane = Lane(f"worker {worker}" if worker else "driver", TOP + LANE * index + LANE // 2)
             own, lane.marks = lives[worker], self._merged_marks(marks[worker])
-            ends = [self._end(life, after) for life, after in zip(own, [*own[1:], None], strict=False)]
-            lane.lives = self._bars([(life.born.t, end) for life, end in zip(own, ends, strict=True)], "life")
-            stalls = [
-                (
-                    fault.t,
-                    min(fault.t + fault.seconds, end) if fault.seconds else after.born.t if after else self._seconds,
-                )
-                for life, end, after in zip(own, ends, [*own[1:], None], strict=False)
-                for fault in life.faults
-                if FAMILY[fault.kind] == "stall"
-            ]
-            lane.stalls = self._bars(stalls, "stall")
+            spans = [self._span(life, successor) for life, successor in zip(own, [*own[1:], None], strict=False)]
+            lane.lives = self._bars([span for span, _ in spans], "life")
+            lane.stalls = self._bars([stall for _, stalls in spans for stall in stalls], "stall")
             lane.summary = "" if not own else "1 life" if len(own) == 1 else f"{len(own):,} lives"
             lanes.append(lane)
         return lanes
 
-    def _end(self, life: Life, successor: Life | None) -> float:
+    def _span(self, life: Life, successor: Life | None) -> tuple[Span, list[Span]]:
+        """When the life ran, and when it stalled. A hang ends the life, and lasts until the worker is replaced."""
+        end = replaced = successor.born.t if successor else self._seconds
         last = life.faults[-1] if life.faults else None
         if last and last.kind != "stall" and not any(step.t > last.t for step in life.stepped[-1:]):
-            return last.t
-        return successor.born.t if successor else self._seconds
+            end = last.t
+        stalls = [fault for fault in life.faults if FAMILY[fault.kind] == "stall"]
+        return (life.born.t, end), [(f.t, min(f.t + f.seconds, end) if f.seconds else replaced) for f in stalls]
 
-    def _bars(self, spans: list[tuple[float, float]], noun: str) -> list[Bar]:
+    def _bars(self, spans: list[Span], noun: str) -> list[Bar]:
         groups: list[list[float]] = []  # start, end, and the first and last number
         for number, (start, end) in enumerate(spans, 1):
             if groups and self.x(end) - self.x(groups[-1][0]) < 4:

@@ -12,7 +12,7 @@ import msgspec
 
 from faulty_envs.convert import convert, suggest
 from faulty_envs.errors import ConfigError
-from harness.scenario import SUFFIXES
+from harness.scenario import SUFFIXES, is_run_dir
 from harness.scenario.files import read_document
 from harness.scenario.model import Job, Scenario, ScenarioError
 from harness.scenario.rllib_files import Experiment, holds_experiments
@@ -37,7 +37,7 @@ def load_one(source: Source, **overrides: Any) -> Job:
 
 def find(path: Path) -> list[Path]:
     if os.path.isdir(path):
-        found = _scenario_files(path, SUFFIXES) or sorted(p for p in path.iterdir() if p.suffix in (".yaml", ".yml"))
+        found = _scenario_files(path) or sorted(p for p in path.iterdir() if p.suffix in (".yaml", ".yml"))
         if not found:
             raise ScenarioError(f"{path}: the folder holds no *.scenario.yaml file")
         return found
@@ -53,7 +53,7 @@ def shipped() -> dict[str, Path]:
     """The shipped scenarios by name: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parents[1]
     folder = package / "suites" if (package / "suites").is_dir() else package.parent / "suites"
-    return {name_of(path): path for path in _scenario_files(folder, SUFFIXES)}
+    return {name_of(path): path for path in _scenario_files(folder)}
 
 
 def name_of(path: Path) -> str:
@@ -77,12 +77,15 @@ def to_data(scenario: Scenario) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key == "version" or value not in (default[key], {})}
 
 
-def _scenario_files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+def _scenario_files(folder: Path) -> list[Path]:
     found: list[Path] = []
     for parent, folders, names in os.walk(folder):
         # Not into .venv, which holds the shipped scenarios, nor into run directories.
-        folders[:] = [] if "run.json" in names else [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if name.lower().endswith(suffixes) and "run.json" not in names]
+        if is_run_dir(parent):
+            folders.clear()
+        else:
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            found += [Path(parent, name) for name in names if name.lower().endswith(SUFFIXES)]
     return sorted(found)
 
 
@@ -94,7 +97,7 @@ def _jobs(data: Any, path: Path | None, overrides: dict[str, Any]) -> list[Job]:
     except ConfigError as error:
         raise ScenarioError(f"{source}: {error}") from None
     place = {"source": source, "cwd": os.getcwd(), "import_path": _import_path(path)}
-    if path:
+    if path and is_run_dir(path.parent):
         with suppress(OSError, msgspec.DecodeError):  # a file that `shrink` wrote needs what its run needed
             run = msgspec.json.decode((path.parent / "run.json").read_bytes(), type=Job)
             place |= {

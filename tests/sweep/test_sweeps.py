@@ -31,7 +31,9 @@ def test_a_killed_sweep_resumes_and_then_serves_as_a_baseline(cli, write, tmp_pa
 
     broken = ["sweep", "s.yaml", "--seeds", 6, "--no-twins", "--option", "restart_failed_workers=false"]
     assert "another version of s.yaml" in cli(*broken, "--out", "out", status=2).stderr
-    assert "regression: 6 of 6 passed, and now 0 of 6" in cli(*broken, "--baseline", "b.json", status=1).stdout
+    compared = cli(*broken, "--baseline", "b.json", status=1)
+    assert "regression: 6 of 6 passed, and now 0 of 6" in compared.stdout
+    assert compared.stderr.count("replay: rl-harness replay") == 6
 
 
 @pytest.mark.parametrize(
