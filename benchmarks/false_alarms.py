@@ -1,7 +1,7 @@
 """How often a simulated sweep fails against a simulated baseline: with no change, and with a real one."""
 
+from harness.history.verdict import overall
 from harness.sweep.regressions import compare
-from harness.verdict import overall
 from tests.sweep.test_statistics import sweep
 
 SWEEPS = 500

@@ -7,42 +7,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from harness.conformance.log_check import check_logs as check_logs
+    from harness.conformance.log_check import read_logs as read_logs
+    from harness.conformance.saves import check_atomic_save as check_atomic_save
+    from harness.conformance.stores import check_store as check_store
+    from harness.history.verdict import Finding as Finding
+    from harness.history.verdict import Verdict as Verdict
     from harness.registry import register_env as register_env
     from harness.registry import register_policy as register_policy
-    from harness.registry.contract import check_store as check_store
-    from harness.result import RunResult as RunResult
-    from harness.runner.runs import run as run
     from harness.scenario.model import ScenarioError as ScenarioError
     from harness.search.plans import fault_plans as fault_plans
     from harness.storage.atomic import atomic_write as atomic_write
-    from harness.storage.log_check import check_logs as check_logs
-    from harness.storage.log_check import read_logs as read_logs
-    from harness.storage.save_check import check_atomic_save as check_atomic_save
     from harness.targets.base import Progress as Progress
     from harness.targets.base import Target as Target
     from harness.targets.envs import make_env as make_env
     from harness.targets.envs import make_eval_env as make_eval_env
-    from harness.verdict import Finding as Finding
-    from harness.verdict import Verdict as Verdict
+    from harness.trials.result import RunResult as RunResult
+    from harness.trials.runs import run as run
 
 _HOMES = {
-    "Finding": "harness.verdict",
+    "Finding": "harness.history.verdict",
     "Progress": "harness.targets.base",
-    "RunResult": "harness.result",
+    "RunResult": "harness.trials.result",
     "ScenarioError": "harness.scenario.model",
     "Target": "harness.targets.base",
-    "Verdict": "harness.verdict",
+    "Verdict": "harness.history.verdict",
     "atomic_write": "harness.storage.atomic",
-    "check_atomic_save": "harness.storage.save_check",
-    "check_logs": "harness.storage.log_check",
-    "check_store": "harness.registry.contract",
+    "check_atomic_save": "harness.conformance.saves",
+    "check_logs": "harness.conformance.log_check",
+    "check_store": "harness.conformance.stores",
     "fault_plans": "harness.search.plans",
     "make_env": "harness.targets.envs",
     "make_eval_env": "harness.targets.envs",
-    "read_logs": "harness.storage.log_check",
+    "read_logs": "harness.conformance.log_check",
     "register_env": "harness.registry",
     "register_policy": "harness.registry",
-    "run": "harness.runner.runs",
+    "run": "harness.trials.runs",
 }
 __all__ = sorted(_HOMES)
 

@@ -2,7 +2,7 @@ import time
 
 import psutil
 
-from harness.processes import alive
+from harness.system.processes import alive
 
 
 def wait_until(condition, seconds=90):

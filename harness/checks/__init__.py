@@ -2,26 +2,26 @@
 
 from collections.abc import Callable
 
-from harness.checks.callbacks_match_restorations import callbacks_match_restorations
-from harness.checks.clean_shutdown import clean_shutdown
-from harness.checks.corruption_reported import corruption_reported
-from harness.checks.fails_fast import fails_fast
-from harness.checks.faults_fired import faults_fired
-from harness.checks.finite_weights import finite_weights
-from harness.checks.fresh_weights import fresh_weights
-from harness.checks.learns import learns
-from harness.checks.logs_kept import logs_kept
-from harness.checks.no_leaked_process import no_leaked_process
-from harness.checks.recovers import recovers
-from harness.checks.reset_budget import reset_budget
-from harness.checks.resumes import resumes
-from harness.checks.saves_atomically import saves_atomically
-from harness.checks.steps_add_up import steps_add_up
-from harness.checks.transitions_whole import transitions_whole
-from harness.checks.workers_alive import workers_alive
+from harness.checks.faults.callbacks_match_restorations import callbacks_match_restorations
+from harness.checks.faults.clean_shutdown import clean_shutdown
+from harness.checks.faults.corruption_reported import corruption_reported
+from harness.checks.faults.fails_fast import fails_fast
+from harness.checks.faults.faults_fired import faults_fired
+from harness.checks.faults.finite_weights import finite_weights
+from harness.checks.faults.fresh_weights import fresh_weights
+from harness.checks.faults.learns import learns
+from harness.checks.faults.logs_kept import logs_kept
+from harness.checks.faults.no_leaked_process import no_leaked_process
+from harness.checks.faults.recovers import recovers
+from harness.checks.faults.reset_budget import reset_budget
+from harness.checks.faults.resumes import resumes
+from harness.checks.faults.saves_atomically import saves_atomically
+from harness.checks.faults.steps_add_up import steps_add_up
+from harness.checks.faults.transitions_whole import transitions_whole
+from harness.checks.faults.workers_alive import workers_alive
 from harness.history.events import Ended
 from harness.history.model import History
-from harness.verdict import Finding, Verdict, inconclusive
+from harness.history.verdict import Finding, Verdict, inconclusive
 
 CHECKS: dict[str, Callable[[History], Finding]] = {
     check.__name__: check

@@ -5,7 +5,7 @@ import re
 from faulty_envs.spec import FAMILY
 from harness.history import events as ev
 from harness.history.model import History, Life
-from harness.verdict import Finding, failed, inconclusive, not_applicable
+from harness.history.verdict import Finding, failed, inconclusive, not_applicable
 
 _PHASES = {
     "run": "the run passed budget.seconds, or the time that pytest-timeout left it",

@@ -9,9 +9,9 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from harness.history.verdict import Verdict
 from harness.report import text
-from harness.result import RunResult, as_data
-from harness.verdict import Verdict
+from harness.trials.result import RunResult, as_data
 
 BAD_INPUT = 2
 

@@ -9,8 +9,8 @@ import typer
 
 from faulty_envs.convert import suggest
 from harness.cli.common import BaseScenario, Jobs, Json, Out, cores, finish
+from harness.history.verdict import Verdict
 from harness.scenario.model import ScenarioError
-from harness.verdict import Verdict
 
 
 def matrix(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.common import BaseScenario, Jobs, Json, Out, RunDir, TargetName, cores, finish, show
+from harness.history.verdict import Verdict
 from harness.report import live, text
-from harness.verdict import Verdict
 
 if TYPE_CHECKING:
     from harness.search.explore import Exploration
@@ -28,8 +28,8 @@ def replay(
     Example:
       rl-harness replay runs/cartpole-crashing-appo-0
     """
-    from harness.runner.runs import run_job
     from harness.search.replay import Recording
+    from harness.trials.runs import run_job
 
     recording, results = Recording(run_dir), []
     for _ in range(times):

@@ -7,8 +7,8 @@ import typer
 
 from harness.cli.common import AlgorithmName, Json, Out, RunDir, Scenarios, TargetName, finish, show
 from harness.report import live, summary
-from harness.result import judge
 from harness.scenario.loading import load, shipped
+from harness.trials.result import judge
 
 
 def run(
@@ -28,7 +28,7 @@ def run(
       rl-harness run scenarios/ --target sb3 --json
       rl-harness run crash.scenario.yaml -- python train.py
     """
-    from harness.runner.runs import run_job
+    from harness.trials.runs import run_job
 
     overrides = {"target": target, "algorithm": algorithm, "seed": seed, "command": context.obj}
     jobs = [job for source in scenarios for job in load(source, **overrides)]

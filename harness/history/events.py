@@ -7,7 +7,7 @@ import msgspec
 
 from faulty_envs import journal
 from faulty_envs.spec import Kind, Site
-from harness.verdict import Finding
+from harness.history.verdict import Finding
 
 #: What a target can tell the harness, beyond what the envs see for themselves.
 Witness = Literal["callbacks", "restorations", "weights", "steps", "exact_resets", "resume", "moments"]

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from harness.history.verdict import Verdict
 from harness.report.text import printable
-from harness.verdict import Verdict
 
 _ELEMENTS = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "failure", Verdict.NOT_APPLICABLE: "skipped"}
 

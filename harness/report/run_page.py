@@ -4,13 +4,13 @@ from pathlib import Path
 
 from faulty_envs.stacks import STACKS
 from harness.history.run_dir import read_history, read_text
+from harness.history.verdict import decisive
 from harness.report import text
 from harness.report.pages import write_page
 from harness.report.timeline import Timeline
-from harness.result import collector_paused, judge
 from harness.scenario.files import to_yaml
 from harness.scenario.loading import to_data
-from harness.verdict import decisive
+from harness.trials.result import collector_paused, judge
 
 _OUTPUT_SHOWN = 20_000
 

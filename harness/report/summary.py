@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from harness.report.text import label, printable
-from harness.result import RunResult
+from harness.trials.result import RunResult
 
 Row = dict[str, str]
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.history.run_dir import REPORT
-from harness.result import RunResult
-from harness.verdict import Finding, Verdict
+from harness.history.verdict import Finding, Verdict
+from harness.trials.result import RunResult
 
 WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.NOT_APPLICABLE)
 _EVIDENCE_LINES = 14

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from faulty_envs.spec import FAMILY
 from harness.history import events as ev
 from harness.history.model import History, Life
-from harness.verdict import Finding, Verdict
+from harness.history.verdict import Finding, Verdict
 
 LEFT, RIGHT, TOP, LANE, CURVE = 76, 944, 46, 40, 120
 _MARK_WIDTH = 10

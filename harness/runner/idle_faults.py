@@ -7,9 +7,9 @@ import psutil
 
 from faulty_envs.spec import PlannedFault
 from harness.history import events as ev
-from harness.processes import alive
 from harness.runner.observer import Observer
 from harness.scenario.model import Scenario
+from harness.system.processes import alive
 
 
 class IdleFaults:

@@ -1,6 +1,5 @@
 """Watch one run from outside: enforce its deadlines, resume a killed driver, and leave no process."""
 
-import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -10,18 +9,16 @@ import msgspec
 import psutil
 
 from faulty_envs.journal import Journal
+from harness.conformance.log_check import LogSnapshot, check_logs, read_logs
 from harness.history import events as ev
-from harness.history.run_dir import TARGET_FILES, JournalTail
-from harness.processes import command_line
+from harness.history.run_dir import OUTPUT, TARGET_FILES, JournalTail
+from harness.history.verdict import Verdict
 from harness.runner.deadlines import Deadlines
+from harness.runner.stacks import save_stacks
 from harness.scenario.model import Scenario
-from harness.storage.log_check import LogSnapshot, check_logs, read_logs
-from harness.verdict import Verdict
-
-if sys.platform == "win32":
-    from harness.runner.windows_tree import Tree
-else:
-    from harness.runner.posix_tree import Tree
+from harness.system.launch import Launch, environment
+from harness.system.processes import command_line
+from harness.system.tree import Tree
 
 #: Called several times a second with the new events. An exception from it ends the run.
 Watcher = Callable[[Sequence[ev.Event]], None]
@@ -53,20 +50,24 @@ class Supervisor:
     def _run_driver(self, imports: list[str]) -> bool:
         """True if the scenario killed it, so that another is due."""
         self._driver_hit = False
-        self._tree.start(self._run, imports)
+        self._tree.start(
+            Launch(
+                str(self._run / OUTPUT), environment(self._run), module="harness.runner.driver", imports=tuple(imports)
+            )
+        )
         while (code := self._tree.wait(_POLL_SECONDS)) is None:
             frozen = self._driver_hit  # since the last round, so it has had the time to die or to stop
             self._read_journals()
             if late := self._deadlines.passed(time.perf_counter()):
                 self._record(late)
-                self._tree.save_stacks(self._run)
+                save_stacks(self._tree.processes(), self._run)
                 self._tree.kill()
                 self._tree.wait(1)
                 return False
             if frozen:
-                self._to_all(psutil.Process.kill, only=self._tree.driver_pid)
+                self._to_all(psutil.Process.kill, only=self._tree.pid)
         self._read_journals()
-        self._record(ev.Exited(pid=self._tree.driver_pid, code=code))
+        self._record(ev.Exited(pid=self._tree.pid, code=code))
         if self._driver_hit:
             self._to_all(psutil.Process.resume)  # a worker that we froze could not notice the death
         self._end_leaks()

@@ -7,12 +7,12 @@ from statistics import fmean
 from typing import Literal
 
 from faulty_envs.lives import HEAL
-from harness.checks.faults_fired import still_missing
+from harness.checks.faults.faults_fired import still_missing
 from harness.history import events as ev
+from harness.history.verdict import Finding
 from harness.runner.idle_faults import IdleFaults
 from harness.runner.observer import Observer
 from harness.targets.base import Progress, Target
-from harness.verdict import Finding
 
 # A short look decides whether the full evaluation is worth its time. Only the full one counts.
 _PROBE_EPISODES = 3
@@ -40,7 +40,7 @@ class Training:
         if self._scenario.expect.reset_budget and self._can_evaluate:
             self._evaluate(self._scenario.expect.reset_budget, "reset_budget")
         if "saves_atomically" in self._scenario.expect.checks and (saver := self._target.saver()):
-            from harness.storage.save_check import check_atomic_save
+            from harness.conformance.saves import check_atomic_save
 
             found = check_atomic_save(*saver)
             ev.record(ev.SaverChecked(finding=Finding(verdict=found.verdict, reason=found.reason)))

@@ -12,16 +12,16 @@ from random import Random
 
 from msgspec.structs import replace
 
-from harness.result import RunResult
+from harness.history.verdict import Verdict, decisive
 from harness.runner.parallel import side_by_side
-from harness.runner.runs import run_job
 from harness.runner.supervisor import Watcher
 from harness.scenario.loading import changed
 from harness.scenario.model import Job, ScenarioError
 from harness.search.cases import with_faults
 from harness.search.plans import FRAGMENT, PlanSpace
 from harness.search.shrink import Shrunk, shrink
-from harness.verdict import Verdict, decisive
+from harness.trials.result import RunResult
+from harness.trials.runs import run_job
 
 _KEPT_IN_A_GROUP = 3
 

@@ -9,16 +9,16 @@ from msgspec import Struct
 from faulty_envs.spec import VALID_PAIRS
 from harness.history import events as ev
 from harness.history.run_dir import read_history
-from harness.result import RunResult
+from harness.history.verdict import Verdict
 from harness.runner.folders import safe_name
 from harness.runner.parallel import side_by_side
-from harness.runner.runs import run_job
 from harness.runner.supervisor import Watcher
 from harness.scenario.files import to_yaml
 from harness.scenario.loading import changed, to_data
 from harness.scenario.model import Job, ScenarioError
 from harness.search.cases import with_faults
-from harness.verdict import Verdict
+from harness.trials.result import RunResult
+from harness.trials.runs import run_job
 
 Outcome = Literal[
     "recovers", "fails fast", "passes", "unclear error", "hangs", "leaks", "silent", "inconclusive", "n/a"

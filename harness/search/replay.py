@@ -10,10 +10,10 @@ from faulty_envs.spec import FaultSpec, PlannedFault
 from harness.history.events import Fault
 from harness.history.model import History
 from harness.history.run_dir import REGISTRY, read_history, read_job
-from harness.result import RunResult, judge
+from harness.history.verdict import Verdict, decisive
 from harness.scenario.loading import changed
 from harness.scenario.model import Job
-from harness.verdict import Verdict, decisive
+from harness.trials.result import RunResult, judge
 
 
 class Fired(NamedTuple):

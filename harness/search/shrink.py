@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from faulty_envs.spec import PlannedFault
 from harness.history.events import Fault, Iteration
 from harness.history.run_dir import read_history
+from harness.history.verdict import Verdict
 from harness.runner.parallel import Abandoned
-from harness.runner.runs import run_job
 from harness.scenario.files import to_yaml
 from harness.scenario.loading import changed, to_data
 from harness.scenario.model import Job, ScenarioError
 from harness.search.replay import Fired, Recording, fired, with_plan
 from harness.storage.atomic import atomic_write
-from harness.verdict import Verdict
+from harness.trials.runs import run_job
 
 FILE = "shrunk.scenario.yaml"
 _CONFIRMATIONS = 3

@@ -13,11 +13,11 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from harness.history.verdict import Verdict
 from harness.runner.folders import new_folder
-from harness.runner.runs import run_job
 from harness.scenario.model import Job, ScenarioError
 from harness.sweep.folder import Unit
-from harness.verdict import Verdict
+from harness.trials.runs import run_job
 
 _ATTEMPTS = 4
 _NO_NODE_SECONDS = 300.0  # an autoscaler may bring one

@@ -14,10 +14,10 @@ from faulty_envs.spec import FAMILY
 from harness.checks.common import hits
 from harness.history.events import TimedOut
 from harness.history.run_dir import read_history
-from harness.result import judge
+from harness.history.verdict import Verdict
 from harness.scenario.model import ScenarioError
 from harness.storage.atomic import atomic_write
-from harness.verdict import Verdict
+from harness.trials.result import judge
 
 FORMAT = 1
 #: `lost` is a run that no node lived to finish. It says nothing of the target.

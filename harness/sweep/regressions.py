@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from scipy import stats
 
+from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.sweep.estimates import values
 from harness.sweep.records import Record
-from harness.verdict import Finding, failed, inconclusive, passed
 
 #: How much slower a measure may be for nothing. Clocks differ from one machine and day to the next; steps do not.
 ALLOWANCES = {"steps": 1.0, "seconds": 1.25, "recovery_seconds": 1.25}

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from harness.history.verdict import Finding, Verdict, failed, inconclusive, overall, passed
 from harness.runner.parallel import side_by_side
-from harness.runner.runs import run_job
 from harness.sweep.estimates import Summary, summarize
 from harness.sweep.folder import SweepFolder, Unit
 from harness.sweep.records import Outcome, Record
 from harness.sweep.regressions import compare
-from harness.verdict import Finding, Verdict, failed, inconclusive, overall, passed
+from harness.trials.runs import run_job
 
 #: Runs units under a scratch folder, and gives each with its run directory, or with the reason that it was lost.
 Executor = Callable[[list[Unit], Path], Iterator[tuple[Unit, Path | str]]]

@@ -16,10 +16,10 @@ from faulty_envs.lives import OBSERVED
 from faulty_envs.multi_agent import FaultyAgents, IndependentAgents
 from faulty_envs.spec import FaultSpec
 from faulty_envs.wrapper import FaultyEnv
-from harness.env_context import EnvContext
 from harness.history.events import EvalEpisode, EvalReset, record
 from harness.history.run_dir import read_job
 from harness.registry import default_registry
+from harness.registry.env_context import EnvContext
 from harness.scenario.model import Scenario
 
 

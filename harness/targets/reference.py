@@ -10,9 +10,9 @@ import numpy as np
 
 from faulty_envs.errors import ConfigError
 from harness import events
-from harness.fingerprint import fingerprint
 from harness.registry import RegistryError
 from harness.storage.checkpoints import load_checkpoint, save_checkpoint
+from harness.storage.fingerprint import fingerprint
 from harness.targets.base import Progress, Target
 from harness.trainer import APPO, PPO, Callbacks, RandomActions, config
 from harness.trainer.algorithm import CHECKPOINTS, Algorithm

@@ -23,8 +23,8 @@ from ray.tune.registry import register_env
 from faulty_envs.convert import suggest
 from faulty_envs.errors import ConfigError
 from harness import events
-from harness.fingerprint import fingerprint
 from harness.scenario.model import Scenario
+from harness.storage.fingerprint import fingerprint
 from harness.targets.envs import current_scenario, make_env, make_eval_env
 
 _MODEL = {"fcnet_hiddens": [32], "fcnet_activation": "linear", "vf_share_layers": True}

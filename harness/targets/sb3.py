@@ -17,7 +17,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from faulty_envs.spec import Positive
 from harness import events
-from harness.fingerprint import fingerprint
+from harness.storage.fingerprint import fingerprint
 from harness.targets.base import Progress
 from harness.targets.envs import make_eval_env
 from harness.targets.vector import VectorTarget

@@ -8,7 +8,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
-from harness.processes import exit_status
+from harness.system.processes import exit_status
 from harness.trainer.actor import BOOTED, GONE, Actor
 from harness.trainer.callbacks import Callbacks
 from harness.trainer.config import Config

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.env_context import EnvContext
-from harness.fingerprint import fingerprint
 from harness.registry import default_registry
+from harness.registry.env_context import EnvContext
+from harness.storage.fingerprint import fingerprint
 from harness.trainer.agents import Agents, finite_reward
 from harness.trainer.config import Config
 from harness.trainer.errors import CorruptDataError

@@ -38,7 +38,7 @@ def _answer(pipe: Any, sampler: Sampler) -> None:
 def _own_descendants() -> Callable[[], None]:
     """Tie a simulator's processes to this one, so that they end with it. Returns the way to end them all."""
     if sys.platform == "win32":
-        from harness.job_object import JobObject
+        from harness.system.job_object import JobObject
 
         job = JobObject()
         job.add(os.getpid())

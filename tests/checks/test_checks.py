@@ -6,8 +6,8 @@ import pytest
 from harness.checks import CHECKS, check_all
 from harness.history import events as ev
 from harness.history.model import History
+from harness.history.verdict import failed, overall, passed
 from harness.scenario.loading import load_one
-from harness.verdict import failed, overall, passed
 
 FIRST, SECOND = {"worker": 1, "life": 1}, {"worker": 1, "life": 2}
 WITNESSES = ("callbacks", "restorations", "weights", "steps", "exact_resets", "resume")

@@ -6,8 +6,8 @@ import pytest
 
 import harness
 from harness.history.run_dir import RunDirError
-from harness.result import judge
 from harness.runner import folders
+from harness.trials.result import judge
 
 CRASH = {"faults": {"plan": [{"kind": "exit", "worker": 1, "n": 9}]}}
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from harness.conformance.log_check import check_logs
 from harness.storage.atomic import atomic_folder
 from harness.storage.checkpoints import load_checkpoint, save_checkpoint
-from harness.storage.log_check import check_logs
 from harness.storage.result_logs import ResultLogs
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows sharing modes")

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.storage.log_check import check_logs, read_logs
+from harness.conformance.log_check import check_logs, read_logs
 from harness.storage.result_logs import ResultLogs
 
 pytestmark = pytest.mark.result_logs

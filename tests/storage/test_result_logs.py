@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.conformance.log_check import check_logs, read_logs
 from harness.storage.held import hold_file
-from harness.storage.log_check import check_logs, read_logs
 from harness.storage.result_logs import ResultLogError, ResultLogs
 
 pytestmark = pytest.mark.result_logs
@@ -169,7 +169,8 @@ def test_a_bad_row_reaches_no_log(tmp_path, row, words):
 def test_logging_needs_no_heavy_import_and_no_thread(tmp_path):
     script = """
 import sys, threading
-from harness.storage import log_check, result_logs
+from harness.conformance import log_check
+from harness.storage import result_logs
 result_logs.ResultLogs(sys.argv[1]).write({"a": 1}, 1)
 log_check.check_logs(sys.argv[1])
 print({"torch", "numpy", "tensorboard", "tensorboardX"} & set(sys.modules), threading.active_count())

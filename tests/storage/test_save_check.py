@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from harness import atomic_write, check_atomic_save
-from harness.storage.save_check.values import same
+from harness.conformance.saves.values import same
 from tests.storage import savers
 from tests.storage.savers import NEW, OLD
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from harness.history.verdict import overall
 from harness.sweep.estimates import summarize
 from harness.sweep.records import Record
 from harness.sweep.regressions import compare
 from harness.sweep.results import judge_sweep
-from harness.verdict import overall
 
 
 def sweep(seed, seeds=20, slowdown=1.0, rate=0.9):

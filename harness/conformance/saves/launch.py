@@ -1,0 +1,79 @@
+"""Run the sweep in a fresh interpreter: it forks, which is not safe in a caller that has threads."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import msgspec
+
+from harness.conformance.saves.model import Reply, Setup
+from harness.history.verdict import Finding
+
+_SWEEP = "from harness.conformance.saves.sweep import main; main()"
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")  # pools die in a fork
+_STEPS_ALLOWED = 100  # the whole sweep's deadline, in timeouts; each step has its own as well
+_pickling = threading.Lock()  # cloudpickle's list of modules to copy is global
+
+
+def run_sweep(subject: tuple[Any, ...], name: str, timeout: float, checks: tuple[str, ...]) -> tuple[Finding, ...]:
+    copied: list[str] = []
+    while True:
+        with tempfile.TemporaryDirectory(prefix="save-check-", ignore_cleanup_errors=True) as folder:
+            setup = Setup(os.path.realpath(folder), name, timeout, caller=os.getpid(), checks=checks)
+            setup.subject.write_bytes(_pickle(subject, copied))
+            reply = _run(setup)
+        if reply.error is None:
+            return reply.findings
+        # pytest can load a test module under a name that no other process can import.
+        missing = reply.missing_module
+        if missing is None or missing in copied or missing not in sys.modules:
+            raise RuntimeError(f"a child process cannot load the saver, the loader or the values: {reply.error}")
+        copied.append(missing)
+
+
+def _pickle(subject: tuple[Any, ...], copied: list[str]) -> bytes:
+    with _pickling:
+        modules = [sys.modules[name] for name in set(copied) - cloudpickle.list_registry_pickle_by_value()]
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return bytes(cloudpickle.dumps(subject))
+        except Exception as error:
+            raise TypeError(f"save, load, old and new go to a child process, so they must pickle: {error}") from error
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
+
+
+def _run(setup: Setup) -> Reply:
+    scratch = Path(setup.root, "tmp")  # so that what a killed saver leaves in the temporary folder goes too
+    scratch.mkdir()
+    environment = {
+        **os.environ,
+        **_ONE_THREAD,
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch)),
+        "PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path),
+    }
+    with subprocess.Popen(
+        [sys.executable, "-c", _SWEEP],
+        env=environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    ) as process:
+        try:
+            _, errors = process.communicate(msgspec.json.encode(setup), timeout=_STEPS_ALLOWED * setup.timeout + 300)
+        finally:
+            process.terminate()  # on which it ends its workers
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+    if not setup.reply.exists():
+        raise RuntimeError(f"the save check ended with status {process.returncode}:\n{errors.decode(errors='replace')}")
+    return msgspec.json.decode(setup.reply.read_bytes(), type=Reply)

@@ -1,0 +1,143 @@
+"""Processes that can be killed: a fork for each job, or where there is no fork, a worker that serves until it dies."""
+
+import faulthandler
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
+
+from harness.conformance.saves import subject
+from harness.conformance.saves.model import Setup
+
+T = TypeVar("T")
+
+FORKS = sys.platform == "linux"  # macOS has fork, but its system libraries do not survive one
+_START_SECONDS = 180.0  # to import what the saver needs, on a busy machine
+_STARTS_AT_ONCE = 1 if FORKS else 2  # new interpreters are most of a sweep's time, so the next is always on its way
+
+
+class Died(Exception):
+    def __init__(self, status: int | None) -> None:
+        super().__init__(f"the process died with status {status}")
+        self.status = status
+
+
+class Hung(Exception):
+    pass
+
+
+class Workers:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._idle: list[_Worker] = []
+        self._starting: list[_Worker] = []
+        self._alive: set[_Worker] = set()
+
+    def start(self, function: Callable[..., T], *arguments: Any) -> "Job[T]":
+        if self._idle:
+            worker = self._idle.pop()
+        else:
+            while len(self._starting) < _STARTS_AT_ONCE:
+                self._starting.append(_Worker(self._setup))
+                self._alive.add(self._starting[-1])
+            worker = self._starting.pop(0)
+            worker.receive(_START_SECONDS)
+        worker.pipe.send((function, arguments))
+        return Job(self, worker, self._setup.timeout)
+
+    def give_back(self, worker: "_Worker", usable: bool) -> None:
+        if usable and not FORKS:
+            self._idle.append(worker)
+        else:
+            worker.kill()
+            self._alive.discard(worker)
+
+    def close(self) -> None:
+        while self._alive:
+            self._alive.pop().kill()
+
+
+class Job(Generic[T]):
+    def __init__(self, workers: Workers, worker: "_Worker", timeout: float) -> None:
+        self._workers, self._worker, self._timeout = workers, worker, timeout
+        self.pid: int = worker.process.pid
+
+    def ended_within(self, seconds: float) -> bool:
+        return self._worker.has_ended(seconds)
+
+    def result(self) -> T:
+        usable = False
+        try:
+            answer: T = self._worker.receive(self._timeout)
+            usable = True
+            return answer
+        finally:
+            self._workers.give_back(self._worker, usable)
+
+    def kill(self) -> None:
+        self._workers.give_back(self._worker, usable=False)
+
+
+class _Worker:
+    def __init__(self, setup: Setup) -> None:
+        context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(setup, theirs, self.pipe if FORKS else None))
+        self.process.start()
+        theirs.close()
+
+    def has_ended(self, seconds: float) -> bool:
+        try:
+            return bool(self.pipe.poll(seconds))
+        except OSError:  # how Windows reports a closed pipe
+            return True
+
+    def receive(self, seconds: float) -> Any:
+        if not self.has_ended(seconds):
+            raise Hung(f"it did not end within {seconds:g} s")
+        try:
+            succeeded, answer = self.pipe.recv()
+        except (EOFError, OSError):
+            self.process.join(10)
+            raise Died(self.process.exitcode) from None
+        if not succeeded:
+            raise answer
+        return answer
+
+    def kill(self) -> None:
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)  # with strace, and whatever the saver started
+        self.process.kill()
+        self.process.join(10)
+        self.pipe.close()
+
+
+def _serve(setup: Setup, pipe: Any, inherited: Any) -> None:
+    if inherited is not None:
+        inherited.close()  # or the sweep's death would not close the pipe
+    if sys.platform != "win32":
+        os.setpgid(0, 0)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    silence = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(silence, 2)
+    job: tuple[Callable[..., Any], tuple[Any, ...]] = (_get_ready, (setup,))
+    seconds = _START_SECONDS
+    with suppress(EOFError, OSError):
+        while True:
+            # If the sweep is killed while a saver hangs, nobody else would end this process.
+            faulthandler.dump_traceback_later(2 * seconds + 10, exit=True, file=silence)
+            try:
+                answer = True, job[0](*job[1])
+            except Exception as error:
+                answer = False, error
+            faulthandler.cancel_dump_traceback_later()
+            pipe.send(answer)
+            job, seconds = pipe.recv(), setup.timeout
+
+
+def _get_ready(setup: Setup) -> None:
+    subject.prepare(setup)

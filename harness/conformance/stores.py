@@ -1,0 +1,146 @@
+"""Does a store behave like a dict?"""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from hypothesis import HealthCheck, Phase, Verbosity, configuration, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+
+from harness.history.verdict import Finding, failed, inconclusive, passed
+from harness.registry.model import Call, MismatchError, NoStoreError, Trial, replay, shrink
+from harness.registry.store import Store
+
+# Keys that some real store confuses, shorter ones first. None leads out of a naive folder store's folder.
+_LOOKALIKES = (
+    ("a", "A", "env/CartPole-v1", "env/cartpole-v1"),
+    ("env/a", "env\\a", "env:a", "env_a", "env-a", "env.a", "env a", "enva", "env%2Fa"),
+    ("b", "b/", "b/c", "b//c", "b/./c", "b/../b", "bc"),
+    ("c", "c.", "c ", " c", "c\n", "c\0", "c\0d", "c.tmp"),
+    ("e", "\u00e9", "e\u0301", "\u00c9", "\uff45", "\u0435", "?", "\U0001f600", "\U0001f601"),
+    ("ss", "\u00df", "1", "01", "1.0"),
+    ("dd", "d*", "d?", "d%", "d_", "d[d]", "d'", 'd"', "d<|>"),
+    ("", ".", "NUL", "nul.txt"),
+    ("k" * 300 + "1", "k" * 300 + "2", "1" + "k" * 300, "k" * 2000 + "1", "k" * 2000 + "2"),
+)
+_VALUES = (b"1", b"22", b"", b"\0", b"a\0b", b" 1\n", b"\r\n\x1a", b"\xff\xfe", bytes(range(256)))
+_LARGE_VALUE = bytes(range(251)) * 4200  # Just over 1 MiB, a common limit.
+_SEQUENCES = 25
+_STEPS = 25
+
+
+def check_store(make_store: Callable[[], Store]) -> Finding:
+    """Compares stores from `make_store` with a dict, and gives the smallest sequence of calls on which they differ.
+
+    `make_store` is called many times. It may give a new store or the same one, which must start empty.
+    """
+    if not callable(make_store):
+        raise TypeError(f"make_store must be a function or class that returns a store, not {make_store!r}")
+    try:
+        finding = _judge(make_store)
+    except NoStoreError as error:
+        finding = inconclusive(str(error))
+    return finding.named("store_contract")
+
+
+def _judge(make_store: Callable[[], Store]) -> Finding:
+    # Known traps are played in full, so that no verdict on them rests on chance.
+    scripts = list(_scripts())
+    found = next(filter(None, (replay(make_store, calls) for calls in scripts)), None) or _search(make_store)
+    if found is None:
+        keys = sum(map(len, _LOOKALIKES))
+        return passed(f"agrees with a dict on {len(scripts)} fixed sequences over {keys} keys, and on generated ones")
+    smallest = shrink(make_store, found)
+    remark = "" if replay(make_store, smallest.calls) else " (flaky: the same calls passed on a second try)"
+    return failed(f"the store differs from a dict: {smallest}{remark}", *map(str, smallest.calls))
+
+
+def _reads(*keys: str) -> list[Call]:
+    return [Call(method, key) for key in keys for method in ("get", "exists")]
+
+
+def _scripts() -> Iterator[list[Call]]:
+    put, delete = Call("put", "a", b"1"), Call("delete", "a")
+    yield _reads("a")
+    yield [delete, *_reads("a")]
+    yield [put, *_reads("a", "a"), delete, *_reads("a"), delete, put, *_reads("a")]
+    yield [put, put._replace(value=b"2"), delete, *_reads("a")]
+    yield [call for value in (*_VALUES, _LARGE_VALUE, b"1") for call in (put._replace(value=value), *_reads("a"))]
+    for keys in _LOOKALIKES:
+        changes = [*_puts(keys), *(Call("delete", key) for key in keys)]
+        yield [call for change in changes for call in (change, *_reads(*keys))]
+    every_key = tuple(key for keys in _LOOKALIKES for key in keys)
+    yield [*_puts(every_key), *(Call("get", key) for key in every_key)]
+
+
+def _puts(keys: tuple[str, ...]) -> list[Call]:
+    return [Call("put", key, b"%d" % number) for number, key in enumerate(keys, 1)]
+
+
+def _search(make_store: Callable[[], Store]) -> MismatchError | None:
+    """Generated sequences, for the bugs that depend on the order of calls."""
+    problems: list[MismatchError | NoStoreError] = []
+    slots = st.integers(0, 2)
+
+    class StoreMachine(RuleBasedStateMachine):
+        """Works on three keys at a time, so that calls meet. It records a problem, and `shrink` cuts it down."""
+
+        trial: Trial | None = None
+
+        @initialize(keys=st.sampled_from(_LOOKALIKES).flatmap(st.permutations))
+        def choose_keys(self, keys: list[str]) -> None:
+            self.keys = keys[:3]
+
+        @rule(slot=slots, value=st.sampled_from(_VALUES))
+        def put(self, slot: int, value: bytes) -> None:
+            self.play(Call("put", self.keys[slot], value))
+
+        @rule(slot=slots, method=st.sampled_from(["get", "exists", "delete"]))
+        def call(self, slot: int, method: str) -> None:
+            self.play(Call(method, self.keys[slot]))
+
+        def teardown(self) -> None:
+            if self.trial is not None:
+                self.play(*_reads(*self.keys))
+                self.trial.clean_up()
+
+        def play(self, *calls: Call) -> None:
+            if problems:
+                return
+            try:
+                self.trial = self.trial or Trial(make_store)
+                for call in calls:
+                    self.trial.play(call)
+            except (MismatchError, NoStoreError) as problem:
+                problems.append(problem)
+
+    options = settings(
+        settings.get_profile("default"),  # The caller's profile must not change the verdict.
+        max_examples=_SEQUENCES,
+        stateful_step_count=_STEPS,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    with _temporary_hypothesis_home():
+        run_state_machine_as_test(seed(0)(StoreMachine), settings=options)
+    for problem in problems:
+        if isinstance(problem, NoStoreError):
+            raise problem
+        return problem
+    return None
+
+
+@contextmanager
+def _temporary_hypothesis_home() -> Iterator[None]:
+    """Even with no database, Hypothesis writes caches to `.hypothesis` in the working directory."""
+    before = vars(configuration).get("__hypothesis_home_directory")
+    with tempfile.TemporaryDirectory() as folder:
+        configuration.set_hypothesis_home_dir(folder)
+        try:
+            yield
+        finally:
+            configuration.set_hypothesis_home_dir(before)

@@ -1,0 +1,1 @@
+"""Processes, their trees and time limits, on each operating system, and a private Ray."""

@@ -1,0 +1,1 @@
+"""A trial is a question and the runs that answer it."""

@@ -1,0 +1,76 @@
+"""A run's verdict and headline figures, from its directory alone."""
+
+import gc
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from harness.checks import check_all
+from harness.history.events import Fault
+from harness.history.model import History
+from harness.history.run_dir import read_history
+from harness.history.verdict import Finding, Verdict, decisive, overall
+
+
+class RunResult(msgspec.Struct, frozen=True, kw_only=True):
+    scenario: str
+    seed: int
+    verdict: Verdict
+    run_dir: Path
+    seconds: float
+    env_steps: int
+    eval_return: float | None
+    faults_fired: dict[str, int]
+    restorations: dict[int, int]
+    checks: list[Finding]
+
+    @property
+    def reason(self) -> str:
+        """The check that decided the verdict, and why."""
+        if finding := decisive(self.checks):
+            return f"{finding.name}: {finding.reason}"
+        count = sum(check.verdict is Verdict.PASS for check in self.checks)
+        return f"{count} checks passed" if count else "no check applied"
+
+    def check(self, name: str) -> Finding:
+        return {check.name: check for check in self.checks}[name]
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A history is all kept, so collecting garbage only walks it again and again as its indexes grow."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@collector_paused()
+def judge(run: Path, history: History | None = None) -> RunResult:
+    history = history or read_history(run)
+    checks = check_all(history)
+    return RunResult(
+        scenario=history.scenario.name,
+        seed=history.scenario.seed,
+        verdict=overall(checks),
+        run_dir=run.absolute(),
+        seconds=round(history.seconds, 3),
+        env_steps=history.env_steps,
+        eval_return=history.eval_return,
+        faults_fired=dict(Counter(fault.kind for fault in history.of(Fault))),
+        restorations=history.restorations,
+        checks=checks,
+    )
+
+
+def as_data(result: RunResult) -> dict[str, Any]:
+    """What `--json` prints."""
+    data: dict[str, Any] = msgspec.to_builtins(result, str_keys=True, enc_hook=str)
+    return data
