@@ -44,7 +44,7 @@ def configure(scenario: Scenario, algorithm: str, options: Any) -> Any:
         config.reporting(min_time_s_per_iteration=1)
     config.environment("training", disable_env_checking=True).debugging(seed=scenario.seed % 2**31)
     config.env_runners(num_env_runners=scenario.workers, num_envs_per_env_runner=scenario.envs_per_worker)
-    config.rl_module(model_config=_MODEL).callbacks(_Witness)
+    config.rl_module(model_config=_MODEL).callbacks(_JournalCallback)
     env = _for_rllib(make_env(0))
     if several := isinstance(env, MultiAgentEnv):
         config.multi_agent(policies={_SHARED}, policy_mapping_fn=lambda *_, **__: _SHARED)
@@ -141,7 +141,7 @@ def _of_module(state: Any) -> Any:
     return state.get(_SHARED, state.get(DEFAULT_MODULE_ID, state))
 
 
-class _Witness(RLlibCallback):
+class _JournalCallback(RLlibCallback):
     def on_env_runners_recreated(self, *, env_runner_indices: list[int], is_evaluation: bool, **_: Any) -> None:
         for worker in [] if is_evaluation else env_runner_indices:
             events.record(events.Callback(worker=worker))
@@ -165,7 +165,7 @@ def _training_env(context: Any) -> Any:
 
 
 def _for_rllib(env: Any) -> Any:
-    return env if isinstance(env, Env) else _Agents(env)
+    return env if isinstance(env, Env) else _AgentsForRLlib(env)
 
 
 def _spaces(env: Any) -> tuple[Any, Any]:
@@ -175,7 +175,7 @@ def _spaces(env: Any) -> tuple[Any, Any]:
     return env.observation_space, env.action_space
 
 
-class _Agents(MultiAgentEnv):
+class _AgentsForRLlib(MultiAgentEnv):
     """RLlib's own wrapper for PettingZoo resets as it is built, which would spend a reset."""
 
     def __init__(self, env: Any) -> None:

@@ -23,7 +23,7 @@ class State(Enum):
 
 
 @dataclass
-class _Entry:
+class _Standing:
     state: State = State.DOWN
     due: float = -math.inf
     launches: int = 0
@@ -33,7 +33,7 @@ class _Entry:
 class Roster:
     def __init__(self, config: Config, clock: Callable[[], float]) -> None:
         self._config, self._clock = config, clock
-        self._entries = {worker: _Entry() for worker in range(1, config.workers + 1)}
+        self._entries = {worker: _Standing() for worker in range(1, config.workers + 1)}
 
     def state(self, worker: int) -> State:
         return self._entries[worker].state

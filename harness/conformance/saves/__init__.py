@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.conformance.saves.launch import run_sweep
-from harness.conformance.saves.model import CHECKS
+from harness.conformance.saves.model import SAVE_CHECKS
 from harness.conformance.saves.report import SaveReport
 from harness.conformance.saves.values import same
 
@@ -21,7 +21,7 @@ def check_atomic_save(
     *,
     name: str = "state",
     timeout: float = 30.0,
-    only: Iterable[str] = CHECKS,
+    only: Iterable[str] = SAVE_CHECKS,
 ) -> SaveReport:
     """Check that `save(path, new)`, over a saved `old`, leaves `load(path)` with exactly one of the two.
 
@@ -37,8 +37,8 @@ def check_atomic_save(
     if not timeout > 0:
         raise ValueError(f"timeout must be more than 0 seconds, not {timeout}")
     checks = (only,) if isinstance(only, str) else tuple(only)
-    if not checks or not set(checks) <= set(CHECKS):
-        raise ValueError(f"only must name some of {', '.join(CHECKS)}, not {checks}")
+    if not checks or not set(checks) <= set(SAVE_CHECKS):
+        raise ValueError(f"only must name some of {', '.join(SAVE_CHECKS)}, not {checks}")
     if same(old, new):
         raise ValueError("old and new are equal, so a lost save could not be told from a good one")
     return SaveReport(run_sweep((save, load, old, new), name, timeout, checks))

@@ -13,15 +13,15 @@ from pathlib import Path
 import psutil
 
 from harness.conformance.saves import subject, system_calls
-from harness.conformance.saves.model import Fault, Outcome, Setup
-from harness.conformance.saves.workers import Died, Hung, Job, Workers
+from harness.conformance.saves.model import SaveFault, SaveOutcome, Setup
+from harness.conformance.saves.workers import Died, Hung, Task, Workers
 from harness.storage.atomic import retry_while_held
 
 
 @dataclass(frozen=True)
-class Case:
-    fault: Fault
-    outcome: Outcome
+class SaveCase:
+    fault: SaveFault
+    outcome: SaveOutcome
     problem: str | None
 
 
@@ -53,15 +53,15 @@ class Bench:
                         sizes[path] = status.st_size
         return sizes
 
-    def run(self, fault: Fault) -> Case:
+    def run(self, fault: SaveFault) -> SaveCase:
         self.reset()
         try:
             outcome = self._finish(self.workers.start(subject.save, self.setup, "new", fault), fault)
         except Hung as error:
-            return Case(fault, Outcome(fired=True), f"save hung: {error}")
-        return Case(fault, outcome, self._judge(must_be_new=outcome.returned))
+            return SaveCase(fault, SaveOutcome(fired=True), f"save hung: {error}")
+        return SaveCase(fault, outcome, self._judge(must_be_new=outcome.returned))
 
-    def run_two(self, pause: Fault, rival: Fault, patience: float) -> Case:
+    def run_two(self, pause: SaveFault, rival: SaveFault, patience: float) -> SaveCase:
         """While one saver of new is paused, another saves old. If that one waits for a lock, the first goes on."""
         self.reset()
         first = self.workers.start(subject.save, self.setup, "new", pause)
@@ -74,46 +74,48 @@ class Bench:
         self.setup.marker("resume").touch()
         if sys.platform != "win32" and pause.tool == "strace" and paused:
             os.killpg(first.pid, signal.SIGCONT)  # the call may have been made by a child of the saver
-        outcome, hung = Outcome(fired=paused), None
-        for job, fault in ((first, pause), (second, rival)):
+        outcome, hung = SaveOutcome(fired=paused), None
+        for task, fault in ((first, pause), (second, rival)):
             try:
-                ending = self._finish(job, fault)
+                ending = self._finish(task, fault)
                 if fault.action == "kill" and ending.returned:  # one that raised has refused to overlap, as it may
                     outcome.fired = False
             except Hung as error:
                 hung = f"save hung: {error}"
-        return Case(pause, outcome, hung or self._judge(must_be_new=False))
+        return SaveCase(pause, outcome, hung or self._judge(must_be_new=False))
 
-    def kill_from_outside(self, fault: Fault, settled: set[int]) -> Case:
+    def kill_from_outside(self, fault: SaveFault, settled: set[int]) -> SaveCase:
         """Freeze a saver as it works, and kill it if some file has a size that no finished file has."""
         self.reset()
-        job = self.workers.start(subject.save_repeatedly, self.setup)
-        outcome = Outcome()
+        task = self.workers.start(subject.save_repeatedly, self.setup)
+        outcome = SaveOutcome()
         deadline = time.monotonic() + min(5.0, self.setup.timeout)
         with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(job.pid)
-            while time.monotonic() < deadline and not job.ended_within(0.002):
+            process = psutil.Process(task.pid)
+            while time.monotonic() < deadline and not task.ended_within(0.002):
                 process.suspend()
                 time.sleep(0.01)  # a call that is under way still ends
                 if set(self.sizes().values()) - settled:
                     break
                 process.resume()
-        job.kill()
+        task.kill()
         outcome.fired = bool(set(self.sizes().values()) - settled)
-        return Case(fault, outcome, self._judge(must_be_new=False))
+        return SaveCase(fault, outcome, self._judge(must_be_new=False))
 
     def _has_paused(self) -> bool:
         return self.setup.marker("paused").exists() or system_calls.has_paused(self.setup)
 
-    def _finish(self, job: Job[Outcome], fault: Fault) -> Outcome:
+    def _finish(self, task: Task[SaveOutcome], fault: SaveFault) -> SaveOutcome:
         try:
-            return job.result()
+            return task.result()
         except Died as death:
             if fault.action != "kill":  # native code may abort when a write fails, but has no other reason to
-                return Outcome(fired=fault.action is not None, error=str(death))
+                return SaveOutcome(fired=fault.action is not None, error=str(death))
             if fault.tool == "python":
-                return Outcome(fired=self.setup.marker("killed").exists())
-            return Outcome(fired=death.status == -signal.Signals["SIGKILL" if fault.tool == "strace" else "SIGXFSZ"])
+                return SaveOutcome(fired=self.setup.marker("killed").exists())
+            return SaveOutcome(
+                fired=death.status == -signal.Signals["SIGKILL" if fault.tool == "strace" else "SIGXFSZ"]
+            )
 
     def _judge(self, must_be_new: bool) -> str | None:
         try:

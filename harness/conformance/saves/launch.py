@@ -11,7 +11,7 @@ from typing import Any
 import cloudpickle
 import msgspec
 
-from harness.conformance.saves.model import Reply, Setup
+from harness.conformance.saves.model import Setup, SweepReply
 from harness.history.verdict import Finding
 
 _SWEEP = "from harness.conformance.saves.sweep import main; main()"
@@ -50,7 +50,7 @@ def _pickle(subject: tuple[Any, ...], copied: list[str]) -> bytes:
                 cloudpickle.unregister_pickle_by_value(module)
 
 
-def _run(setup: Setup) -> Reply:
+def _run(setup: Setup) -> SweepReply:
     scratch = Path(setup.root, "tmp")  # so that what a killed saver leaves in the temporary folder goes too
     scratch.mkdir()
     environment = {
@@ -76,4 +76,4 @@ def _run(setup: Setup) -> Reply:
                 process.kill()
     if not setup.reply.exists():
         raise RuntimeError(f"the save check ended with status {process.returncode}:\n{errors.decode(errors='replace')}")
-    return msgspec.json.decode(setup.reply.read_bytes(), type=Reply)
+    return msgspec.json.decode(setup.reply.read_bytes(), type=SweepReply)

@@ -6,12 +6,12 @@ from typing import Literal
 
 from harness.history.verdict import Finding
 
-Kind = Literal["open", "write", "sync", "close", "rename", "remove", "create"]
+OperationKind = Literal["open", "write", "sync", "close", "rename", "remove", "create"]
 Action = Literal["kill", "full_once", "full", "pause", "hold"]
 Moment = Literal["before", "during", "after"]
 Value = Literal["old", "new"]
 
-CHECKS = ("kill", "disk_full", "two_savers", "held", "fsync", "retry")
+SAVE_CHECKS = ("kill", "disk_full", "two_savers", "held", "fsync", "retry")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Reply:
+class SweepReply:
     findings: tuple[Finding, ...] = ()
     error: str | None = None
     missing_module: str | None = None
@@ -55,7 +55,7 @@ class Reply:
 class Operation:
     """One file operation, and `number`, which finds it again when the save is repeated."""
 
-    kind: Kind
+    kind: OperationKind
     call: str
     number: int
     path: str
@@ -67,7 +67,7 @@ class Operation:
 
 
 @dataclass(frozen=True)
-class Fault:
+class SaveFault:
     """`number` counts Python's calls, or system calls named `call`, or the bytes that a file may reach."""
 
     tool: Literal["python", "strace", "size_limit", "outside"]
@@ -79,7 +79,7 @@ class Fault:
 
 
 @dataclass
-class Outcome:
+class SaveOutcome:
     """What became of one call of the saver."""
 
     returned: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from harness.conformance.saves.model import Action, Fault, Moment, Operation
+from harness.conformance.saves.model import Action, Moment, Operation, SaveFault
 from harness.conformance.saves.python_calls import NEEDS_SPACE
 from harness.conformance.saves.workers import FORKS
 
@@ -34,7 +34,7 @@ class Trace:
         return sum(operation.kind == "write" for operation in self.python) < sum(map(bool, self.written.values()))
 
 
-def kills(trace: Trace) -> Iterator[Fault]:
+def kills(trace: Trace) -> Iterator[SaveFault]:
     for operation in _sample(trace.python):
         for moment in _moments(operation):
             # Without fork, a kill costs a new interpreter. Leave out those that find the disk as the last one did.
@@ -44,10 +44,10 @@ def kills(trace: Trace) -> Iterator[Fault]:
     yield from (_at_system_call("kill", operation) for operation in _sample(trace.system or []))
     yield from _at_sizes("kill", trace)
     if trace.native and not FORKS:
-        yield Fault("outside", "kill", label="killed from outside in mid-write")
+        yield SaveFault("outside", "kill", label="killed from outside in mid-write")
 
 
-def full_disks(trace: Trace) -> Iterator[Fault]:
+def full_disks(trace: Trace) -> Iterator[SaveFault]:
     for action in ("full_once", "full"):
         for operation in _sample(trace.python):
             if operation.kind in NEEDS_SPACE:
@@ -59,23 +59,25 @@ def full_disks(trace: Trace) -> Iterator[Fault]:
         yield from _at_sizes(action, trace)
 
 
-def rivalries(trace: Trace) -> Iterator[tuple[Fault, Fault]]:
+def rivalries(trace: Trace) -> Iterator[tuple[SaveFault, SaveFault]]:
     """Where to pause the first saver, and what befalls the second."""
     points = [(operation, moment) for operation in trace.python for moment in _moments(operation)[1:]]
     renames = [operation for operation in trace.python if operation.kind == "rename"]
     for operation, moment in _spread(points, _MAX_PAUSES):
         label = f"a second saver ran while the first was paused {_MOMENTS[moment]} {operation}"
-        yield Fault("python", "pause", operation.number, moment, label=label), Fault("python")
+        yield SaveFault("python", "pause", operation.number, moment, label=label), SaveFault("python")
     if trace.native:
         for operation in _spread(trace.system or [], _MAX_PAUSES // 2):
             label = f"a second saver ran while the first was paused at system call {operation}"
-            yield Fault("strace", "pause", operation.number, call=operation.call, label=label), Fault("python")
+            yield SaveFault("strace", "pause", operation.number, call=operation.call, label=label), SaveFault("python")
     # A shared temporary name: the first saver publishes what the second has only begun.
     writes = [operation for operation in trace.python if operation.kind == "write"]
     if renames and (writes or sys.platform != "win32"):
-        rival = Fault("python", "kill", writes[0].number, "before") if writes else Fault("size_limit", "kill", 1)
+        rival = (
+            SaveFault("python", "kill", writes[0].number, "before") if writes else SaveFault("size_limit", "kill", 1)
+        )
         label = f"a second saver was killed as it began to write, while the first was paused before {renames[0]}"
-        yield Fault("python", "pause", renames[0].number, label=label), rival
+        yield SaveFault("python", "pause", renames[0].number, label=label), rival
 
 
 def was_sampled(trace: Trace) -> bool:
@@ -86,20 +88,20 @@ def _moments(operation: Operation) -> tuple[Moment, ...]:
     return ("before", "during", "after") if operation.call == "write" else ("before", "after")
 
 
-def _at_python_call(action: Action, operation: Operation, moment: Moment) -> Fault:
+def _at_python_call(action: Action, operation: Operation, moment: Moment) -> SaveFault:
     label = f"{_WORDS[action]} {_MOMENTS[moment]} {operation}, file operation {operation.number + 1}"
-    return Fault("python", action, operation.number, moment, label=label)
+    return SaveFault("python", action, operation.number, moment, label=label)
 
 
-def _at_system_call(action: Action, operation: Operation) -> Fault:
+def _at_system_call(action: Action, operation: Operation) -> SaveFault:
     label = f"{_WORDS[action]} {'before' if action == 'kill' else 'at'} system call {operation}"
-    return Fault("strace", action, operation.number, call=operation.call, label=label)
+    return SaveFault("strace", action, operation.number, call=operation.call, label=label)
 
 
-def _at_sizes(action: Action, trace: Trace) -> Iterator[Fault]:
+def _at_sizes(action: Action, trace: Trace) -> Iterator[SaveFault]:
     sizes = _spread(sorted(filter(None, set(trace.written.values()))), _MAX_FILES) if sys.platform != "win32" else []
     for limit in sorted({limit for size in sizes for limit in (0, size // 2, size - 1)}):
-        yield Fault("size_limit", action, limit, label=f"{_WORDS[action]} in mid-write, at byte {limit} of a file")
+        yield SaveFault("size_limit", action, limit, label=f"{_WORDS[action]} in mid-write, at byte {limit} of a file")
 
 
 def _sample(operations: list[Operation]) -> list[Operation]:

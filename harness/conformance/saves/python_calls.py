@@ -14,15 +14,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial, wraps
 from typing import Any, TypeVar
 
-from harness.conformance.saves.model import Fault, Kind, Moment, Operation, Outcome, Setup
-from harness.storage.held import hold_file
+from harness.conformance.held_files import hold_file
+from harness.conformance.saves.model import Moment, Operation, OperationKind, SaveFault, SaveOutcome, Setup
 
 T = TypeVar("T")
 
 HOLD_SECONDS = 0.3  # counted from the first refusal, so that a slow saver cannot miss it
 NEEDS_SPACE = ("open", "write", "sync", "create", "rename")
 
-_BY_PATH: dict[str, Kind] = {
+_BY_PATH: dict[str, OperationKind] = {
     "replace": "rename",
     "rename": "rename",
     "remove": "remove",
@@ -33,7 +33,7 @@ _BY_PATH: dict[str, Kind] = {
     "symlink": "create",
     "truncate": "write",
 }
-_BY_DESCRIPTOR: dict[str, Kind] = {
+_BY_DESCRIPTOR: dict[str, OperationKind] = {
     "fsync": "sync",
     "fdatasync": "sync",
     "ftruncate": "write",
@@ -60,7 +60,7 @@ def install() -> None:
 
 
 @contextmanager
-def inject(setup: Setup, fault: Fault, outcome: Outcome) -> Iterator[None]:
+def inject(setup: Setup, fault: SaveFault, outcome: SaveOutcome) -> Iterator[None]:
     global _spy
     with ExitStack() as hold:
         if fault.action == "hold":
@@ -74,7 +74,7 @@ def inject(setup: Setup, fault: Fault, outcome: Outcome) -> Iterator[None]:
 
 
 class _Spy:
-    def __init__(self, setup: Setup, fault: Fault, outcome: Outcome, release: Callable[[], None]) -> None:
+    def __init__(self, setup: Setup, fault: SaveFault, outcome: SaveOutcome, release: Callable[[], None]) -> None:
         self.setup, self.fault, self.outcome, self.release = setup, fault, outcome, release
         self.paths: dict[tuple[int, int], str] = {}  # by device and inode, which survive os.dup
         self.release_at: float | None = None
@@ -88,7 +88,9 @@ class _Spy:
         status = os.fstat(descriptor if isinstance(descriptor, int) else descriptor.fileno())
         return self.paths.get((status.st_dev, status.st_ino))
 
-    def perform(self, kind: Kind, call: str, path: str, run: Callable[[], T], destination: str | None = None) -> T:
+    def perform(
+        self, kind: OperationKind, call: str, path: str, run: Callable[[], T], destination: str | None = None
+    ) -> T:
         number = len(self.outcome.operations)
         self.outcome.operations.append(Operation(kind, call, number, path, destination))
         if self.release_at is not None and time.monotonic() > self.release_at:
@@ -204,7 +206,7 @@ def _os_write(descriptor: int, data: Any) -> int:
     return _spy.write(path, partial(_real_write, descriptor), data)
 
 
-def _wrap_by_path(real: Callable[..., T], kind: Kind) -> Callable[..., T]:
+def _wrap_by_path(real: Callable[..., T], kind: OperationKind) -> Callable[..., T]:
     @wraps(real)
     def wrapper(*arguments: Any, **options: Any) -> T:
         given = (*arguments, *(options[key] for key in ("path", "src", "dst") if key in options))
@@ -216,7 +218,7 @@ def _wrap_by_path(real: Callable[..., T], kind: Kind) -> Callable[..., T]:
     return wrapper
 
 
-def _wrap_by_descriptor(real: Callable[..., T], kind: Kind) -> Callable[..., T]:
+def _wrap_by_descriptor(real: Callable[..., T], kind: OperationKind) -> Callable[..., T]:
     @wraps(real)
     def wrapper(*arguments: Any, **options: Any) -> T:
         if _spy is None or not arguments or (path := _spy.path_of(arguments[0])) is None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness.conformance.saves.model import CHECKS
+from harness.conformance.saves.model import SAVE_CHECKS
 from harness.history.verdict import Finding, Verdict, decisive, overall
 
 _HARDENING = ("fsync", "retry")
@@ -21,7 +21,7 @@ class SaveReport:
     def atomic(self) -> bool:
         """Whether every fault was tried and left exactly old or new, whatever the fsync and retry findings say."""
         faults = [check for check in self.checks if check.name not in _HARDENING]
-        return {check.name for check in faults} >= {*CHECKS} - {*_HARDENING} and overall(faults) is Verdict.PASS
+        return {check.name for check in faults} >= {*SAVE_CHECKS} - {*_HARDENING} and overall(faults) is Verdict.PASS
 
     @property
     def reason(self) -> str:

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harness.conformance.saves.model import Fault, Outcome, Setup
+from harness.conformance.saves.model import SaveFault, SaveOutcome, Setup
 
 
 @contextmanager
-def inject(setup: Setup, fault: Fault, outcome: Outcome) -> Iterator[None]:
+def inject(setup: Setup, fault: SaveFault, outcome: SaveOutcome) -> Iterator[None]:
     if sys.platform == "win32":
         raise NotImplementedError("Windows has no limit on the size of a file")
     import resource

@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any
 
 from harness.conformance.saves import python_calls, size_limit, system_calls
-from harness.conformance.saves.model import Fault, Outcome, Setup, Value
+from harness.conformance.saves.model import SaveFault, SaveOutcome, Setup, Value
 from harness.conformance.saves.values import same
 
 _INJECTORS = {"python": python_calls.inject, "size_limit": size_limit.inject, "strace": system_calls.inject}
@@ -49,9 +49,9 @@ def preload(modules: list[str]) -> None:
     gc.freeze()
 
 
-def save(setup: Setup, value: Value, fault: Fault) -> Outcome:
+def save(setup: Setup, value: Value, fault: SaveFault) -> SaveOutcome:
     subject = prepare(setup)
-    outcome = Outcome()
+    outcome = SaveOutcome()
     usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # an import's cache file is no part of the save
     with _INJECTORS[fault.tool](setup, fault, outcome):
         start = time.monotonic()
@@ -95,15 +95,15 @@ def aftermath(setup: Setup, must_be_new: bool) -> str | None:
         return found
     if found == "old" and must_be_new:
         return "save returned as if all were well, but load gave old"
-    if error := save(setup, "new", Fault("python")).error:
+    if error := save(setup, "new", SaveFault("python")).error:
         return f"the next save raised {error}"
     found = load(setup)
     return None if found == "new" else f"after the next save, {'load gave old' if found == 'old' else found}"
 
 
-def rehearse(setup: Setup, value: Value) -> tuple[Outcome, str, list[str]]:
+def rehearse(setup: Setup, value: Value) -> tuple[SaveOutcome, str, list[str]]:
     """Save and load with no fault, and list the modules that this needed."""
-    return save(setup, value, Fault("python")), load(setup), list(sys.modules)
+    return save(setup, value, SaveFault("python")), load(setup), list(sys.modules)
 
 
 def _path(setup: Setup) -> Any:

@@ -13,9 +13,9 @@ from pathlib import Path
 import msgspec
 
 from harness.conformance.saves import plans, subject, system_calls
-from harness.conformance.saves.bench import Bench, Case
+from harness.conformance.saves.bench import Bench, SaveCase
 from harness.conformance.saves.durability import syncs_before_it_commits
-from harness.conformance.saves.model import Fault, Operation, Outcome, Reply, Setup, Value
+from harness.conformance.saves.model import Operation, SaveFault, SaveOutcome, Setup, SweepReply, Value
 from harness.conformance.saves.plans import Trace
 from harness.conformance.saves.python_calls import HOLD_SECONDS
 from harness.conformance.saves.workers import FORKS, Died, Hung, Workers
@@ -33,9 +33,9 @@ def main() -> None:
                 subject.prepare(setup)
             workers.start(os.getpid).result()
         except Exception as error:
-            reply = Reply(error=repr(error), missing_module=error.name if isinstance(error, ImportError) else None)
+            reply = SweepReply(error=repr(error), missing_module=error.name if isinstance(error, ImportError) else None)
         else:
-            reply = Reply(tuple(_findings(Bench(setup, workers))))
+            reply = SweepReply(tuple(_findings(Bench(setup, workers))))
     setup.reply.write_bytes(msgspec.json.encode(reply))
     os._exit(0)  # an orderly exit takes torch half a second
 
@@ -55,7 +55,9 @@ def _findings(bench: Bench) -> Iterator[Finding]:
     )
     patience = 0.25 + 3 * trace.seconds
     rivalries = (bench.run_two(pause, rival, patience) for pause, rival in plans.rivalries(trace))
-    held = cache(lambda: bench.run(Fault("python", "hold", label=f"with the target held open for {HOLD_SECONDS} s")))
+    held = cache(
+        lambda: bench.run(SaveFault("python", "hold", label=f"with the target held open for {HOLD_SECONDS} s"))
+    )
     bench.reset()
     old_files = set(bench.sizes())
     checks: dict[str, Callable[[], Finding]] = {
@@ -101,13 +103,13 @@ def _rehearse(bench: Bench) -> Trace | Finding:
     system = _trace_system_calls(bench)
     if system is None:
         bench.reset()
-        outcome = bench.workers.start(subject.save, bench.setup, "new", Fault("python")).result()
+        outcome = bench.workers.start(subject.save, bench.setup, "new", SaveFault("python")).result()
     sizes = bench.sizes()
     written = {path: size for path, size in sizes.items() if Path(path).read_bytes() != before.get(path)}
     return Trace(outcome.operations, system, written, {*old_sizes.values(), *sizes.values()}, outcome.seconds)
 
 
-def _round_trip(bench: Bench, value: Value) -> tuple[Outcome, str]:
+def _round_trip(bench: Bench, value: Value) -> tuple[SaveOutcome, str]:
     outcome, found, modules = bench.workers.start(subject.rehearse, bench.setup, value).result()
     if FORKS:
         subject.preload(modules)
@@ -122,11 +124,11 @@ def _trace_system_calls(bench: Bench) -> list[Operation] | None:
     if FORKS and system_calls.installed():
         bench.reset()
         with suppress(RuntimeError):  # a container may forbid ptrace; the findings say which tools were used
-            return bench.workers.start(subject.save, bench.setup, "new", Fault("strace")).result().operations
+            return bench.workers.start(subject.save, bench.setup, "new", SaveFault("strace")).result().operations
     return None
 
 
-def _survives(cases: Iterable[Case], what: str, trace: Trace, must_reach_writes: bool = False) -> Finding:
+def _survives(cases: Iterable[SaveCase], what: str, trace: Trace, must_reach_writes: bool = False) -> Finding:
     """Stop at the first case that goes wrong. Only faults that are known to have fired count for a pass."""
     fired: Counter[str] = Counter()
     missed = []
@@ -152,7 +154,7 @@ def _survives(cases: Iterable[Case], what: str, trace: Trace, must_reach_writes:
     return passed(reason)
 
 
-def _survives_a_hold(held: Case) -> Finding:
+def _survives_a_hold(held: SaveCase) -> Finding:
     if held.problem:
         return failed(f"{held.fault.label}: {held.problem}")
     if not held.outcome.fired and held.outcome.returned:
@@ -160,7 +162,7 @@ def _survives_a_hold(held: Case) -> Finding:
     return passed("a held target stayed whole")
 
 
-def _retries(held: Case, trace: Trace, old_files: set[str]) -> Finding:
+def _retries(held: SaveCase, trace: Trace, old_files: set[str]) -> Finding:
     def opens_old_file(operations: list[Operation]) -> bool:
         return any(operation.kind == "open" and operation.path in old_files for operation in operations)
 

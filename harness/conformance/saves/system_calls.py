@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harness.conformance.saves.model import Fault, Kind, Operation, Outcome, Setup
+from harness.conformance.saves.model import Operation, OperationKind, SaveFault, SaveOutcome, Setup
 
-_CALLS: dict[Kind, str] = {
+_CALLS: dict[OperationKind, str] = {
     "open": "open openat creat",
     "write": "write writev pwrite64 pwritev pwritev2 sendfile copy_file_range ftruncate truncate fallocate",
     "sync": "fsync fdatasync",
@@ -40,7 +40,7 @@ def has_paused(setup: Setup) -> bool:
 
 
 @contextmanager
-def inject(setup: Setup, fault: Fault, outcome: Outcome) -> Iterator[None]:
+def inject(setup: Setup, fault: SaveFault, outcome: SaveOutcome) -> Iterator[None]:
     command = ["strace", "-f", "-y", "-xx", "-s0", "-o", str(setup.marker("strace")), "-p", str(os.getpid())]
     command += ["-e", "trace=" + ",".join(f"?{call}" for call in _KINDS)]  # ?: not every machine has every call
     if fault.action is not None:

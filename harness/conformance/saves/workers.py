@@ -1,4 +1,4 @@
-"""Processes that can be killed: a fork for each job, or where there is no fork, a worker that serves until it dies."""
+"""Processes that can be killed: a fork for each task, or where there is no fork, a worker that serves until it dies."""
 
 import faulthandler
 import multiprocessing
@@ -36,7 +36,7 @@ class Workers:
         self._starting: list[_Worker] = []
         self._alive: set[_Worker] = set()
 
-    def start(self, function: Callable[..., T], *arguments: Any) -> "Job[T]":
+    def start(self, function: Callable[..., T], *arguments: Any) -> "Task[T]":
         if self._idle:
             worker = self._idle.pop()
         else:
@@ -46,7 +46,7 @@ class Workers:
             worker = self._starting.pop(0)
             worker.receive(_START_SECONDS)
         worker.pipe.send((function, arguments))
-        return Job(self, worker, self._setup.timeout)
+        return Task(self, worker, self._setup.timeout)
 
     def give_back(self, worker: "_Worker", usable: bool) -> None:
         if usable and not FORKS:
@@ -60,7 +60,7 @@ class Workers:
             self._alive.pop().kill()
 
 
-class Job(Generic[T]):
+class Task(Generic[T]):
     def __init__(self, workers: Workers, worker: "_Worker", timeout: float) -> None:
         self._workers, self._worker, self._timeout = workers, worker, timeout
         self.pid: int = worker.process.pid
@@ -124,19 +124,19 @@ def _serve(setup: Setup, pipe: Any, inherited: Any) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
     silence = os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 2)
-    job: tuple[Callable[..., Any], tuple[Any, ...]] = (_get_ready, (setup,))
+    task: tuple[Callable[..., Any], tuple[Any, ...]] = (_get_ready, (setup,))
     seconds = _START_SECONDS
     with suppress(EOFError, OSError):
         while True:
             # If the sweep is killed while a saver hangs, nobody else would end this process.
             faulthandler.dump_traceback_later(2 * seconds + 10, exit=True, file=silence)
             try:
-                answer = True, job[0](*job[1])
+                answer = True, task[0](*task[1])
             except Exception as error:
                 answer = False, error
             faulthandler.cancel_dump_traceback_later()
             pipe.send(answer)
-            job, seconds = pipe.recv(), setup.timeout
+            task, seconds = pipe.recv(), setup.timeout
 
 
 def _get_ready(setup: Setup) -> None:

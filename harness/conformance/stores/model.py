@@ -7,7 +7,7 @@ from typing import NamedTuple
 from harness.registry.errors import describe
 from harness.registry.store import Store
 
-_SHRINK_TRIALS = 400
+_SHRINK_TRIES = 400
 
 
 class Call(NamedTuple):
@@ -31,7 +31,7 @@ class NoStoreError(Exception):
     """`make_store` raised, which says nothing about how a store behaves."""
 
 
-class Trial:
+class Comparison:
     """One store and one dict, given the same calls."""
 
     def __init__(self, make_store: Callable[[], Store]) -> None:
@@ -65,20 +65,20 @@ class Trial:
 
 
 def replay(make_store: Callable[[], Store], calls: Sequence[Call]) -> MismatchError | None:
-    trial = Trial(make_store)
+    comparison = Comparison(make_store)
     try:
         for call in calls:
-            trial.play(call)
+            comparison.play(call)
     except MismatchError as mismatch:
         return mismatch
     finally:
-        trial.clean_up()
+        comparison.clean_up()
     return None
 
 
 def shrink(make_store: Callable[[], Store], mismatch: MismatchError) -> MismatchError:
-    """A failure from which no call can be dropped, unless the budget of trials runs out first."""
-    budget = _SHRINK_TRIALS
+    """A failure from which no call can be dropped, unless the budget of tries runs out first."""
+    budget = _SHRINK_TRIES
     while True:
         for calls in _simpler(mismatch.calls):
             if (budget := budget - 1) < 0:

@@ -15,8 +15,8 @@ import pytest
 
 from harness import atomic_write, check_atomic_save
 from harness.conformance.saves.values import same
-from tests.storage import savers
-from tests.storage.savers import NEW, OLD
+from tests.conformance import savers
+from tests.conformance.savers import NEW, OLD
 
 pytestmark = pytest.mark.atomic_save
 needs_strace = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")

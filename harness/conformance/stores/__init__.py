@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, Phase, Verbosity, configuration, seed, setti
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
+from harness.conformance.stores.model import Call, Comparison, MismatchError, NoStoreError, replay, shrink
 from harness.history.verdict import Finding, failed, inconclusive, passed
-from harness.registry.model import Call, MismatchError, NoStoreError, Trial, replay, shrink
 from harness.registry.store import Store
 
 # Keys that some real store confuses, shorter ones first. None leads out of a naive folder store's folder.
@@ -86,7 +86,7 @@ def _search(make_store: Callable[[], Store]) -> MismatchError | None:
     class StoreMachine(RuleBasedStateMachine):
         """Works on three keys at a time, so that calls meet. It records a problem, and `shrink` cuts it down."""
 
-        trial: Trial | None = None
+        comparison: Comparison | None = None
 
         @initialize(keys=st.sampled_from(_LOOKALIKES).flatmap(st.permutations))
         def choose_keys(self, keys: list[str]) -> None:
@@ -101,17 +101,17 @@ def _search(make_store: Callable[[], Store]) -> MismatchError | None:
             self.play(Call(method, self.keys[slot]))
 
         def teardown(self) -> None:
-            if self.trial is not None:
+            if self.comparison is not None:
                 self.play(*_reads(*self.keys))
-                self.trial.clean_up()
+                self.comparison.clean_up()
 
         def play(self, *calls: Call) -> None:
             if problems:
                 return
             try:
-                self.trial = self.trial or Trial(make_store)
+                self.comparison = self.comparison or Comparison(make_store)
                 for call in calls:
-                    self.trial.play(call)
+                    self.comparison.play(call)
             except (MismatchError, NoStoreError) as problem:
                 problems.append(problem)
 
