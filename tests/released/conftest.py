@@ -1,0 +1,1 @@
+collect_ignore_glob = ["*.scenario.yaml"]  # stored input, of which some fails on purpose

@@ -1,0 +1,125 @@
+"""Two promises: what a release documented keeps working, and what it stored opens whole.
+
+Each folder here was written by the release of its name, with only its paths made neutral. Never change one.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+
+import harness
+from harness.history.run_dir import read_job
+from harness.registry import FolderStore, Registry
+from harness.report.run_page import write_run_page
+from harness.scenario.loading import load_one
+from harness.storage.checkpoints import load_checkpoint
+from harness.storage.result_logs import ResultLogs
+from harness.sweep.records import read_records
+from harness.trainer import PPO
+from harness.trials.result import as_data, judge
+from tests.released.surface import surface
+
+RELEASE = Path(__file__).with_name("0.1.0")
+SCRIPT_RUNS = ["script-recovers-0", "script-fails-fast-0", "script-crashes-0"]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(RELEASE, tmp_path / "stored")
+
+
+def verdict_of(run):
+    return json.loads((run / "verdict.json").read_text())
+
+
+def by_check(result):
+    return {check["name"]: check["verdict"] for check in result["checks"]}
+
+
+@pytest.mark.needs_torch
+def test_every_name_flag_and_key_is_still_there():
+    pytest.importorskip("stable_baselines3")
+    assert set((RELEASE / "surface.txt").read_text().splitlines()) - set(surface()) == set()
+
+
+@pytest.mark.parametrize(("name", "status"), [("pass-0", 0), ("fail-0", 1)])
+def test_a_run_gets_the_same_verdicts_and_figures(cli, stored, name, status):
+    then = verdict_of(stored / name)
+    [now] = cli("check", stored / name, "--json", status=status).lines
+    assert by_check(then).items() <= by_check(now).items()
+    for field in then.keys() - {"format", "run_dir", "checks"}:
+        assert now[field] == then[field], field
+
+
+@pytest.mark.parametrize("name", SCRIPT_RUNS)
+def test_a_scripts_run_keeps_its_verdicts_or_says_what_it_lacks(stored, name):
+    then, now = verdict_of(stored / name), as_data(judge(stored / name))
+    checks = {check["name"]: check for check in now["checks"]}
+    for check, verdict in by_check(then).items():
+        if checks[check]["verdict"] == "inconclusive" != verdict:
+            assert "twin" in checks[check]["reason"] or "evidence" in checks[check]["reason"]
+        elif verdict != "not_applicable":
+            assert checks[check]["verdict"] == verdict, checks[check]
+    assert (now["verdict"] == "fail") == (then["verdict"] == "fail")
+    assert (now["faults_fired"], now["env_steps"]) == (then["faults_fired"], then["env_steps"])
+
+
+@pytest.mark.parametrize("name", ["pass-0", "fail-0", *SCRIPT_RUNS])
+def test_a_run_gets_its_page(stored, name):
+    write_run_page(stored / name)
+    assert "faults_fired" in (stored / name / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["pass", "fail"])
+def test_a_scenario_file_means_what_it_meant(name):
+    assert load_one(RELEASE / f"{name}.scenario.yaml").scenario == read_job(RELEASE / f"{name}-0").scenario
+
+
+def test_a_baseline_opens():
+    records = read_records(RELEASE / "baseline.json")
+    assert [(record.seed, record.outcome) for record in records] == [(seed, "passed") for seed in range(5)]
+    assert (records[0].seconds, records[0].recovery_seconds) == (4.757, 0.081621)
+
+
+def test_a_sweep_resumes_with_its_runs(cli, stored):
+    then = read_records(stored / "sweep" / "results.json")
+    cli("sweep", stored / "quick.scenario.yaml", "--seeds", 1, "--out", stored / "sweep")
+    now = read_records(stored / "sweep" / "results.json")
+    assert [(run.run, run.outcome, run.seconds) for run in now] == [(run.run, run.outcome, run.seconds) for run in then]
+
+
+def test_a_checkpoint_opens():
+    checkpoint = load_checkpoint(RELEASE / "pass-0" / "target" / "checkpoints")
+    assert (checkpoint.path.name, checkpoint.skipped) == ("checkpoint_000005", [])
+    with np.load(checkpoint.path / "arrays.npz") as arrays:
+        assert [array.tolist() for array in checkpoint.arrays.values()] == [arrays[key].tolist() for key in arrays]
+
+
+@pytest.mark.needs_torch
+def test_the_trainer_goes_on_from_a_checkpoint(stored):
+    folder = stored / "pass-0" / "target"
+    state = load_checkpoint(folder / "checkpoints").state
+    # Outside a run there is no scenario to give the env, so its name is taken over.
+    harness.register_env(state["config"]["env"], lambda: gymnasium.make("CartPole-v1"))
+    with PPO.from_checkpoint(folder / "checkpoints", folder) as trainer:
+        assert trainer.train()["env_steps"] == state["env_steps"] + 512
+        assert trainer.total_num_restored_workers == 1
+
+
+def test_result_logs_open_and_go_on(stored):
+    folder = stored / "pass-0" / "target"
+    before = harness.read_logs(folder)
+    assert before.counts == {"events": 5, "progress.csv": 5, "result.json": 5}
+    with ResultLogs(folder) as logs:
+        logs.write({"iteration": 6}, step=3000)
+    assert harness.check_logs(folder, since=before, min_rows=6).verdict == "pass"
+
+
+def test_a_registry_opens(stored):
+    registry = Registry(FolderStore(stored / "registry"))
+    assert registry.policy("table") is dict
+    assert registry.env("pole")({}).action_space.n == 2
