@@ -10,6 +10,7 @@ import gc
 import json
 import os
 import select
+import shutil
 import signal
 import sys
 from contextlib import suppress
@@ -60,6 +61,7 @@ class _Keeper:
 
     def serve(self) -> Launch:
         """Returns only in a new process."""
+        litter = None
         # A fork of the supervisor may hold the pipe open, so the parent is watched too.
         while os.getppid() == self._supervisor:
             ready = select.select([self._requests.fileno(), self._woken], [], [], 0.5)[0]
@@ -70,6 +72,7 @@ class _Keeper:
                 if not (line := self._requests.readline()).endswith(b"\n"):
                     break
                 launch = Launch(*json.loads(line))
+                litter = launch.litter
                 if launch.module:
                     _import_all([launch.module, *launch.imports])
                 self._first = os.fork()
@@ -77,7 +80,7 @@ class _Keeper:
                     self._let_go()
                     return launch
                 self._answer(self._first)
-        self._end()
+        self._end(litter)
 
     def _reap(self) -> None:
         with suppress(ChildProcessError):
@@ -98,10 +101,12 @@ class _Keeper:
         for descriptor in (self._answers, self._woken, self._wake):
             os.close(descriptor)
 
-    def _end(self) -> NoReturn:
+    def _end(self, litter: str | None = None) -> NoReturn:
         try:
             kill_all(lambda: descendants(psutil.Process()))
             self._reap()
+            if litter:
+                shutil.rmtree(litter, ignore_errors=True)
         finally:
             os._exit(0)
 

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from faulty_envs.journal import RUN_VARIABLE
 
 # Threads only slow networks this small, and a process that has started them cannot fork safely.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+#: Whether a process may fork once it has imported torch. macOS has fork, but its system libraries do not survive one.
+FORKS_SAFELY = sys.platform == "linux"
 
 
 class Launch(NamedTuple):
@@ -18,8 +20,9 @@ class Launch(NamedTuple):
     environment: dict[str, str]
     command: tuple[str, ...] = ()
     module: str = ""
-    imports: tuple[str, ...] = ()  # for a module: libraries to keep warm, where the system can fork
+    imports: tuple[str, ...] = ()  # for a module: libraries to keep warm, where that is safe
     folder: str | None = None  # its working folder
+    litter: str | None = None  # a temporary folder that the owner removes; if the owner dies, the keeper does
 
 
 def python_calling(module: str) -> list[str]:
@@ -30,6 +33,6 @@ def python_calling(module: str) -> list[str]:
 
 
 def environment(run: Path | None = None) -> dict[str, str]:
-    variables = {**_ONE_THREAD, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1", **os.environ}
+    variables = {**ONE_THREAD, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1", **os.environ}
     variables.pop(RUN_VARIABLE, None)
     return variables | ({RUN_VARIABLE: str(run)} if run else {})

@@ -12,7 +12,7 @@ from contextlib import suppress
 import psutil
 
 from harness.system.keeper import descendants
-from harness.system.launch import Launch, environment, python_calling
+from harness.system.launch import FORKS_SAFELY, Launch, environment, python_calling
 from harness.system.processes import kill_all
 
 assert sys.platform != "win32"
@@ -51,6 +51,8 @@ class Tree:
 
     def start(self, launch: Launch) -> None:
         assert self._keeper.stdin
+        if launch.module and not FORKS_SAFELY:
+            launch = launch._replace(command=tuple(python_calling(launch.module)), module="")
         self._unread, self._running, self.pid = b"", True, 0
         self._keeper.stdin.write(json.dumps(launch).encode() + b"\n")
         self._keeper.stdin.flush()

@@ -9,28 +9,24 @@ import os
 import secrets
 import shutil
 import site
-import socket
-import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from harness.system.processes import alive, kill_all
+from harness.system import ray_node
+from harness.system.launch import Launch, python_calling
+from harness.system.tree import Tree
 
 __all__ = ["Cluster", "Node", "PrivateRayError", "private_cluster", "private_environment", "use_environment"]
 
-_LOOPBACK = "127.0.0.1"
 _START_SECONDS = 120.0
-_KILL_SECONDS = 30.0
-_OBJECT_STORE_BYTES = 200 * 2**20
 _LONGEST_TEMP_ROOT = 16  # Ray's sockets lie about 85 characters below it, and a socket's path holds 103 on macOS.
 _OTHER_CLUSTERS = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_REDIS_ADDRESS", "RAY_AUTH_TOKEN_PATH")
 
@@ -68,7 +64,8 @@ def private_environment() -> Iterator[dict[str, str]]:
         # gRPC sends even loopback traffic to a configured proxy.
         exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         for name in ("no_proxy", "no_grpc_proxy"):
-            environment[name] = ",".join(filter(None, [os.environ.get(name, exempt), _LOOPBACK, "localhost", "::1"]))
+            hosts = [os.environ.get(name, exempt), ray_node.LOOPBACK, "localhost", "::1"]
+            environment[name] = ",".join(filter(None, hosts))
         yield environment
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -101,41 +98,36 @@ def _set_variables(values: Mapping[str, str | None]) -> None:
 
 
 class Node:
-    """One node's processes, under a keeper that ends them if this process dies."""
+    """One node's processes, in a tree that ends if this process dies."""
 
     def __init__(self, environment: Mapping[str, str], parameters: Mapping[str, Any]) -> None:
         folder = Path(tempfile.mkdtemp(prefix="node", dir=environment["RAY_TMPDIR"]))
         self._ready, self._log = folder / "ready.json", folder / "output.txt"
         self._killed = False
         self.node_id = ""
-        command = [sys.executable, "-m", __name__, str(os.getpid()), str(self._ready), json.dumps(parameters)]
-        with self._log.open("wb") as log:
-            self._keeper = subprocess.Popen(
-                command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-            )
-        self._process = psutil.Process(self._keeper.pid)
+        command = (*python_calling(ray_node.__name__), str(self._ready), json.dumps(parameters))
+        self._tree = Tree()  # a new one: an idle tree may hold warm imports, which would end with the node
+        self._tree.start(Launch(str(self._log), dict(environment), command, litter=environment["RAY_TMPDIR"]))
 
     def processes(self) -> list[psutil.Process]:
         """The node's live processes."""
-        return [] if self._killed else _members(self._process)
+        return [] if self._killed else self._tree.processes()
 
     def kill(self) -> None:
         """Ends the node with no warning, as a lost machine would, and returns once its processes are gone."""
         if not self._killed:
-            _kill_members(self._process)
-            # Only now may the keeper be reaped: until then, no stranger can get its id or its session's.
-            self._keeper.wait(_KILL_SECONDS)
+            self._tree.release()
             self._killed = True
 
     def _wait_until_ready(self) -> dict[str, Any]:
-        """What the keeper reports: the node's id and the cluster's addresses."""
+        """What the node reports: its id and the cluster's addresses."""
         deadline = time.monotonic() + _START_SECONDS
         while not self._ready.exists():
-            if not alive(self._process) or time.monotonic() > deadline:
-                what = f"was not ready in {_START_SECONDS:g} s" if alive(self._process) else "died as it started"
+            died = self._tree.wait(0.05) is not None
+            if died or time.monotonic() > deadline:
+                what = "died as it started" if died else f"was not ready in {_START_SECONDS:g} s"
                 output = self._log.read_text(errors="replace")[-3000:]
                 raise PrivateRayError(f"a Ray node {what}. Its output ends:\n{output}")
-            time.sleep(0.05)
         report: dict[str, Any] = json.loads(self._ready.read_text())
         self.node_id = report["node_id"]
         return report
@@ -176,89 +168,3 @@ def private_cluster(*, num_cpus: int = 1, client: bool = False) -> Iterator[Clus
         raise PrivateRayError("a private cluster needs Ray: pip install 'rl-harness[ray]'")
     with private_environment() as environment, ExitStack() as cleanup:
         yield Cluster(environment, cleanup, num_cpus, client)
-
-
-def _free_port(family: int = socket.AF_INET) -> int:
-    with socket.socket(family) as probe:
-        probe.bind((_LOOPBACK if family == socket.AF_INET else "::1", 0))
-        return int(probe.getsockname()[1])
-
-
-def _members(keeper: psutil.Process) -> list[psutil.Process]:
-    """The keeper's descendants, and the orphans that are still in its session."""
-    found = {keeper}
-    with suppress(psutil.NoSuchProcess):
-        found.update(keeper.children(recursive=True))
-    if sys.platform != "win32":
-        for pid in psutil.pids():
-            with suppress(OSError, psutil.NoSuchProcess):
-                if os.getsid(pid) == keeper.pid:
-                    found.add(psutil.Process(pid))
-    return [process for process in found if alive(process)]
-
-
-def _kill_members(keeper: psutil.Process) -> None:
-    seen: set[psutil.Process] = set()  # a killed parent's children drop out of the tree
-
-    def left() -> list[psutil.Process]:
-        seen.update(_members(keeper))
-        return [process for process in seen if process.pid != os.getpid() and alive(process)]
-
-    kill_all(left)
-
-
-def _keep_node(owner_pid: int, ready: Path, parameters: dict[str, Any]) -> None:
-    """The keeper process: starts the node, and stays until it is killed or its owner dies."""
-    lifeline = threading.Thread(target=_end_with_owner, args=(owner_pid,), daemon=True)
-    lifeline.start()
-
-    # `ray start` refuses a second node while the address is pinned to loopback, so do as ray.cluster_utils does.
-    from ray._private.node import Node as RayNode
-    from ray._private.parameter import RayParams
-
-    # Even with the dashboard off, its process starts, and asks DNS for the name of ::1.
-    RayNode.start_api_server = lambda *args, **kwargs: None  # type: ignore[method-assign]
-
-    # Port 0 is any free one, so clusters can run side by side.
-    ports = dict.fromkeys(("min_worker_port", "max_worker_port", "node_manager_port", "dashboard_agent_listen_port"), 0)
-    head, client = "gcs_address" not in parameters, parameters.pop("client", False)
-    settings: dict[str, Any] = {"node_ip_address": _LOOPBACK, "object_store_memory": _OBJECT_STORE_BYTES, **ports}
-    settings |= {"include_log_monitor": head, "no_monitor": True, **parameters}
-    node = RayNode(RayParams(**settings), head=head, shutdown_at_exit=False, spawn_reaper=False)
-    with _client_server(node) if client else nullcontext() as client_address:
-        report = {"address": node.address, "client_address": client_address, "node_id": node.node_id}
-        draft = ready.with_suffix(".draft")
-        draft.write_text(json.dumps(report))
-        draft.replace(ready)
-        lifeline.join()
-
-
-@contextmanager
-def _client_server(node: Any) -> Iterator[str]:
-    """Ray Client's own proxy, served from the keeper so that its ports can be chosen."""
-    from ray.util.client.server import proxier
-
-    # Every proxy counts its ports up from 23000, so two clusters that start together would take the same one.
-    proxier.ProxyManager._get_unused_port = staticmethod(_free_port)  # type: ignore[assignment]
-    port = _free_port()
-    server = proxier.serve_proxier(
-        _LOOPBACK, port, node.address, runtime_env_agent_address=node.runtime_env_agent_address, node_id=node.node_id
-    )
-    yield f"ray://{_LOOPBACK}:{port}"
-    server.stop(0)
-
-
-def _end_with_owner(owner_pid: int) -> None:
-    with suppress(psutil.NoSuchProcess):
-        owner = psutil.Process(owner_pid)
-        while alive(owner):
-            time.sleep(0.2)
-    try:
-        _kill_members(psutil.Process())
-        shutil.rmtree(os.environ["RAY_TMPDIR"], ignore_errors=True)
-    finally:
-        os._exit(1)
-
-
-if __name__ == "__main__":
-    _keep_node(int(sys.argv[1]), Path(sys.argv[2]), json.loads(sys.argv[3]))

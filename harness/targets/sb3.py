@@ -1,7 +1,6 @@
 """Stable-Baselines3's vector envs, under its PPO or random actions."""
 
 import multiprocessing
-import sys
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -18,6 +17,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 from faulty_envs.spec import Positive
 from harness import events
 from harness.storage.fingerprint import fingerprint
+from harness.system.launch import FORKS_SAFELY
 from harness.targets.base import Progress
 from harness.targets.envs import make_eval_env
 from harness.targets.vector import VectorTarget
@@ -39,7 +39,7 @@ class SB3(VectorTarget):
             self.chosen("vector", {"subproc": SubprocVecEnv, "dummy": DummyVecEnv}),
             self.options.start_method,
         )
-        if sys.platform != "win32":  # or each worker imports torch for itself
+        if FORKS_SAFELY:  # or each worker imports torch for itself
             multiprocessing.set_forkserver_preload(["stable_baselines3", "harness.targets.vector"])
         keywords = {"start_method": method} if method and vector is not DummyVecEnv else {}
         self.envs, self._file = vector(self.env_functions(), **keywords), self.folder / "model.zip"

@@ -12,6 +12,7 @@ from typing import Any
 
 import psutil
 
+from harness.system.launch import FORKS_SAFELY
 from harness.trainer.config import Config
 from harness.trainer.messages import Gauges, Identity, Reply, Request
 from harness.trainer.rollouts import Sampler
@@ -23,7 +24,8 @@ _PRELOAD = ["harness.trainer.worker", "gymnasium.envs.classic_control", "numpy.r
 
 def warm_context(config: Config, preload: list[str]) -> Any:
     """Begin the fork server's imports, so that they overlap the driver's and no restart repeats them."""
-    if sys.platform == "win32" or config.start_method == "spawn":
+    method = config.start_method or ("forkserver" if FORKS_SAFELY else "spawn")
+    if sys.platform == "win32" or method == "spawn":
         return multiprocessing.get_context("spawn")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([*_PRELOAD, *preload, "harness.trainer.fork_server"])

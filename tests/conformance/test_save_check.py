@@ -9,6 +9,7 @@ import threading
 import time
 import types
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from harness import atomic_write, check_atomic_save
 from harness.conformance.saves.values import same
 from tests.conformance import savers
 from tests.conformance.savers import NEW, OLD
+from tests.waiting import gone, wait_until
 
 pytestmark = pytest.mark.atomic_save
 needs_strace = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
@@ -207,3 +209,33 @@ class Weights:
 )
 def test_values_are_compared_exactly(a, b, equal):
     assert same(a, b) is same(b, a) is equal
+
+
+def test_a_saver_that_prints_is_judged_by_its_files_alone():
+    def save(path, value):
+        print("saving", path, flush=True)
+        savers.sound(path, value)
+
+    report = check_atomic_save(save, savers.load, OLD, NEW, only=["disk_full", "fsync"])
+    assert report.verdict == "pass", str(report)
+
+
+KILLED_CALLER = """
+import os, sys, time, psutil, harness
+
+def save(path, value, caller=os.getpid(), report=sys.argv[1]):
+    with open(report, "w") as file:
+        print(os.getpid(), path, sep="\\n", file=file)
+    psutil.Process(caller).kill()
+    time.sleep(300)
+
+harness.check_atomic_save(save, print, 1, 2)
+"""
+
+
+def test_a_stuck_saver_ends_when_its_caller_is_killed(tmp_path):
+    subprocess.run([sys.executable, "-c", KILLED_CALLER, tmp_path / "report"], timeout=100)
+    pid, path = (tmp_path / "report").read_text().splitlines()
+    wait_until(lambda: gone(int(pid)))
+    if sys.platform != "win32":  # there, nobody is left to remove it
+        wait_until(lambda: not Path(path).parent.exists())

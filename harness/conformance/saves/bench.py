@@ -35,9 +35,6 @@ class Bench:
 
     def reset(self) -> None:
         """Every case uses the same path, in case the saver stores it."""
-        if not psutil.pid_exists(self.setup.caller):
-            _remove(Path(self.setup.root))
-            sys.exit("the caller has gone")
         for folder in (self.setup.work, self.setup.marker("killed").parent):
             _remove(folder)
             folder.mkdir()

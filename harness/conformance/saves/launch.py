@@ -1,7 +1,6 @@
 """Run the sweep in a fresh interpreter: it forks, which is not safe in a caller that has threads."""
 
 import os
-import subprocess
 import sys
 import tempfile
 import threading
@@ -13,9 +12,10 @@ import msgspec
 
 from harness.conformance.saves.model import Setup, SweepReply
 from harness.history.verdict import Finding
+from harness.system.launch import ONE_THREAD, Launch, python_calling
+from harness.system.processes import exit_status
+from harness.system.tree import run_to_end
 
-_SWEEP = "from harness.conformance.saves.sweep import main; main()"
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")  # pools die in a fork
 _STEPS_ALLOWED = 100  # the whole sweep's deadline, in timeouts; each step has its own as well
 _pickling = threading.Lock()  # cloudpickle's list of modules to copy is global
 
@@ -24,7 +24,7 @@ def run_sweep(subject: tuple[Any, ...], name: str, timeout: float, checks: tuple
     copied: list[str] = []
     while True:
         with tempfile.TemporaryDirectory(prefix="save-check-", ignore_cleanup_errors=True) as folder:
-            setup = Setup(os.path.realpath(folder), name, timeout, caller=os.getpid(), checks=checks)
+            setup = Setup(os.path.realpath(folder), name, timeout, checks=checks)
             setup.subject.write_bytes(_pickle(subject, copied))
             reply = _run(setup)
         if reply.error is None:
@@ -53,27 +53,17 @@ def _pickle(subject: tuple[Any, ...], copied: list[str]) -> bytes:
 def _run(setup: Setup) -> SweepReply:
     scratch = Path(setup.root, "tmp")  # so that what a killed saver leaves in the temporary folder goes too
     scratch.mkdir()
-    environment = {
+    variables = {
         **os.environ,
-        **_ONE_THREAD,
+        **ONE_THREAD,
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch)),
         "PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path),
     }
-    with subprocess.Popen(
-        [sys.executable, "-c", _SWEEP],
-        env=environment,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    ) as process:
-        try:
-            _, errors = process.communicate(msgspec.json.encode(setup), timeout=_STEPS_ALLOWED * setup.timeout + 300)
-        finally:
-            process.terminate()  # on which it ends its workers
-            try:
-                process.wait(10)
-            except subprocess.TimeoutExpired:
-                process.kill()
+    command = (*python_calling("harness.conformance.saves.sweep"), msgspec.json.encode(setup).decode())
+    output = Path(setup.root, "output.txt")
+    seconds = _STEPS_ALLOWED * setup.timeout + 300
+    status = run_to_end(Launch(str(output), variables, command, folder=os.getcwd(), litter=setup.root), seconds)
     if not setup.reply.exists():
-        raise RuntimeError(f"the save check ended with status {process.returncode}:\n{errors.decode(errors='replace')}")
+        ending = f"did not end within {seconds:g} s" if status is None else exit_status(status)
+        raise RuntimeError(f"the save check {ending}:\n{output.read_text(errors='replace')}")
     return msgspec.json.decode(setup.reply.read_bytes(), type=SweepReply)

@@ -19,7 +19,6 @@ class Setup:
     root: str
     name: str
     timeout: float
-    caller: int
     checks: tuple[str, ...]
     path_as_str: bool = False
 

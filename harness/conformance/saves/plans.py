@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from harness.conformance.saves.model import Action, Moment, Operation, SaveFault
 from harness.conformance.saves.python_calls import NEEDS_SPACE
-from harness.conformance.saves.workers import FORKS
+from harness.system.launch import FORKS_SAFELY
 
 T = TypeVar("T")
 
@@ -39,11 +39,11 @@ def kills(trace: Trace) -> Iterator[SaveFault]:
         for moment in _moments(operation):
             # Without fork, a kill costs a new interpreter. Leave out those that find the disk as the last one did.
             changes_disk = moment != "before" and operation.kind not in ("sync", "close")
-            if FORKS or changes_disk or (moment == "before" and trace.native):
+            if FORKS_SAFELY or changes_disk or (moment == "before" and trace.native):
                 yield _at_python_call("kill", operation, moment)
     yield from (_at_system_call("kill", operation) for operation in _sample(trace.system or []))
     yield from _at_sizes("kill", trace)
-    if trace.native and not FORKS:
+    if trace.native and not FORKS_SAFELY:
         yield SaveFault("outside", "kill", label="killed from outside in mid-write")
 
 

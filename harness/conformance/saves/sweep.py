@@ -1,7 +1,6 @@
 """The sweep itself: rehearse the saver, try each family of faults, and write down the findings."""
 
 import os
-import signal
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -18,18 +17,18 @@ from harness.conformance.saves.durability import syncs_before_it_commits
 from harness.conformance.saves.model import Operation, SaveFault, SaveOutcome, Setup, SweepReply, Value
 from harness.conformance.saves.plans import Trace
 from harness.conformance.saves.python_calls import HOLD_SECONDS
-from harness.conformance.saves.workers import FORKS, Died, Hung, Workers
+from harness.conformance.saves.workers import Died, Hung, Workers
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.system.launch import FORKS_SAFELY
 
 _TOOLS = {"python": "Python calls", "strace": "system calls", "size_limit": "file sizes", "outside": "other moments"}
 
 
 def main() -> None:
-    setup = msgspec.json.decode(sys.stdin.buffer.read(), type=Setup)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit("stopped by the caller"))
+    setup = msgspec.json.decode(sys.argv[1], type=Setup)
     with closing(Workers(setup)) as workers:
         try:
-            if FORKS:
+            if FORKS_SAFELY:
                 subject.prepare(setup)
             workers.start(os.getpid).result()
         except Exception as error:
@@ -111,7 +110,7 @@ def _rehearse(bench: Bench) -> Trace | Finding:
 
 def _round_trip(bench: Bench, value: Value) -> tuple[SaveOutcome, str]:
     outcome, found, modules = bench.workers.start(subject.rehearse, bench.setup, value).result()
-    if FORKS:
+    if FORKS_SAFELY:
         subject.preload(modules)
     return outcome, found
 
@@ -121,7 +120,7 @@ def _in_words(found: str) -> str:
 
 
 def _trace_system_calls(bench: Bench) -> list[Operation] | None:
-    if FORKS and system_calls.installed():
+    if FORKS_SAFELY and system_calls.installed():
         bench.reset()
         with suppress(RuntimeError):  # a container may forbid ptrace; the findings say which tools were used
             return bench.workers.start(subject.save, bench.setup, "new", SaveFault("strace")).result().operations

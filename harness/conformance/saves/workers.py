@@ -1,6 +1,5 @@
 """Processes that can be killed: a fork for each task, or where there is no fork, a worker that serves until it dies."""
 
-import faulthandler
 import multiprocessing
 import os
 import signal
@@ -11,12 +10,14 @@ from typing import Any, Generic, TypeVar
 
 from harness.conformance.saves import subject
 from harness.conformance.saves.model import Setup
+from harness.system.launch import FORKS_SAFELY
 
 T = TypeVar("T")
 
-FORKS = sys.platform == "linux"  # macOS has fork, but its system libraries do not survive one
 _START_SECONDS = 180.0  # to import what the saver needs, on a busy machine
-_STARTS_AT_ONCE = 1 if FORKS else 2  # new interpreters are most of a sweep's time, so the next is always on its way
+_STARTS_AT_ONCE = (
+    1 if FORKS_SAFELY else 2
+)  # new interpreters are most of a sweep's time, so the next is always on its way
 
 
 class Died(Exception):
@@ -49,7 +50,7 @@ class Workers:
         return Task(self, worker, self._setup.timeout)
 
     def give_back(self, worker: "_Worker", usable: bool) -> None:
-        if usable and not FORKS:
+        if usable and not FORKS_SAFELY:
             self._idle.append(worker)
         else:
             worker.kill()
@@ -83,9 +84,9 @@ class Task(Generic[T]):
 
 class _Worker:
     def __init__(self, setup: Setup) -> None:
-        context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
+        context: Any = multiprocessing.get_context("fork" if FORKS_SAFELY else "spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(setup, theirs, self.pipe if FORKS else None))
+        self.process = context.Process(target=_serve, args=(setup, theirs))
         self.process.start()
         theirs.close()
 
@@ -116,27 +117,21 @@ class _Worker:
         self.pipe.close()
 
 
-def _serve(setup: Setup, pipe: Any, inherited: Any) -> None:
-    if inherited is not None:
-        inherited.close()  # or the sweep's death would not close the pipe
+def _serve(setup: Setup, pipe: Any) -> None:
     if sys.platform != "win32":
         os.setpgid(0, 0)
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
     silence = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(silence, 2)
+    for stream in (1, 2):  # they lead to a file, where a saver's prints would count as writes of the save
+        os.dup2(silence, stream)
     task: tuple[Callable[..., Any], tuple[Any, ...]] = (_get_ready, (setup,))
-    seconds = _START_SECONDS
     with suppress(EOFError, OSError):
         while True:
-            # If the sweep is killed while a saver hangs, nobody else would end this process.
-            faulthandler.dump_traceback_later(2 * seconds + 10, exit=True, file=silence)
             try:
                 answer = True, task[0](*task[1])
             except Exception as error:
                 answer = False, error
-            faulthandler.cancel_dump_traceback_later()
             pipe.send(answer)
-            task, seconds = pipe.recv(), setup.timeout
+            task = pipe.recv()
 
 
 def _get_ready(setup: Setup) -> None:

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import textwrap
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,19 +13,14 @@ import psutil
 import pytest
 
 from harness.private_ray import PrivateRayError, private_cluster, private_environment, use_environment
+from tests.waiting import gone, wait_until
 
 needs_ray = pytest.mark.skipif(find_spec("ray") is None, reason="pip install 'rl-harness[ray]'")
 HOME = "USERPROFILE" if sys.platform == "win32" else "HOME"
 
 
 def running(pids):
-    def alive(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return [pid for pid in pids if alive(pid)]
+    return [pid for pid in pids if not gone(pid)]
 
 
 def test_the_environment_is_private_and_leaves_nothing(monkeypatch):
@@ -203,8 +197,4 @@ def test_the_cluster_ends_when_its_owner_is_killed(tmp_path):
     subprocess.run([sys.executable, "-c", textwrap.dedent(KILLED_OWNER), tmp_path / "report"], timeout=200)
     pids, folder = json.loads((tmp_path / "report").read_text())
     assert len(pids) > 2
-    deadline = time.monotonic() + 60
-    while running(pids) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    assert running(pids) == []
-    assert not Path(folder).exists()
+    wait_until(lambda: not running(pids) and not Path(folder).exists())
