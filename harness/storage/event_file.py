@@ -1,123 +1,95 @@
 """TensorBoard's event files: checksummed records that each hold an `Event` protocol buffer.
 
-The few fields that scalars need are coded here, because importing tensorboardX imports torch.
+tensorboardX gives the messages and the checksum. Its writer is not used: it buffers, so a kill would lose rows.
 """
 
 import math
 import struct
+import sys
 from collections.abc import Iterator, Mapping
+from importlib import import_module
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
 
-# Field numbers, from TensorBoard's event.proto and summary.proto.
-_WALL_TIME, _STEP, _FILE_VERSION, _SUMMARY = 1, 2, 3, 5
-_VALUE = 1
-_TAG, _SIMPLE_VALUE = 1, 2
-_VARINT, _FIXED64, _BYTES, _FIXED32 = 0, 1, 2, 5
+from google.protobuf.message import DecodeError
+
+_PACKAGE = "tensorboardX"
+
+
+def _import_parts(*names: str) -> list[ModuleType]:
+    """Modules of tensorboardX, without running its `__init__`, which takes a second to import torch."""
+    spec = None if _PACKAGE in sys.modules else find_spec(_PACKAGE)
+    if spec:
+        sys.modules[_PACKAGE] = module_from_spec(spec)
+    try:
+        return [import_module(f"{_PACKAGE}.{name}") for name in names]
+    finally:
+        if spec:  # so that a later import of the package starts afresh
+            for name in [name for name in sys.modules if name.partition(".")[0] == _PACKAGE]:
+                del sys.modules[name]
+
+
+_event_pb2, _record_writer = _import_parts("proto.event_pb2", "record_writer")
+_Event = _event_pb2.Event
+_LENGTH, _CHECKSUM = struct.Struct("<Q"), struct.Struct("<I")
 
 
 def first_record(wall_time: float) -> bytes:
     """Version 2 tells TensorBoard to keep the earlier points when a resume repeats a step."""
-    return _record(wall_time, _bytes_field(_FILE_VERSION, b"brain.Event:2"))
+    return _record(_Event(wall_time=wall_time, file_version="brain.Event:2").SerializeToString())
 
 
 def scalars_record(wall_time: float, step: int, scalars: Mapping[str, float]) -> bytes:
-    summary = b"".join(
-        _bytes_field(_VALUE, _bytes_field(_TAG, tag.encode(errors="backslashreplace")) + _float_field(value))
+    values = [
+        {"tag": tag.encode(errors="backslashreplace").decode(), "simple_value": _as_float(value)}
         for tag, value in scalars.items()
-    )
-    return _record(wall_time, _key(_STEP, _VARINT) + _varint(step % 2**64) + _bytes_field(_SUMMARY, summary))
+    ]
+    return _record(_Event(wall_time=wall_time, step=step, summary={"value": values}).SerializeToString())
 
 
 def read_summaries(data: bytes) -> Iterator[tuple[int, dict[str, bytes]]]:
     """Yield each summary's step and encoded values by tag. Stop at a torn end; raise ValueError at damage."""
-    start = 0
-    while len(data) - start >= 12:
-        length = data[start : start + 8]
-        if _checksum(length) != data[start + 8 : start + 12]:
-            raise ValueError(f"the length of the record at byte {start} does not match its checksum")
-        end = start + 12 + int.from_bytes(length, "little")
-        if end + 4 > len(data):
-            return
-        payload = data[start + 12 : end]
-        if _checksum(payload) != data[end : end + 4]:
-            raise ValueError(f"the record at byte {start} does not match its checksum")
-        event = dict(_fields(payload))
-        if _SUMMARY in event:
-            values = [value for number, value in _fields(event[_SUMMARY]) if number == _VALUE]
-            step, _ = _read_varint(event.get(_STEP, b"\0"), 0)
-            yield step, {dict(_fields(value)).get(_TAG, b"").decode(errors="replace"): value for value in values}
-        start = end + 4
+    for payload in _payloads(data):
+        try:
+            event = _Event.FromString(payload)
+        except DecodeError:
+            raise ValueError("a record does not hold an event") from None
+        if event.HasField("summary"):
+            yield event.step, {value.tag: value.SerializeToString() for value in event.summary.value}
 
 
-def _record(wall_time: float, fields: bytes) -> bytes:
-    payload = _key(_WALL_TIME, _FIXED64) + struct.pack("<d", wall_time) + fields
-    length = struct.pack("<Q", len(payload))
-    return length + _checksum(length) + payload + _checksum(payload)
-
-
-def _key(number: int, kind: int) -> bytes:
-    return bytes([number << 3 | kind])
-
-
-def _bytes_field(number: int, data: bytes) -> bytes:
-    return _key(number, _BYTES) + _varint(len(data)) + data
-
-
-def _float_field(value: float) -> bytes:
+def _as_float(number: float) -> float:
     try:
-        packed = struct.pack("<f", value)
-    except (OverflowError, struct.error):  # a diverged loss outgrows 32 bits
-        packed = struct.pack("<f", math.inf if value > 0 else -math.inf)
-    return _key(_SIMPLE_VALUE, _FIXED32) + packed
+        return float(number)
+    except OverflowError:  # an int can outgrow any float
+        return math.inf if number > 0 else -math.inf
 
 
-def _varint(value: int) -> bytes:
-    encoded = bytearray()
-    while value > 0x7F:
-        encoded.append(value & 0x7F | 0x80)
-        value >>= 7
-    encoded.append(value)
-    return bytes(encoded)
+def _record(payload: bytes) -> bytes:
+    return _with_checksum(_LENGTH.pack(len(payload))) + _with_checksum(payload)
 
 
-def _read_varint(data: bytes, start: int) -> tuple[int, int]:
-    value = 0
-    for count, byte in enumerate(data[start : start + 10]):
-        value |= (byte & 0x7F) << 7 * count
-        if byte < 0x80:
-            return value, start + count + 1
-    raise ValueError("a record does not hold an event")
+def _with_checksum(data: bytes) -> bytes:
+    return data + _CHECKSUM.pack(_record_writer.masked_crc32c(data))
 
 
-def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
-    end = 0
-    while end < len(message):
-        key, start = _read_varint(message, end)
-        kind = key & 7
-        if kind == _VARINT:
-            _, end = _read_varint(message, start)
-        elif kind == _BYTES:
-            length, start = _read_varint(message, start)
-            end = start + length
-        elif kind in (_FIXED32, _FIXED64):
-            end = start + (4 if kind == _FIXED32 else 8)
-        else:
-            raise ValueError("a record does not hold an event")
-        yield key >> 3, message[start:end]
+def _payloads(data: bytes) -> Iterator[bytes]:
+    start = 0
+    while (header := _checked(data, start, _LENGTH.size, f"the length of the record at byte {start}")) is not None:
+        [length] = _LENGTH.unpack(header)
+        body = start + _LENGTH.size + _CHECKSUM.size
+        payload = _checked(data, body, length, f"the record at byte {start}")
+        if payload is None:
+            return
+        yield payload
+        start = body + length + _CHECKSUM.size
 
 
-def _crc_of_byte(crc: int) -> int:
-    for _ in range(8):
-        crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
-    return crc
-
-
-_CRC_TABLE = [_crc_of_byte(byte) for byte in range(256)]
-
-
-def _checksum(data: bytes) -> bytes:
-    """CRC-32C, rotated and offset as the record format asks."""
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc = _CRC_TABLE[crc & 0xFF ^ byte] ^ crc >> 8
-    crc ^= 0xFFFFFFFF
-    return struct.pack("<I", (crc >> 15 | crc << 17) + 0xA282EAD8 & 0xFFFFFFFF)
+def _checked(data: bytes, start: int, length: int, what: str) -> bytes | None:
+    """`length` bytes that their checksum follows, or None if the file ends first."""
+    stored = data[start : start + length + _CHECKSUM.size]
+    if len(stored) < length + _CHECKSUM.size:
+        return None
+    if stored != _with_checksum(stored[:length]):
+        raise ValueError(f"{what} does not match its checksum")
+    return stored[:length]

@@ -176,3 +176,26 @@ log_check.check_logs(sys.argv[1])
 print({"torch", "numpy", "tensorboard", "tensorboardX"} & set(sys.modules), threading.active_count())
 """
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], timeout=60).split() == [b"set()", b"1"]
+
+
+def test_logging_imports_no_torch_and_leaves_tensorboardx_whole_for_the_user(tmp_path):
+    script = """if True:
+        import sys, harness
+        from harness.storage.result_logs import ResultLogs
+
+        with ResultLogs("ours") as logs:
+            logs.write({"loss": 1e300, "count": -10**400}, step=1)
+        assert "torch" not in sys.modules
+
+        import tensorboardX.proto.event_pb2
+        assert tensorboardX.proto.event_pb2.Event(step=1).step == 1
+        with tensorboardX.SummaryWriter("theirs") as writer:
+            writer.add_scalar("loss", float("inf"), 1)
+            writer.add_scalar("count", float("-inf"), 1)
+        ours, theirs = (
+            [file.rows for file in harness.read_logs(folder).files.values() if file.kind == "events"]
+            for folder in ("ours", "theirs")
+        )
+        assert ours == theirs != [[]]
+    """
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, timeout=100)
