@@ -62,7 +62,7 @@ def atomic_write(
             with _blaming(target):
                 if old is not None:
                     _copy_permissions(old, descriptor)
-                os.fsync(descriptor)
+                _sync(descriptor)
         finally:
             os.close(descriptor)
         retry_while_held(lambda: os.replace(temporary, target), target, patience)
@@ -171,13 +171,27 @@ def _copy_permissions(old: os.stat_result, descriptor: int) -> None:
             raise
 
 
+def _sync(descriptor: int) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        if full_sync := getattr(fcntl, "F_FULLFSYNC", None):  # on macOS, fsync leaves the bytes in the drive's cache
+            try:
+                fcntl.fcntl(descriptor, full_sync)
+                return
+            except OSError as error:
+                if error.errno not in (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY):  # as on network file systems
+                    raise
+    os.fsync(descriptor)
+
+
 def _sync_file(path: Path, patience: float) -> None:
     if path.is_symlink():
         return
     flags = os.O_RDWR if sys.platform == "win32" else os.O_RDONLY  # Windows flushes only what is open for writing
     descriptor = retry_while_held(lambda: os.open(path, flags), path, patience)
     try:
-        os.fsync(descriptor)
+        _sync(descriptor)
     finally:
         os.close(descriptor)
 
@@ -189,7 +203,7 @@ def _sync_folder(folder: Path) -> None:
     try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
     except OSError as error:

@@ -111,3 +111,16 @@ def in_sqlite(path, value):
 def load_sqlite(path):
     with closing(sqlite3.connect(path)) as database:
         return json.loads(database.execute("select value from state").fetchone()[0])
+
+
+def writes_through(flag, *, then_plainly=False):
+    def save(path, value):
+        temporary = f"{path}.{os.getpid()}"
+        with open(temporary, "w", opener=lambda name, flags: os.open(name, flags | getattr(os, flag))) as file:
+            json.dump(value, file)
+        if then_plainly:
+            with open(temporary, "a") as file:
+                file.write("\n")
+        _patient_replace(temporary, path)
+
+    return save

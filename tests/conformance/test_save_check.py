@@ -21,6 +21,7 @@ from tests.conformance.savers import NEW, OLD
 from tests.waiting import gone, wait_until
 
 pytestmark = pytest.mark.atomic_save
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such call")
 needs_strace = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 
 
@@ -239,3 +240,50 @@ def test_a_stuck_saver_ends_when_its_caller_is_killed(tmp_path):
     wait_until(lambda: gone(int(pid)))
     if sys.platform != "win32":  # there, nobody is left to remove it
         wait_until(lambda: not Path(path).parent.exists())
+
+
+@posix_only
+@pytest.mark.parametrize("tool", ["python", pytest.param("strace", marks=needs_strace)])
+@pytest.mark.parametrize(
+    ("flag", "then_plainly", "verdict"),
+    [("O_SYNC", False, "pass"), ("O_DSYNC", False, "pass"), ("O_SYNC", True, "fail")],
+)
+def test_a_file_that_is_opened_to_write_through_needs_no_fsync(request, tool, flag, then_plainly, verdict):
+    if tool == "python":
+        request.getfixturevalue("no_strace")
+    save = savers.writes_through(flag, then_plainly=then_plainly)
+    report = check_atomic_save(save, savers.load, OLD, NEW, only="fsync")
+    assert report.verdict == verdict, str(report)
+
+
+@pytest.fixture
+def like_macos(no_strace, tmp_path, monkeypatch):
+    """Child processes have F_FULLFSYNC, and no other way to sync a file. Their `os.sync` spares the machine."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import fcntl, os\n"
+        "real, sync, os.sync, fcntl.F_FULLFSYNC = fcntl.fcntl, os.fsync, lambda: None, 51\n"
+        "fcntl.fcntl = lambda file, command, *rest: sync(file) if command == 51 else real(file, command, *rest)\n"
+        "del os.fsync\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+@posix_only
+@pytest.mark.usefixtures("like_macos")
+def test_a_full_sync_counts_and_atomic_write_makes_one():
+    report = check_atomic_save(savers.sound, savers.load, OLD, NEW, only="fsync")
+    assert report.checks[-1].reason == "every file is synced in time", str(report)
+
+
+@posix_only
+@pytest.mark.usefixtures("like_macos")
+@pytest.mark.parametrize("in_time", [True, False])
+def test_a_sync_of_every_file_counts_before_the_rename(in_time):
+    def save(path, value):
+        savers.in_place(f"{path}.new", value)
+        if in_time:
+            os.sync()
+        os.replace(f"{path}.new", path)
+        os.sync()
+
+    assert (check_atomic_save(save, savers.load, OLD, NEW, only="fsync").verdict == "pass") is in_time

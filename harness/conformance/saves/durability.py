@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from harness.conformance.saves.model import EVERY_FILE
 from harness.conformance.saves.plans import Trace
 from harness.history.verdict import Finding, failed, inconclusive, passed
 
@@ -18,7 +19,10 @@ def syncs_before_it_commits(trace: Trace) -> Finding:
     for operation in trace.python if trace.system is None else trace.system:
         path, destination = operation.path, operation.destination
         if operation.kind == "write":
-            flaws[path] = _UNSYNCED
+            flaws[path] = flaws.get(path) if operation.synced else _UNSYNCED
+        elif operation.kind == "sync" and path == EVERY_FILE:
+            flaws = {name: flaw if flaw == _TOO_LATE else None for name, flaw in flaws.items()}
+            folder_pending = False
         elif operation.kind == "sync":
             if flaws.get(path) != _TOO_LATE:
                 flaws[path] = None

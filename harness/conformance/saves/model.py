@@ -11,6 +11,7 @@ Action = Literal["kill", "full_once", "full", "pause", "hold"]
 Moment = Literal["before", "during", "after"]
 Value = Literal["old", "new"]
 
+EVERY_FILE = ""  # the path of a sync of the whole file system
 SAVE_CHECKS = ("kill", "disk_full", "two_savers", "held", "fsync", "retry")
 
 
@@ -59,6 +60,7 @@ class Operation:
     number: int
     path: str
     destination: str | None = None
+    synced: bool = False  # a write that returns only once it is on the disk, as under O_SYNC
 
     def __str__(self) -> str:
         paths = (self.path,) if self.destination is None else (self.path, self.destination)

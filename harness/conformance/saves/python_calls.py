@@ -15,7 +15,7 @@ from functools import partial, wraps
 from typing import Any, TypeVar
 
 from harness.conformance.held_files import hold_file
-from harness.conformance.saves.model import Moment, Operation, OperationKind, SaveFault, SaveOutcome, Setup
+from harness.conformance.saves.model import EVERY_FILE, Moment, Operation, OperationKind, SaveFault, SaveOutcome, Setup
 
 T = TypeVar("T")
 
@@ -50,6 +50,11 @@ def install() -> None:
     wrappers: dict[str, Callable[..., Any]] = {"open": _os_open, "write": _os_write}
     for table, wrap in ((_BY_PATH, _wrap_by_path), (_BY_DESCRIPTOR, _wrap_by_descriptor)):
         wrappers |= {name: wrap(getattr(os, name), kind) for name, kind in table.items() if hasattr(os, name)}
+    if sys.platform != "win32":
+        import fcntl
+
+        wrappers["sync"] = _wrap_sync(os.sync)
+        setattr(fcntl, "fcntl", _wrap_fcntl(fcntl.fcntl, getattr(fcntl, "F_FULLFSYNC", None)))  # noqa: B010
     for name, wrapper in wrappers.items():
         for module in (os, sys.modules[os.name]):
             setattr(module, name, wrapper)
@@ -89,10 +94,16 @@ class _Spy:
         return self.paths.get((status.st_dev, status.st_ino))
 
     def perform(
-        self, kind: OperationKind, call: str, path: str, run: Callable[[], T], destination: str | None = None
+        self,
+        kind: OperationKind,
+        call: str,
+        path: str,
+        run: Callable[[], T],
+        destination: str | None = None,
+        synced: bool = False,
     ) -> T:
         number = len(self.outcome.operations)
-        self.outcome.operations.append(Operation(kind, call, number, path, destination))
+        self.outcome.operations.append(Operation(kind, call, number, path, destination, synced))
         if self.release_at is not None and time.monotonic() > self.release_at:
             self.release()
         if self.fault.action == "full" and self.outcome.fired and kind in ("write", "sync"):
@@ -112,7 +123,7 @@ class _Spy:
         finally:
             self.reach(number, "after", path)
 
-    def write(self, path: str, write: Callable[[Any], int], data: Any) -> int:
+    def write(self, path: str, write: Callable[[Any], int], data: Any, synced: bool) -> int:
         number = len(self.outcome.operations)
 
         def in_halves() -> int:
@@ -122,7 +133,7 @@ class _Spy:
             return first + write(whole[first:])
 
         split = (self.fault.number, self.fault.moment) == (number, "during")
-        return self.perform("write", "write", path, in_halves if split else partial(write, data))
+        return self.perform("write", "write", path, in_halves if split else partial(write, data), synced=synced)
 
     def reach(self, number: int, moment: Moment, path: str) -> None:
         if self.fault.action in (None, "hold") or (number, moment) != (self.fault.number, self.fault.moment):
@@ -146,7 +157,7 @@ class _WatchedFile(io.FileIO):
     def write(self, data: Any, /) -> int:
         if _spy is None or (path := _spy.path_of(self)) is None:
             return super().write(data)
-        return _spy.write(path, super().write, data)
+        return _spy.write(path, super().write, data, _writes_through(self))
 
     def close(self) -> None:
         path = None
@@ -203,7 +214,7 @@ def _os_open(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = N
 def _os_write(descriptor: int, data: Any) -> int:
     if _spy is None or (path := _spy.path_of(descriptor)) is None:
         return _real_write(descriptor, data)
-    return _spy.write(path, partial(_real_write, descriptor), data)
+    return _spy.write(path, partial(_real_write, descriptor), data, _writes_through(descriptor))
 
 
 def _wrap_by_path(real: Callable[..., T], kind: OperationKind) -> Callable[..., T]:
@@ -213,7 +224,8 @@ def _wrap_by_path(real: Callable[..., T], kind: OperationKind) -> Callable[..., 
         paths = [_absolute(path) for path in given if isinstance(path, str | bytes | os.PathLike)]
         if _spy is None or not paths:
             return real(*arguments, **options)
-        return _spy.perform(kind, real.__name__, paths[0], partial(real, *arguments, **options), *paths[1:])
+        destination = paths[1] if len(paths) > 1 else None
+        return _spy.perform(kind, real.__name__, paths[0], partial(real, *arguments, **options), destination)
 
     return wrapper
 
@@ -223,9 +235,28 @@ def _wrap_by_descriptor(real: Callable[..., T], kind: OperationKind) -> Callable
     def wrapper(*arguments: Any, **options: Any) -> T:
         if _spy is None or not arguments or (path := _spy.path_of(arguments[0])) is None:
             return real(*arguments, **options)
-        return _spy.perform(kind, real.__name__, path, partial(real, *arguments, **options))
+        run = partial(real, *arguments, **options)
+        return _spy.perform(kind, real.__name__, path, run, synced=_writes_through(arguments[0]))
 
     return wrapper
+
+
+def _wrap_sync(real: Callable[[], None]) -> Callable[[], None]:
+    return lambda: real() if _spy is None else _spy.perform("sync", "sync", EVERY_FILE, real)
+
+
+def _wrap_fcntl(real: Callable[..., T], full_sync: int | None) -> Callable[..., T]:
+    """On macOS, one of fcntl's commands is the only true sync."""
+    as_sync = _wrap_by_descriptor(real, "sync")
+    return lambda descriptor, command, *rest: (as_sync if command == full_sync else real)(descriptor, command, *rest)
+
+
+def _writes_through(descriptor: Any) -> bool:
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    return bool(fcntl.fcntl(descriptor, fcntl.F_GETFL) & (os.O_SYNC | os.O_DSYNC))
 
 
 def _absolute(path: Any) -> str:

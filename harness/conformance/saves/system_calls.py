@@ -11,12 +11,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harness.conformance.saves.model import Operation, OperationKind, SaveFault, SaveOutcome, Setup
+from harness.conformance.saves.model import EVERY_FILE, Operation, OperationKind, SaveFault, SaveOutcome, Setup
 
 _CALLS: dict[OperationKind, str] = {
     "open": "open openat creat",
     "write": "write writev pwrite64 pwritev pwritev2 sendfile copy_file_range ftruncate truncate fallocate",
-    "sync": "fsync fdatasync",
+    "sync": "fsync fdatasync sync syncfs",
     "rename": "rename renameat renameat2",
     "remove": "unlink unlinkat rmdir",
     "create": "mkdir mkdirat link linkat symlink symlinkat",
@@ -27,6 +27,7 @@ _LINE = re.compile(r"(?P<thread>\d+) +(?P<call>\w+)\((?P<rest>.*)")
 # With -xx every byte of a path is in hex, so no file name can be mistaken for syntax.
 _PATH = re.compile(r'(?:<(?P<folder>[\\x0-9a-f]+)>, )?"(?P<name>[\\x0-9a-f]+)"')
 _DESCRIPTOR = re.compile(r"\d+<([\\x0-9a-f]+)")
+_WRITE_THROUGH = re.compile(r"\b(O|RWF)_D?SYNC\b")
 _DEVICE = re.compile(r"/proc/|/dev/(?!shm/)")
 _PR_SET_PTRACER = 0x59616D61
 
@@ -71,24 +72,36 @@ def _log(setup: Setup) -> str:
 
 def _operations(log: str) -> Iterator[Operation]:
     counts: Counter[tuple[str, str]] = Counter()  # as strace counts: by thread and call
+    writes_through: dict[str, bool] = {}  # by path: whether it was last opened for writing with O_SYNC
     for line in map(_LINE.match, log.splitlines()):
         if line is None or line["call"] not in _KINDS:
             continue
         thread, call, rest = line.groups()
         counts[thread, call] += 1
-        kind = _KINDS[call]
-        if kind == "open" and call != "creat" and not re.search("O_CREAT|O_TRUNC|O_TMPFILE", rest):
+        kind, number = _KINDS[call], counts[thread, call]
+        if call in ("sync", "syncfs"):
+            yield Operation(kind, call, number, EVERY_FILE)
             continue
-        if kind in ("write", "sync") and call != "truncate":
-            found = _DESCRIPTOR.findall(rest)
-            paths = [_text(path) for path in (found[1:2] if call == "copy_file_range" else found[:1])]
-        else:
-            paths = [
-                os.path.abspath(os.path.join(_text(path["folder"] or ""), _text(path["name"])))
-                for path in _PATH.finditer(rest)
-            ]
-        if paths and paths[0].startswith("/") and not _DEVICE.match(paths[0]):  # pipes have no slash
-            yield Operation(kind, call, counts[thread, call], *paths[:2])
+        paths = _paths(call, rest)
+        if not paths or not paths[0].startswith("/") or _DEVICE.match(paths[0]):  # pipes have no slash
+            continue
+        asks_for_sync = bool(_WRITE_THROUGH.search(rest))
+        if kind == "open" and "O_RDONLY" not in rest:
+            writes_through[paths[0]] = asks_for_sync
+        if kind != "open" or call == "creat" or re.search("O_CREAT|O_TRUNC|O_TMPFILE", rest):
+            destination = paths[1] if len(paths) > 1 else None
+            synced = kind == "write" and (asks_for_sync or writes_through.get(paths[0], False))
+            yield Operation(kind, call, number, paths[0], destination, synced)
+
+
+def _paths(call: str, arguments: str) -> list[str]:
+    if _KINDS[call] in ("write", "sync") and call != "truncate":
+        found = _DESCRIPTOR.findall(arguments)
+        return [_text(path) for path in (found[1:2] if call == "copy_file_range" else found[:1])]
+    return [
+        os.path.abspath(os.path.join(_text(path["folder"] or ""), _text(path["name"])))
+        for path in _PATH.finditer(arguments)
+    ]
 
 
 def _text(escaped: str) -> str:
