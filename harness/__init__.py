@@ -1,6 +1,6 @@
 """Regression and fault-injection tests for reinforcement-learning stacks.
 
-Names load on first use, because every pytest run imports this package through the plugin.
+Names load on first use, so that a worker or a command imports only what it needs.
 """
 
 from importlib import import_module

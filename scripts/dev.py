@@ -32,7 +32,7 @@ def set_up() -> None:
     if subprocess.call(install, cwd=ROOT):
         sys.exit("the installation failed; mend what pip reported, and run this again")
     # Each run starts new interpreters, which must not compile the harness anew where Python may not cache it.
-    subprocess.call([python, "-m", "compileall", "-q", "harness", "faulty_envs"], cwd=ROOT)
+    subprocess.call([python, "-m", "compileall", "-q", "harness", "faulty_envs", "pytest_rl_harness"], cwd=ROOT)
     stamp.write_text(wanted)
 
 

@@ -1,5 +1,6 @@
 import inspect
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -54,10 +55,11 @@ def git_url():
 
 
 @needs_hatchling
-def test_the_wheel_adds_two_typed_packages(wheel):
+def test_the_wheel_adds_two_typed_packages_and_the_plugin(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
-    assert {name.partition("/")[0] for name in names if ".dist-info" not in name} == {"harness", "faulty_envs"}
+    packages = {name.partition("/")[0] for name in names if ".dist-info" not in name}
+    assert packages == {"harness", "faulty_envs", "pytest_rl_harness"}
     assert {"harness/py.typed", "faulty_envs/py.typed"} <= set(names)
     assert not [name for name in names if "__pycache__" in name]
 
@@ -81,3 +83,15 @@ def test_an_installed_copy_runs_the_shipped_scenarios_and_suites(request, tmp_pa
     suites = python, "-m", "pytest", "-q", "--pyargs", "harness.suites"
     assert call(*suites, "-m", "crashing_cartpole", "--collect-only", cwd=tmp_path).count("::") == 4
     assert "1 passed" in call(*suites, "-k", "each_site and kill-step", cwd=tmp_path)
+
+    (unrelated := tmp_path / "unrelated").mkdir()
+    (unrelated / "harness.py").write_text("OWN = True")
+    (unrelated / "test_own.py").write_text("from harness import OWN\ndef test_own(): assert OWN")
+    assert "1 passed" in call(python, "-m", "pytest", "-q", cwd=unrelated)
+
+
+def test_the_oldest_versions_that_are_tested_are_those_declared():
+    declared = re.search(r"^dependencies = \[(.*?)^]", (ROOT / "pyproject.toml").read_text(), re.M | re.S)[1]
+    floors = dict(re.findall(r'"([\w.-]+)>=([\d.]+)"', declared))
+    tested = dict(re.findall(r"^(\S+)==(\S+)", (ROOT / "tests" / "constraints-oldest.txt").read_text(), re.M))
+    assert {**tested, "torch": floors["torch"]} == floors

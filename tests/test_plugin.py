@@ -8,6 +8,8 @@ import pytest
 
 import harness
 from harness.scenario.loading import find
+from harness.scenario.model import Scenario
+from pytest_rl_harness.files import COMMON_KEYS, TELLING_KEYS, is_ours
 from tests.conftest import ROOT
 
 SHORT = {"algorithm": "none", "workers": 1, "budget": {"env_steps": 500}}
@@ -44,7 +46,7 @@ def test_scenario_files_are_tests_with_verdicts_everywhere(project, monkeypatch)
     result.stdout.fnmatch_lines(["*rl-harness verdicts*", "PASS * good * 7 *"])
     properties = ElementTree.parse(project.path / "junit.xml").iterfind(".//property[@name='verdict']")
     assert sorted(each.get("value") for each in properties) == ["inconclusive", "pass", "pass", "pass"]
-    assert "| INCONCLUSIVE | &#60;never&#124;&#62; | 7 |" in (project.path / "summary.md").read_text()
+    assert (project.path / "summary.md").read_text().count("| INCONCLUSIVE | &#60;never&#124;&#62; | 7 |") == 1
 
 
 def test_the_harness_deadline_comes_before_pytest_timeouts(project):
@@ -75,3 +77,63 @@ def test_the_plugin_loads_nothing_heavy():
     script = "import sys, harness, harness.plugin, faulty_envs; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "gymnasium", "ray", "numpy", "msgspec"} & set(loaded)
+
+
+@pytest.fixture
+def unrelated(project, monkeypatch):
+    """Runs pytest with our hooks as their entry point gives them, in a project that has a `harness` of its own."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    plugins = "-p", "pytest_rl_harness.hooks", "-p", "pytest_timeout", "--timeout", "60"
+    return lambda: project.runpytest_subprocess(*plugins)
+
+
+@pytest.mark.parametrize("folder", ["tests", "."])
+def test_a_projects_own_harness_module_and_scenario_files_are_left_alone(project, unrelated, folder):
+    project.makepyfile(
+        **{f"{folder}/harness": "OWN = 1", f"{folder}/test_own": "from harness import OWN\ndef test(): pass"}
+    )
+    project.makefile(".scenario.yaml", a_login="name: login\nsteps: [{visit: /}]", a_list="- !click button")
+    result = unrelated()
+    result.assert_outcomes(passed=1, warnings=0)
+    result.stdout.fnmatch_lines(["*another tool's file: 'a_login.scenario.yaml'*"])
+
+
+def test_a_scenario_beside_a_projects_own_harness_module_says_how_to_run_it(project, unrelated):
+    project.makepyfile(harness="")
+    project.makefile(".scenario.yaml", good=json.dumps(GOOD))
+    unrelated().stdout.fnmatch_lines(["*own module `harness` hides ours, so use: rl-harness run good.scenario.yaml"])
+
+
+def test_another_tools_file_with_only_keys_like_ours_is_left_out(project):
+    project.makefile(".scenario.yaml", cli="command: ls\nenv: {LANG: C}\nexpect: {status: 0}")
+    result = project.runpytest_subprocess()
+    assert result.ret == pytest.ExitCode.NO_TESTS_COLLECTED
+    result.stdout.fnmatch_lines(["*another tool's file: 'cli.scenario.yaml'*"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("workrs: 2", "yes"),
+        ("description: mine\nfaults: {p_crash: 0.1}", "yes"),
+        ("faults:\n\tplan: [{kind: kill", "yes"),
+        ('{\n\t"Workers": 2\n}', "yes"),
+        ("pole: {env: CartPole-v1, run: PPO, stop: {}}", "yes"),
+        ("command: [python, train.py]", "if valid"),
+        ("{}", "if valid"),
+        ("name: load\nworkers: 4\nsteps: [a]", "no"),
+        ("name: chaos\nfaults: [{latency: 1}]\nservices: {}", "no"),
+        ("job: {run: make, env: {}}\n---\nworkers: 1", "no"),
+        ("- workers: 2", "no"),
+        ("{{ template }}: %", "no"),
+        ("", "no"),
+    ],
+)
+def test_a_file_is_told_by_its_keys(tmp_path, text, answer, encoding):
+    (tmp_path / "file").write_text(text, encoding=encoding)
+    assert is_ours(tmp_path / "file") == answer
+
+
+def test_the_plugin_knows_every_key_of_a_scenario():
+    assert set(Scenario.__struct_fields__) <= COMMON_KEYS | TELLING_KEYS

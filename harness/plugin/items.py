@@ -1,33 +1,33 @@
 """Scenarios as pytest tests: the part of the plugin that loads only when there is one."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.plugin.names import MARKERS, RESULT_PROPERTY
 from harness.scenario.loading import Source, load, load_one
 from harness.scenario.model import Job, ScenarioError
+from pytest_rl_harness.names import MARKERS, RESULT_PROPERTY
 
 if TYPE_CHECKING:
     from harness.trials.result import RunResult
 
 
-class ScenarioFile(pytest.File):
-    def collect(self) -> Iterator["ScenarioItem"]:
-        try:
-            jobs = load(self.path, **_overrides(self.config))
-        except ScenarioError as error:
-            raise self.CollectError(str(error)) from None
-        for job in jobs:
-            item = ScenarioItem.from_parent(self, name=job.scenario.name, job=job)
-            for tag in job.scenario.tags:
-                if tag not in MARKERS:
-                    self.config.addinivalue_line("markers", f"{tag}: a scenario's tag")
-                item.add_marker(tag)
-            yield item
+__all__ = ["ScenarioError", "items_of", "scenario_runner", "summarize"]
+
+
+def items_of(file: pytest.File) -> list[pytest.Item]:
+    items: list[pytest.Item] = []
+    for job in load(file.path, **_overrides(file.config)):
+        item = ScenarioItem.from_parent(file, name=job.scenario.name, job=job)
+        for tag in job.scenario.tags:
+            if tag not in MARKERS:
+                file.config.addinivalue_line("markers", f"{tag}: a scenario's tag")
+            item.add_marker(tag)
+        items.append(item)
+    return items
 
 
 class ScenarioItem(pytest.Item):

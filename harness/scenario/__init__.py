@@ -1,10 +1,5 @@
 """Read and validate scenarios."""
 
-import os
+from pytest_rl_harness.files import SUFFIXES, is_run_dir
 
-SUFFIXES = (".scenario.yaml", ".scenario.yml", ".scenario.json")
-
-
-def is_run_dir(folder: str | os.PathLike[str]) -> bool:
-    """A `run.json` alone may be the user's own."""
-    return os.path.isfile(os.path.join(folder, "run.json")) and os.path.isdir(os.path.join(folder, "journal"))
+__all__ = ["SUFFIXES", "is_run_dir"]

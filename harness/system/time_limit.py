@@ -1,11 +1,8 @@
 """An outer limit on runs. The pytest plugin sets it, because pytest-timeout exits hard and saves no stacks."""
 
-import math
 import time
-from contextvars import ContextVar
 
-#: When, on the monotonic clock, a run must be over.
-LATEST_END = ContextVar("latest_end", default=math.inf)
+from pytest_rl_harness.deadline import LATEST_END
 
 
 def within_limit(seconds: float) -> float:

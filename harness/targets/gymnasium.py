@@ -2,8 +2,10 @@
 
 from typing import Any, Literal
 
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+import gymnasium
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
+from faulty_envs.errors import ConfigError
 from harness.targets.base import Progress
 from harness.targets.vector import VectorTarget
 
@@ -23,7 +25,9 @@ class Gymnasium(VectorTarget):
         if options.start_method and vector is not SyncVectorEnv:
             keywords["context"] = options.start_method
         if options.autoreset_mode:
-            keywords["autoreset_mode"] = AutoresetMode[options.autoreset_mode.upper()]
+            if not hasattr(gymnasium.vector, "AutoresetMode"):
+                raise ConfigError("options.autoreset_mode", f"needs Gymnasium 1.1, and this is {gymnasium.__version__}")
+            keywords["autoreset_mode"] = gymnasium.vector.AutoresetMode[options.autoreset_mode.upper()]
         self.envs, self._steps = vector(self.env_functions(), **keywords), 0
         self.envs.action_space.seed(self.scenario.seed)
 

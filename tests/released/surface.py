@@ -105,8 +105,8 @@ def targets():
 
 
 def pytest_names():
-    from harness import plugin
     from harness.scenario.loading import shipped
+    from pytest_rl_harness import hooks as plugin
 
     class Recorder(list):
         def getgroup(self, name):
