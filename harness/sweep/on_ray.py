@@ -1,13 +1,16 @@
 """A sweep's runs as Ray tasks. Each sends its directory back, so the nodes share no disk."""
 
 import logging
+import os
 import shutil
+import signal
 import sys
 import tempfile
 import time
 import zipfile
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
@@ -17,11 +20,14 @@ from harness.history.verdict import Verdict
 from harness.runner.folders import new_folder
 from harness.scenario.model import Job, ScenarioError
 from harness.sweep.folder import Unit
+from harness.sweep.sources import digests, named_files
+from harness.system.launch import environment
 from harness.trials.runs import run_job
 
 _ATTEMPTS = 4
 _NO_NODE_SECONDS = 300.0  # an autoscaler may bring one
 _DYING_SECONDS, _ANSWER_SECONDS = 1.0, 60.0
+_NICENESS = "RAY_worker_niceness"
 
 
 class _Parcel(NamedTuple):
@@ -38,7 +44,8 @@ def run_on_ray(units: list[Unit], scratch: Path, address: str, cpus: float) -> I
 
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+    # Another version of Ray or Python on the cluster is a RuntimeError.
+    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise ScenarioError(f"--ray-address: cannot connect to {address}: {error}") from None
     try:
         yield from _dispatch(ray, units, scratch, cpus)
@@ -47,7 +54,9 @@ def run_on_ray(units: list[Unit], scratch: Path, address: str, cpus: float) -> I
 
 
 def _dispatch(ray: Any, units: list[Unit], scratch: Path, cpus: float) -> Iterator[tuple[Unit, Path | str]]:
-    task = ray.remote(num_cpus=cpus, max_retries=0)(_run_here)
+    # Left alone, Ray gives a task a thread for each CPU, and a priority below that of everything else on the node.
+    as_here = {name: value for name, value in environment().items() if name.endswith("_NUM_THREADS")}
+    task = ray.remote(num_cpus=cpus, max_retries=0, runtime_env={"env_vars": as_here | {_NICENESS: "0"}})(_run_here)
     waiting, running, hopeful = deque((unit, 1) for unit in units), dict[Any, tuple[Unit, int]](), time.monotonic()
     while waiting or running:
         slots = sum(int(node["Resources"].get("CPU", 0) // cpus) for node in ray.nodes() if node["Alive"])
@@ -57,8 +66,8 @@ def _dispatch(ray: Any, units: list[Unit], scratch: Path, cpus: float) -> Iterat
             yield from ((unit, f"no node has {cpus:g} CPUs") for unit, _ in (*running.values(), *waiting))
             return
         while waiting and len(running) <= slots:  # one more, which tells an autoscaler of the demand
-            running[task.remote(waiting[0][0].job)] = waiting[0]
-            waiting.popleft()
+            unit, attempt = waiting.popleft()
+            running[task.remote(unit.job, _files_needed(unit), unit.baseline)] = unit, attempt
         for reference in ray.wait(list(running), timeout=1)[0]:
             unit, attempt = running.pop(reference)
             try:
@@ -70,6 +79,10 @@ def _dispatch(ray: Any, units: list[Unit], scratch: Path, cpus: float) -> Iterat
                     waiting.appendleft((unit, attempt + 1))
                 else:
                     yield unit, reason
+
+
+def _files_needed(unit: Unit) -> dict[str, str]:
+    return digests(file for file in named_files(unit.job) if file.suffix == ".py")
 
 
 def _fetch(ray: Any, reference: Any) -> _Parcel:
@@ -93,16 +106,34 @@ def _unpack(parcel: _Parcel, scratch: Path) -> Path:
     return folder
 
 
-def _run_here(job: Job) -> _Parcel | str:
+def _run_here(job: Job, files: dict[str, str], in_checkout: bool) -> _Parcel | str:
     import ray
 
-    with tempfile.TemporaryDirectory(prefix="sweep-", ignore_cleanup_errors=True) as folder:
+    if in_checkout and not os.path.isdir(job.cwd):
+        return f"--against: a Ray node cannot see the checkout {job.cwd}; set TMPDIR to a folder that all nodes share"
+    if others := sorted(files.items() - digests(map(Path, files)).items()):
+        return f"{job.source}: command: on a Ray node, {others[0][0]} is missing or differs from the file here"
+    os.environ.pop(_NICENESS, None)  # it has done its work, and would reach a Ray that the run starts
+    with tempfile.TemporaryDirectory(prefix="sweep-", ignore_cleanup_errors=True) as folder, _sigint_allowed():
         try:
             result = run_job(job, Path(folder))
         except ScenarioError as error:
             return str(error)
         archive = Path(shutil.make_archive(str(Path(folder, "parcel")), "zip", result.run_dir)).read_bytes()
     return _Parcel(ray.get_runtime_context().get_node_id(), result.verdict is Verdict.PASS, archive)
+
+
+@contextmanager
+def _sigint_allowed() -> Iterator[None]:
+    """Ray starts its processes with SIGINT blocked, which every descendant would inherit."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _outlive_a_moment() -> None:

@@ -1,8 +1,11 @@
 """What a sweep keeps of each run, and the file that holds it, which also serves as a baseline."""
 
+import hashlib
 import json
+import math
+from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import Literal
 
 import msgspec
@@ -12,11 +15,13 @@ from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
 from faulty_envs.spec import FAMILY
 from harness.checks.common import hits
-from harness.history.events import TimedOut
+from harness.history.events import Fault, Iteration, TimedOut
+from harness.history.model import History
 from harness.history.run_dir import read_history
 from harness.history.verdict import Verdict
 from harness.scenario.model import ScenarioError
 from harness.storage.atomic import atomic_write
+from harness.sweep.curves import Curve, condense, rounded
 from harness.trials.result import judge
 
 FORMAT = 1
@@ -34,6 +39,33 @@ class Record(Struct, frozen=True, kw_only=True):
     steps: int | None = None  # to `min_return`, if it passed
     recovery_seconds: float | None = None  # the median, from a crash to that env's next good step
     run: str | None = None  # its folder's name
+    env: str = ""
+    final_return: float | None = None
+    curve: Curve | None = None  # empty if no episode ended; none if returns say nothing of this scenario
+    fingerprint: str | None = None  # equal for runs that were the same throughout
+
+    def __post_init__(self) -> None:
+        if self.curve and self.final_return is None:
+            raise ConfigError("final_return", "a run with a curve needs one")
+
+
+def judged(records: Sequence[Record], scenario: str) -> list[Record]:
+    """The runs that count for a scenario's verdict."""
+    return [r for r in records if r.scenario == scenario and not r.twin and r.outcome != "lost"]
+
+
+def distinct(records: Sequence[Record]) -> list[Record]:
+    """One of each set of identical runs."""
+    return list({record.fingerprint or index: record for index, record in enumerate(records)}.values())
+
+
+def all_identical(records: Sequence[Record]) -> bool:
+    return len(records) > 1 and len(distinct(records)) == 1
+
+
+def values(records: Sequence[Record], measure: str) -> list[float]:
+    """Of the runs that passed: a failed one ends at some unrelated time."""
+    return [x for record in records if record.outcome == "passed" and (x := getattr(record, measure)) is not None]
 
 
 class _File(Struct):
@@ -50,6 +82,8 @@ def record_of(run: Path, twin: bool) -> Record:
         outcome = "timed_out" if history.of(TimedOut) else "missed_return" if failed == {"learns"} else "failed"
     crashes = (fault for fault in hits(history) if FAMILY[fault.kind] == "crash")
     delays = [step.t - fault.t for fault in crashes if (step := history.recovery(fault))]
+    episodes = [(steps, value) for steps, value in _episodes(history) if math.isfinite(value)]
+    learns = _returns_show_learning(history)
     return Record(
         scenario=result.scenario,
         seed=result.seed,
@@ -60,7 +94,40 @@ def record_of(run: Path, twin: bool) -> Record:
         steps=result.env_steps if outcome == "passed" and history.scenario.expect.min_return is not None else None,
         recovery_seconds=round(median(delays), 6) if delays else None,
         run=run.name,
+        env=_env(history),
+        final_return=_final_return(history, episodes) if learns else None,
+        curve=condense(episodes) if learns else None,
+        fingerprint=_fingerprint(history),
     )
+
+
+def _episodes(history: History) -> list[tuple[int, float]]:
+    return [(each.env_steps, each.train_return) for each in history.of(Iteration) if each.train_return is not None]
+
+
+def _returns_show_learning(history: History) -> bool:
+    scenario = history.scenario
+    if scenario.expect.outcome != "recovers":
+        return False
+    # An adapter is stopped at `min_return`, so the sooner it learns, the less it has to show. `steps` judges it.
+    return history.target.algorithm != "none" and scenario.expect.min_return is None and bool(_episodes(history))
+
+
+def _final_return(history: History, episodes: list[tuple[int, float]]) -> float | None:
+    last = episodes[-history.scenario.expect.eval_episodes :]
+    return rounded(fmean(value for _, value in last)) if last else None
+
+
+def _env(history: History) -> str:
+    return history.scenario.plain_env
+
+
+def _fingerprint(history: History) -> str | None:
+    returns = sorted(value for _, value in _episodes(history))
+    if len(set(returns)) < 2:
+        return None
+    faults = sorted((fault.kind, fault.at, fault.n) for fault in history.of(Fault))
+    return hashlib.sha256(repr((returns, faults)).encode()).hexdigest()[:16]
 
 
 def write_records(path: Path, records: list[Record]) -> None:
@@ -83,5 +150,5 @@ def read_records(path: Path) -> list[Record]:
         return list(convert(data, _File).runs)
     except OSError as error:
         raise ScenarioError(f"{path}: cannot be read: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise ScenarioError(f"{path}: not a usable baseline: {error}") from None

@@ -9,8 +9,8 @@ from harness.history.verdict import Finding, Verdict, failed, inconclusive, over
 from harness.runner.parallel import side_by_side
 from harness.sweep.estimates import Summary, summarize
 from harness.sweep.folder import SweepFolder, Unit
-from harness.sweep.records import Outcome, Record
-from harness.sweep.regressions import compare
+from harness.sweep.records import Outcome, Record, all_identical, judged
+from harness.sweep.regressions import Effect, compare, identical_runs
 from harness.trials.runs import run_job
 
 #: Runs units under a scratch folder, and gives each with its run directory, or with the reason that it was lost.
@@ -29,7 +29,9 @@ VERDICTS: dict[Outcome, Verdict] = {
 class SweepResult(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     alpha: float | None  # the false-alarm rate, if there is a baseline
+    against: str | None  # the commit that the baseline was built from
     findings: list[Finding]
+    effects: list[Effect]
     scenarios: list[Summary]
     runs: list[Record]
 
@@ -38,8 +40,10 @@ def run_locally(units: list[Unit], scratch: Path, jobs: int) -> Iterator[tuple[U
     return side_by_side(lambda unit, watcher: (unit, run_job(unit.job, scratch, watcher=watcher).run_dir), units, jobs)
 
 
-def complete(folder: SweepFolder, units: list[Unit], execute: Executor, tell: Callable[[Record], None]) -> list[Record]:
-    """Runs what the folder lacks. Returns one record for each unit."""
+def complete(
+    folder: SweepFolder, units: list[Unit], execute: Executor, tell: Callable[[Unit, Record], None]
+) -> tuple[list[Record], list[Record]]:
+    """Runs what the folder lacks. Returns one record for each unit: the baseline's, and the others."""
     records = {unit.name: record for unit in units if (record := folder.finished(unit))}
     if missing := [unit for unit in units if unit.name not in records]:
         for unit, run in execute(missing, folder.scratch):
@@ -49,17 +53,40 @@ def complete(folder: SweepFolder, units: list[Unit], execute: Executor, tell: Ca
                 if isinstance(run, Path)
                 else Record(scenario=scenario.name, seed=scenario.seed, twin=unit.twin, outcome="lost", reason=run)
             )
-            tell(records[unit.name])
-    folder.tidy()
-    return [records[unit.name] for unit in units]
+            tell(unit, records[unit.name])
+    old = [records[unit.name] for unit in units if unit.baseline]
+    return old, [records[unit.name] for unit in units if not unit.baseline]
 
 
-def judge_sweep(records: list[Record], baseline: list[Record] | None, alpha: float) -> SweepResult:
+def judge_sweep(
+    records: list[Record],
+    baseline: list[Record] | None,
+    alpha: float,
+    *,
+    times: bool = True,
+    against: str | None = None,
+    edited: str | None = None,
+) -> SweepResult:
     """With no baseline, every seed must pass. With one, only a regression fails, or `alpha` would not hold."""
     summaries = [summarize(name, records) for name in dict.fromkeys(record.scenario for record in records)]
-    findings = list(map(_every_seed, summaries)) if baseline is None else compare(baseline, records, alpha)
-    stated = None if baseline is None else alpha
-    return SweepResult(verdict=overall(findings), alpha=stated, findings=findings, scenarios=summaries, runs=records)
+    if baseline is None:
+        findings, effects = list(map(_every_seed, summaries)), list[Effect]()
+        repeated = (each for each in summaries if all_identical(judged(records, each.scenario)))
+        findings += [identical_runs(each.scenario, each.runs) for each in repeated]
+    else:
+        findings, effects = compare(baseline, records, alpha, times)
+    if edited:
+        reason = f"{edited} changed while the sweep ran, so its runs may be of different code"
+        findings.append(inconclusive(reason).named("code"))
+    return SweepResult(
+        verdict=overall(findings),
+        alpha=None if baseline is None else alpha,
+        against=against,
+        findings=findings,
+        effects=effects,
+        scenarios=summaries,
+        runs=records,
+    )
 
 
 def _every_seed(summary: Summary) -> Finding:

@@ -19,8 +19,9 @@ def start(tmp_path, *words, env=None):
 
 def test_a_killed_sweep_resumes_and_then_serves_as_a_baseline(cli, write, tmp_path):
     write("s.yaml", SHORT)
-    with start(tmp_path, "--seeds", "6", "--jobs", "1") as sweep:
+    with start(tmp_path, "--seeds", "600", "--jobs", "1") as sweep:
         first = wait_until(lambda: list(tmp_path.glob("out/runs/*/verdict.json")))[0]
+        assert "another sweep is using it" in cli("sweep", "s.yaml", "--out", "out", status=2).stderr
         sweep.kill()
     written = first.stat().st_mtime_ns
 
@@ -72,3 +73,33 @@ def test_a_node_that_dies_in_mid_sweep_costs_no_seed_and_blames_no_target(write,
     assert "lost with its node" in errors
     assert [(run["seed"], run["outcome"]) for run in json.loads(output)["runs"]] == [(s, "passed") for s in range(4)]
     assert len(list(tmp_path.glob("out/runs/*/run.json"))) == 4
+
+
+CONDITIONS = """
+import json, os, signal, gymnasium
+env = gymnasium.make("CartPole-v1")
+env.reset()
+env.step(0)
+blocked = sorted(signal.pthread_sigmask(signal.SIG_BLOCK, []))
+print(json.dumps([os.environ["OMP_NUM_THREADS"], os.nice(0), blocked]))
+"""
+
+
+@pytest.mark.ray
+@pytest.mark.skipif(sys.platform == "win32", reason="priorities and signal masks are POSIX's")
+def test_a_script_runs_on_ray_as_it_does_here_and_another_version_is_refused(run, write, tmp_path):
+    scenario = write("s.yaml", {"command": [sys.executable, str(write("conditions.py", CONDITIONS))]})
+    here = (run(scenario).run_dir / "output.txt").read_text()
+    with private_cluster(num_cpus=2) as cluster:
+        words = "sweep", "s.yaml", "--seeds=1", "--cpus=2", "--out=swept", "--ray-address", cluster.address
+
+        def sweep(preamble):
+            command = [sys.executable, "-c", f"{preamble}; from harness.cli import main; main()", *words]
+            options = {"cwd": tmp_path, "env": cluster.environment, "capture_output": True, "text": True}
+            return subprocess.run(command, **options, timeout=300)
+
+        refused, done = sweep("import ray; ray.__version__ = '2.0.0'"), sweep("pass")
+    assert (refused.returncode, "Traceback" in refused.stderr) == (2, False), refused.stderr
+    assert "Version mismatch" in refused.stderr
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "swept/runs/s.0/output.txt").read_text() == here

@@ -1,0 +1,98 @@
+"""An earlier commit in a temporary folder, and jobs moved into it. Nothing is written to the user's repository."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from harness.scenario.loading import changed
+from harness.scenario.model import Job, ScenarioError
+
+_SUBMODULE = "160000 "
+_GIT_SECONDS = 600
+
+
+class Checkout(NamedTuple):
+    commit: str
+    tree: Path  # the user's
+    folder: Path
+
+    def job_like(self, job: Job, load: Callable[[str], list[Job]]) -> Job:
+        """`job` as the commit has it. A scenario that the commit lacks is run as it is now, on the commit's code."""
+        source = self._moved(os.path.join(job.cwd, job.source))
+        scenario = job.scenario
+        if Path(source).is_relative_to(self.folder) and os.path.isfile(source):
+            scenario = next((old.scenario for old in load(source) if old.scenario.name == scenario.name), scenario)
+        cwd = self._moved(job.cwd)
+        Path(cwd).mkdir(parents=True, exist_ok=True)
+        # The root comes last, and so before the finder of an editable install.
+        import_path = (*map(self._moved, job.import_path), str(self.folder))
+        old = replace(job, scenario=scenario, source=source, cwd=cwd, import_path=import_path)
+        return changed(old, command=[self._word(word, job, index == 0) for index, word in enumerate(scenario.command)])
+
+    def _moved(self, path: str) -> str:
+        # The last part stays as it is: a virtual environment's `python` is a link, and must be called by that name.
+        real = Path(os.path.realpath(path if os.path.isdir(path) else os.path.dirname(path)))
+        real = real if os.path.isdir(path) else real / os.path.basename(path)
+        return str(self.folder / real.relative_to(self.tree)) if real.is_relative_to(self.tree) else path
+
+    def _word(self, word: str, job: Job, is_program: bool) -> str:
+        flag, equals, path = word.rpartition("=")
+        if os.path.isabs(path) and os.path.exists(self._moved(path)):
+            return flag + equals + self._moved(path)
+        ours = os.path.abspath(os.path.join(job.cwd, word))
+        if is_program and os.path.dirname(word) and not os.path.exists(self._moved(ours)):
+            return ours  # as .venv/bin/python, which no commit holds
+        if os.path.isabs(path) and path.endswith(".py"):
+            return flag + equals + self._moved(path)  # it is missing there, and today's must not stand in for it
+        return word
+
+
+@contextmanager
+def check_out(ref: str) -> Iterator[Checkout]:
+    tree = Path(_git(Path(), "rev-parse", "--show-toplevel")).resolve()
+    try:
+        commit = _git(tree, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    except ScenarioError:
+        hint = "a shallow clone, as in CI, must fetch it first"
+        raise ScenarioError(f"--against: {tree} has no commit {ref!r}; {hint}") from None
+    with tempfile.TemporaryDirectory(prefix="rl-harness-", ignore_cleanup_errors=True) as parent:
+        folder = Path(parent, tree.name).resolve()
+        _write_commit(tree, commit, folder)
+        yield Checkout(commit, tree, folder)
+
+
+def _write_commit(repository: Path, commit: str, folder: Path) -> None:
+    """Unlike a worktree, this leaves no trace; unlike an archive, it holds every file, and a script can ask Git."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _git(folder, "init", "--quiet", f"--object-format={_git(repository, 'rev-parse', '--show-object-format')}")
+    objects = repository / _git(repository, "rev-parse", "--git-path", "objects")
+    (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(objects.as_posix()) + b"\n")
+    (folder / ".git/HEAD").write_bytes(f"{commit}\n".encode())
+    # Read through the user's repository, whose settings know how to fetch large files and missing objects.
+    index = folder / ".git/index"
+    _git(repository, "-c", "core.splitIndex=false", "read-tree", commit, index=index)
+    _git(repository, "checkout-index", "--all", f"--prefix={folder.as_posix()}/", index=index)
+    for entry in _git(repository, "ls-tree", "-r", "-z", commit).split("\0"):
+        about, _, path = entry.partition("\t")
+        if about.startswith(_SUBMODULE) and (repository / path / ".git").exists():
+            _write_commit(repository / path, about.split()[2], folder / path)
+
+
+def _git(folder: Path, *words: str, index: Path | None = None) -> str:
+    # Inside a Git hook, these point at the user's repository whatever the folder.
+    aimed = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    environment = {name: value for name, value in os.environ.items() if name not in aimed}
+    environment |= {"GIT_INDEX_FILE": str(index)} if index else {}
+    try:
+        done = subprocess.run(["git", *words], cwd=folder, env=environment, capture_output=True, timeout=_GIT_SECONDS)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise ScenarioError(f"--against: cannot run git: {error}") from None
+    if done.returncode:
+        raise ScenarioError(f"--against: git failed in {folder.absolute()}: {os.fsdecode(done.stderr).strip()}")
+    return os.fsdecode(done.stdout).rstrip("\r\n")
