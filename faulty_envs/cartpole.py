@@ -6,6 +6,7 @@ from typing import Any
 from gymnasium.envs.classic_control.cartpole import CartPoleEnv
 
 from faulty_envs.injector import Injector, indices, read_spec
+from faulty_envs.rllib_config import as_rllib_reads
 from faulty_envs.spec import FaultSpec
 
 _MAX_STEPS = 500
@@ -15,7 +16,7 @@ def crashing_spec(config: Mapping[str, Any] | None, **overrides: Any) -> FaultSp
     """The faults of `config`, over RLlib's default chance of a crash."""
     if config is not None and not isinstance(config, Mapping):
         return read_spec(config)  # refuses it, in the usual words
-    return read_spec({"p_crash": 0.005, **(config or {}), **overrides})
+    return read_spec(as_rllib_reads({"p_crash": 0.005, **(config or {}), **overrides}))
 
 
 class CartPoleCrashing(CartPoleEnv):

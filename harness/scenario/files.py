@@ -10,6 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
+from ruamel.yaml.resolver import VersionedResolver
 
 from faulty_envs.errors import ConfigError
 
@@ -17,9 +18,13 @@ MAX_BYTES = 512 * 1024
 MAX_DEPTH = 32
 MAX_ALIASES = 100
 MAX_VALUES = 200_000
+MAX_CHARACTERS = 4 * MAX_BYTES  # once the aliases are expanded
 
 # Under these keys `1.10`, `007` and `5e-4` are the text that was typed.
-_TEXT_KEYS = ("name", "tags", "command", "env", "target")
+_TEXT_KEYS = ("name", "tags", "command", "resume_command", "env", "target")
+# YAML 1.2 takes these for text. RLlib reads YAML 1.1, and nobody who gives an env `no` means a string that is true.
+_OLD_BOOLEANS = {form(word) for word in ("yes", "no", "on", "off") for form in (str.lower, str.title, str.upper)}
+_TEXT = "tag:yaml.org,2002:str"
 
 
 def read_document(path: Path) -> Any:
@@ -31,6 +36,10 @@ def read_document(path: Path) -> Any:
         raise ConfigError("", f"cannot be read: {error.strerror}") from None
     if len(raw) > MAX_BYTES:
         raise ConfigError("", f"the file is larger than the size limit of {MAX_BYTES // 1024} KiB")
+    if path.suffix.lower() == ".py":
+        from harness.scenario.rllib_python import read_python_experiment
+
+        return read_python_experiment(path, raw)
     text = _decode(raw).lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
     data = _json(text) if path.suffix.lower() == ".json" and text.strip() else _yaml(text)
     if data is None:
@@ -74,7 +83,18 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return data
 
 
+class _Resolver(VersionedResolver):
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        is_plain = kind is nodes.ScalarNode and implicit[0]
+        return super().resolve(kind, "true" if is_plain and value in _OLD_BOOLEANS else value, implicit)
+
+
 class _Constructor(SafeConstructor):
+    def flatten_mapping(self, node: Any) -> Any:
+        for key, _ in node.value:
+            _keep_word(key)
+        return super().flatten_mapping(node)
+
     def check_mapping_key(self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any) -> bool:
         if key in mapping:
             raise ConfigError(str(key), f"duplicate key on line {key_node.start_mark.line + 1}")
@@ -87,7 +107,7 @@ _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.cons
 
 def _yaml(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
+    yaml.Resolver, yaml.Constructor = _Resolver, _Constructor
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", YAMLWarning)
@@ -111,26 +131,33 @@ def _yaml(text: str) -> Any:
 
 def _check_limits(text: str) -> None:
     """Measure the document as its aliases would expand it, before anything is built."""
-    open_nodes: list[tuple[str | None, int]] = []
-    sizes: dict[str | None, int] = {}
-    values = aliases = 0
+    open_nodes: list[tuple[str | None, int, int]] = []
+    sizes: dict[str | None, tuple[int, int]] = {}  # by anchor: its values and characters
+    values = characters = aliases = 0
     for event in YAML(typ="safe", pure=True).parse(text):
         if isinstance(event, events.AliasEvent):
-            if any(anchor == event.anchor for anchor, _ in open_nodes):
+            if any(anchor == event.anchor for anchor, _, _ in open_nodes):
                 raise ConfigError("", f"the alias *{event.anchor} contains itself")
-            aliases, values = aliases + 1, values + sizes.get(event.anchor, 1)
+            its_values, its_characters = sizes.get(event.anchor, (1, 0))
+            aliases += 1
+            values += its_values
+            characters += its_characters
         elif isinstance(event, events.CollectionStartEvent):
-            open_nodes.append((event.anchor, values))
+            open_nodes.append((event.anchor, values, characters))
             values += 1
         elif isinstance(event, events.CollectionEndEvent):
-            anchor, before = open_nodes.pop()
-            sizes[anchor] = values - before
-        else:
+            anchor, values_before, characters_before = open_nodes.pop()
+            sizes[anchor] = values - values_before, characters - characters_before
+        elif isinstance(event, events.ScalarEvent):
+            sizes[event.anchor] = 1, len(event.value)
             values += 1
+            characters += len(event.value)
         if len(open_nodes) > MAX_DEPTH:
             raise _too_deep()
         if aliases > MAX_ALIASES or values > MAX_VALUES:
             raise ConfigError("", f"passes the limit of {MAX_ALIASES} aliases, or {MAX_VALUES:,} values with them")
+        if characters > MAX_CHARACTERS:
+            raise ConfigError("", f"its aliases expand to more than the limit of {MAX_CHARACTERS:,} characters")
 
 
 def _keep_text(root: nodes.Node) -> None:
@@ -138,7 +165,15 @@ def _keep_text(root: nodes.Node) -> None:
         if key.value in _TEXT_KEYS:
             for node in value.value if isinstance(value, nodes.SequenceNode) else [value]:
                 if isinstance(node, nodes.ScalarNode) and not (node is value and node.tag.endswith(":null")):
-                    node.tag = "tag:yaml.org,2002:str"
+                    node.tag = _TEXT
+        elif key.value == "options" and isinstance(value, nodes.MappingNode):
+            for _, option in value.value:  # each has a type, which says whether `off` is text
+                _keep_word(option)
+
+
+def _keep_word(node: nodes.Node) -> None:
+    if isinstance(node, nodes.ScalarNode) and node.value in _OLD_BOOLEANS:
+        node.tag = _TEXT
 
 
 def _too_deep() -> ConfigError:
@@ -148,6 +183,7 @@ def _too_deep() -> ConfigError:
 def to_yaml(data: Any) -> str:
     """YAML with each innermost list or mapping on one line, in the order given."""
     yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.Resolver = _Resolver  # so that the text `no` is quoted
     yaml.width = 200
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.representer.sort_base_mapping_type_on_output = False

@@ -7,10 +7,12 @@ from typing import Any
 
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
+from faulty_envs.rllib_config import as_rllib_reads
 from faulty_envs.spec import Count, FaultSpec, Positive, Seconds
 from harness.scenario.model import Scenario
 
 _CRASHING = r"((ray\.)?rllib\.examples\.[\w.]+|faulty_envs)[.:](MultiAgent)?CartPoleCrashing"
+_FAULT_KEYS = set(FaultSpec.__struct_fields__) - {"seed", "plan"}  # another env may well have those two of its own
 _SECONDS = 900  # RLlib needs minutes, and its files seldom set a time
 _WORKERS = ("num_env_runners", "num_rollout_workers", "num_workers")
 _SUB_ENVS = ("num_envs_per_env_runner", "num_envs_per_worker")
@@ -33,10 +35,12 @@ _RLLIB_CONFIG = {
     "env_runner_health_probe_timeout_s": ("env_runner_health_probe_timeout_s", "worker_health_probe_timeout_s"),
     "env_runner_restore_timeout_s": ("env_runner_restore_timeout_s", "worker_restore_timeout_s"),
     "minibatch_size": ("minibatch_size", "sgd_minibatch_size"),
-    "rollout_fragment_length": ("rollout_fragment_length",),
-    "vf_loss_coeff": ("vf_loss_coeff",),
-    "entropy_coeff": ("entropy_coeff",),
+    "entropy_coeff": ("entropy_coeff_schedule", "entropy_coeff"),
+    "lambda_": ("lambda_", "lambda"),
+    **{key: (key,) for key in ("rollout_fragment_length", "vf_loss_coeff", "batch_mode")},
+    **{key: (key,) for key in ("clip_param", "grad_clip", "use_kl_loss", "kl_coeff", "kl_target")},
 }
+_MODEL_KEYS = ("fcnet_hiddens", "fcnet_activation", "vf_share_layers")
 
 
 def holds_experiments(document: object) -> bool:
@@ -78,15 +82,17 @@ class Experiment:
         faults: dict[str, Any] = {"p_crash": 0.005} if crashing else {}  # the default of RLlib's class
         for prefix, keys in (("env_config", outer), ("env_config.config", inner)):
             for key in list(keys):
-                near = get_close_matches(str(key), FaultSpec.__struct_fields__, 1, 0.8)
-                if near and (crashing or near[0] not in ("seed", "plan")):
+                near = get_close_matches(str(key), FaultSpec.__struct_fields__ if crashing else _FAULT_KEYS, 1, 0.8)
+                if near and (crashing or key == near[0]):
                     faults[key] = keys.pop(key)  # a misspelt one is refused later, and not dropped
+                elif near:
+                    self._notes.append(f"{self._name}.config.{prefix}.{key} goes to the env; the fault is {near[0]}")
                 elif crashing and key == "num_agents" and crashing[3]:
                     self.data["num_agents"] = convert(keys.pop(key), Positive, f"{where}.num_agents")
                 elif crashing:
                     self._left_in_env.append(f"config.{prefix}.{key}")
         try:
-            self.data["faults"] = convert(faults, FaultSpec)
+            self.data["faults"] = convert(as_rllib_reads(faults), FaultSpec)
         except ConfigError as error:
             raise error.under(where) from None
         if not crashing:
@@ -118,10 +124,23 @@ class Experiment:
     def _read_options(self, target: str) -> None:
         """Batch sizes and the like were tuned for RLlib, so no other trainer gets them."""
         known = {"reference": _SHARED_OPTIONS, "rllib": _SHARED_OPTIONS | _RLLIB_OPTIONS}.get(target, {})
+        has_schedule = isinstance(self._config.get("lr"), list) or self._config.get("lr_schedule")
+        if has_schedule:  # the option takes one number
+            known = {ours: theirs for ours, theirs in known.items() if ours != "lr"}
         self.data["options"] = {ours: self._take(theirs) for ours, theirs in known.items()}
         if target == "rllib":
             passed = {ours: self._take(theirs) for ours, theirs in _RLLIB_CONFIG.items()}
-            self.data["options"]["config"] = {key: value for key, value in passed.items() if value is not None}
+            passed |= {"lr": self._take(("lr_schedule", "lr")), "model_config": self._take_model() or None}
+            config = {key: value for key, value in passed.items() if value is not None}
+            self.data["options"] |= {"defaults": "rllib", "config": config}
+
+    def _take_model(self) -> dict[str, Any]:
+        taken: dict[str, Any] = {}
+        for spelling in ("model", "model_config"):
+            model = _section(self._config.get(spelling), f"{self._name}.config.{spelling}")
+            taken |= {key: model.pop(key) for key in _MODEL_KEYS if key in model}
+            self._config[spelling] = model
+        return taken
 
     def _take(self, spellings: tuple[str, ...], kind: Any = Any) -> Any:
         for key in spellings:

@@ -2,7 +2,7 @@
 
 import shutil
 from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
@@ -16,13 +16,14 @@ class RLlib(Target):
     witnesses = ("callbacks", "weights")
 
     class Options(Target.Options, frozen=True):
-        """The small trainer's names where both have the setting, with defaults that suit RLlib on CartPole."""
+        """The small trainer's names where both have the setting."""
 
-        lr: Annotated[float, Meta(ge=0)] = 3e-4
-        gamma: Chance = 0.99
-        epochs: Positive | None = None  # 6 for PPO
-        fragment_length: Positive | None = None  # 200 for PPO
-        train_batch_size: Positive | None = None  # for PPO, 1,400 for each env
+        defaults: Literal["cartpole", "rllib"] = "cartpole"  # what is left out suits CartPole, or is RLlib's own
+        lr: Annotated[float, Meta(ge=0)] | None = None
+        gamma: Chance | None = None
+        epochs: Positive | None = None
+        fragment_length: Positive | None = None
+        train_batch_size: Positive | None = None
         restart_failed_workers: bool = True
         restart_failed_sub_environments: bool = False
         worker_timeout_s: Seconds = 60.0

@@ -1,4 +1,4 @@
-"""The part of the RLlib adapter that imports Ray: its config, envs and callbacks."""
+"""The part of the RLlib adapter that imports Ray: its envs, callbacks, weights and saver."""
 
 import os
 from functools import partial
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import Env, spaces
-from ray.rllib.algorithms.appo import APPOConfig
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.callbacks.callbacks import RLlibCallback
 from ray.rllib.connectors.env_to_module import FlattenObservations
@@ -20,14 +19,12 @@ from ray.rllib.utils.metrics import WEIGHTS_SEQ_NO
 from ray.rllib.utils.spaces.space_utils import unsquash_action
 from ray.tune.registry import register_env
 
-from faulty_envs.convert import suggest
-from faulty_envs.errors import ConfigError
 from harness import events
 from harness.scenario.model import Scenario
 from harness.storage.fingerprint import fingerprint
 from harness.targets.envs import current_scenario, make_env, make_eval_env
+from harness.targets.rllib_settings import apply_options, training_config
 
-_MODEL = {"fcnet_hiddens": [32], "fcnet_activation": "linear", "vf_share_layers": True}
 _SHARED = "shared"  # the policy of several agents: under the default name, RLlib would take them for one
 _envs_made = count()
 
@@ -35,16 +32,9 @@ _envs_made = count()
 def configure(scenario: Scenario, algorithm: str, options: Any) -> Any:
     register_env("training", _training_env)
     register_env("evaluation", lambda _: _for_rllib(make_eval_env()))
-    if algorithm == "ppo":
-        batch = 1400 * scenario.workers * scenario.envs_per_worker
-        config: Any = PPOConfig().training(num_epochs=6, train_batch_size_per_learner=batch, vf_loss_coeff=0.01)
-        config.env_runners(rollout_fragment_length="auto" if options.train_batch_size else 200)
-    else:
-        config = APPOConfig().training(vf_loss_coeff=0.05, entropy_coeff=0.005).learners(num_learners=0)
-        config.reporting(min_time_s_per_iteration=1)
+    config = training_config(scenario, algorithm, options)
     config.environment("training", disable_env_checking=True).debugging(seed=scenario.seed % 2**31)
-    config.env_runners(num_env_runners=scenario.workers, num_envs_per_env_runner=scenario.envs_per_worker)
-    config.rl_module(model_config=_MODEL).callbacks(_JournalCallback)
+    config.callbacks(_JournalCallback)
     env = _for_rllib(make_env(0))
     if several := isinstance(env, MultiAgentEnv):
         config.multi_agent(policies={_SHARED}, policy_mapping_fn=lambda *_, **__: _SHARED)
@@ -54,35 +44,17 @@ def configure(scenario: Scenario, algorithm: str, options: Any) -> Any:
     if episodes := scenario.expect.reset_budget:
         config.evaluation(evaluation_duration=episodes, evaluation_config={"env": "evaluation", "explore": False})
         config.evaluation(evaluation_interval=10**9)  # builds the evaluation runner, and never uses it unasked
-    for key in options.config:
-        if not hasattr(config, key):
-            raise ConfigError(f"options.config.{key}", f"is no key of RLlib's config; {suggest(key, vars(config))}")
-    settings = {
-        "lr": options.lr,
-        "gamma": options.gamma,
-        "num_epochs": options.epochs,
-        "rollout_fragment_length": options.fragment_length,
-        "train_batch_size_per_learner": options.train_batch_size,
-        "restart_failed_env_runners": options.restart_failed_workers,
-        "restart_failed_sub_environments": options.restart_failed_sub_environments,
-        "sample_timeout_s": options.worker_timeout_s,
-        "max_num_env_runner_restarts": options.max_restarts,
-        "delay_between_env_runner_restarts_s": options.delay_between_env_runner_restarts_s,
-    }
-    try:
-        config.update_from_dict({key: value for key, value in settings.items() if value is not None} | options.config)
-        config.copy().validate()
-    except (ValueError, TypeError) as error:
-        raise ConfigError("options", f"RLlib refuses them: {error}") from None
+    apply_options(config, options)
     return config
 
 
 def publish(trainer: Any) -> bool:
     """Journal the learner's weights under PPO, and say whether they are finite."""
-    arrays = _arrays(trainer.learner_group.get_weights(), like=trainer.env_runner.module.get_state(inference_only=True))
+    weights = trainer.learner_group.get_weights()
     if isinstance(trainer.config, PPOConfig):
-        events.record(events.Published(version=trainer.iteration, weights=fingerprint(*arrays)))
-    return all(np.isfinite(array).all() for array in arrays)
+        for_samplers = _arrays(weights, like=trainer.env_runner.module.get_state(inference_only=True))
+        events.record(events.Published(version=trainer.iteration, weights=fingerprint(*for_samplers)))
+    return all(np.isfinite(array).all() for array in _arrays(weights))  # with the value head, which no sampler has
 
 
 @torch.no_grad()

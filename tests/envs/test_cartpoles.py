@@ -111,7 +111,6 @@ def test_fatal_kinds_end_the_process_with_no_cleanup(kind, code):
         ({"crash_after_n_steps": [9, 3]}, "crash_after_n_steps: .* reversed"),
         ({"crash_after_n_steps": -1}, "crash_after_n_steps: must be at least 0"),
         ({"p_stall": 0.1}, "stall_time_sec: is needed with p_stall"),
-        ({"crash_on_worker_indices": []}, "crash_on_worker_indices: is empty"),
         ({"plan": [{"kind": "nan_reward", "at": "reset"}]}, r"plan\[0\].at: nan_reward cannot happen at reset"),
         ({"plan": [{"kind": "kill", "at": "idle"}]}, "needs a scenario"),
     ],
@@ -119,3 +118,11 @@ def test_fatal_kinds_end_the_process_with_no_cleanup(kind, code):
 def test_bad_configs_are_refused_by_key(config, message):
     with pytest.raises(ValueError, match=message):
         CartPoleCrashing(config)
+
+
+def test_an_empty_list_of_workers_means_all_only_to_the_drop_in_for_rllibs_class():
+    config = {"p_crash_reset": 1.0, "crash_on_worker_indices": []}
+    with pytest.raises(EnvError):
+        CartPoleCrashing(config).reset()
+    with pytest.raises(ValueError, match="crash_on_worker_indices: is empty"):
+        FaultyEnv(gymnasium.make("CartPole-v1"), config)

@@ -12,6 +12,9 @@ CLEAN = "algorithm: ppo\nfaults:\n  p_crash: 0.0005\n  crash_after_n_steps: [3, 
 BOMB = "options:\n  a0: &a0 [1,1,1,1,1,1,1,1,1]\n" + "".join(
     f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 10)
 )
+LONG_TEXT_BOMB = f"options:\n  a0: &a0 {'x' * 100_000}\n" + "".join(
+    f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 33)}]\n" for n in range(1, 4)
+)
 
 
 def read(tmp_path, raw, name="s.scenario.yaml"):
@@ -64,6 +67,7 @@ def test_json_reads_like_yaml(tmp_path):
         pytest.param("#" * 600_000, "size limit", id="size"),
         pytest.param("options: " + "[" * 5000, "nesting passes the limit", id="nesting"),
         pytest.param(BOMB, "aliases", id="aliases"),
+        pytest.param(LONG_TEXT_BOMB, "aliases expand to more than", id="aliases of long text"),
     ],
 )
 def test_bad_input_names_the_file_the_key_and_the_cause(tmp_path, text, message):
@@ -87,3 +91,23 @@ def test_a_shipped_scenario_fits_the_schema_and_survives_writing(tmp_path, name)
 def test_the_schema_refuses_what_the_reader_does(data):
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(data, json_schema())
+
+
+def test_no_and_off_are_false_unless_text_is_meant(tmp_path):
+    text = """
+        name: no
+        command: [python, train.py, --cuda, off]
+        options: {policy: off, config: {use_gae: no}}
+        env_config: {a: no, b: [Off, ON, yes], on: {c: NO}, quoted: "no", tagged: !!str off, letter: n}
+    """
+    scenario = read(tmp_path, text)
+    assert (scenario.name, scenario.command[-1]) == ("no", "off")
+    assert scenario.options == {"policy": "off", "config": {"use_gae": False}}
+    booleans = {"a": False, "b": [False, True, True], "on": {"c": False}}
+    assert scenario.env_config == booleans | {"quoted": "no", "tagged": "off", "letter": "n"}
+    assert read(tmp_path, to_yaml(to_data(scenario))) == scenario
+
+
+def test_a_training_script_is_not_taken_for_a_scenario(tmp_path):
+    with pytest.raises(ScenarioError, match=r"train\.py: is Python.*give it as a scenario's command"):
+        read(tmp_path, "raise SystemExit('it must not run')", "train.py")
