@@ -5,9 +5,9 @@ from typing import Any
 
 from gymnasium.envs.classic_control.cartpole import CartPoleEnv
 
-from faulty_envs.injector import Injector, indices, read_spec
+from faulty_envs.injector import Injector
 from faulty_envs.rllib_config import as_rllib_reads
-from faulty_envs.spec import FaultSpec
+from faulty_envs.spec import FaultSpec, indices, read_spec, recipe_of
 
 _MAX_STEPS = 500
 
@@ -29,7 +29,7 @@ class CartPoleCrashing(CartPoleEnv):
         super().__init__(render_mode=render_mode)
         self.config = {} if config is None else config
         self._elapsed = 0
-        self._injector = Injector(crashing_spec(config, **faults), *indices(config))
+        self._injector = Injector(recipe_of(crashing_spec(config, **faults)), *indices(config)).init()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._elapsed = 0

@@ -1,70 +1,95 @@
-"""What each kind of fault does."""
+"""What faults do: to the process that they hit, or to a copy of what `step` or `reset` returned."""
 
-import ctypes
+from __future__ import annotations
+
 import faulthandler
 import os
 import signal
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from faulty_envs.errors import EnvError, UnpicklableEnvError
-from faulty_envs.schedule import Fault
-from faulty_envs.spec import Kind
 
 
-def strike(fault: Fault, where: str) -> None:
-    """Crash or stall this process. Only a `stall` returns."""
-    match fault.kind:
-        case "raise":
-            raise EnvError(f"simulated crash {where}")
-        case "unpicklable":
-            raise UnpicklableEnvError(f"simulated crash {where}")
-        case "stall":
-            time.sleep(fault.seconds or 0)
-            return
-        case "exit":
-            os._exit(1)
-        case "kill":
-            os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
-        case "segfault":
-            _segfault()
-        case "freeze":
-            import psutil
-
-            psutil.Process().suspend()
-    # A frozen process is woken to give its stack, and must not carry on afterwards.
-    while True:
-        time.sleep(60)
+def raise_error(message: str, seconds: float) -> None:
+    raise EnvError(message)
 
 
-def _segfault() -> None:
+def raise_unpicklable(message: str, seconds: float) -> None:
+    raise UnpicklableEnvError(message)
+
+
+def exit_at_once(message: str, seconds: float) -> None:
+    os._exit(1)
+
+
+def kill(message: str, seconds: float) -> None:
+    os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+    hang(message, seconds)
+
+
+def segfault(message: str, seconds: float) -> None:
     if sys.platform == "win32":
         # ctypes turns an access violation into an OSError there.
         faulthandler.disable()
         signal.raise_signal(signal.SIGSEGV)
     else:
+        import ctypes
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         ctypes.string_at(0)
 
 
-def corrupt(kind: Kind, result: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Spoil a copy of what `step` or `reset` returned; the env's own state stays as it is."""
-    if kind == "nan_reward":
-        return (result[0], float("nan"), *result[2:])
-    return (_spoil(kind, result[0]), *result[1:])
+def stall(message: str, seconds: float) -> None:
+    time.sleep(seconds)
 
 
-def _spoil(kind: Kind, observation: Any) -> Any:
+def hang(message: str, seconds: float) -> None:
+    while True:
+        time.sleep(60)
+
+
+def freeze(message: str, seconds: float) -> None:
+    if sys.platform == "win32":
+        import ctypes
+
+        this_process = ctypes.c_void_p(-1)
+        ctypes.windll.ntdll.NtSuspendProcess(this_process)
+    else:
+        os.kill(os.getpid(), signal.SIGSTOP)
+    hang(message, seconds)  # it is woken to give its stack, and must not carry on afterwards
+
+
+def reward_of(value: float) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+    return lambda result: (result[0], value, *result[2:])
+
+
+def observation_of(value: float) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+    def fill(array: Any) -> Any:
+        filled = array.astype(array.dtype if array.dtype.kind == "f" else "float32")
+        filled.fill(value)
+        return filled
+
+    return lambda result: (_each_array(fill, result[0]), *result[1:])
+
+
+def observation_sized(new_size: Callable[[int], int]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+    def resize(array: Any) -> Any:
+        import numpy as np
+
+        return np.resize(array, new_size(array.size))
+
+    return lambda result: (_each_array(resize, result[0]), *result[1:])
+
+
+def _each_array(change: Callable[[Any], Any], observation: Any) -> Any:
+    import numpy as np
+
     if isinstance(observation, dict):
-        return {key: _spoil(kind, part) for key, part in observation.items()}
+        return {key: _each_array(change, part) for key, part in observation.items()}
     if isinstance(observation, tuple):
-        return tuple(_spoil(kind, part) for part in observation)
-    array = np.asarray(observation)
-    if kind == "bad_shape":
-        return np.resize(array, array.size + 1)
-    return np.full(array.shape, np.nan, array.dtype if array.dtype.kind == "f" else np.float32)
+        return tuple(_each_array(change, part) for part in observation)
+    return change(np.asarray(observation))

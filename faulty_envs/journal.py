@@ -1,18 +1,28 @@
 """Append events to this process's own JSONL file in the run directory. Outside a run, nothing is written."""
 
+from __future__ import annotations
+
+import json
+import math
 import os
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
-
-import msgspec
+from typing import Any
 
 from faulty_envs import stacks
 
 RUN_VARIABLE = "RL_HARNESS_RUN"
 JOURNALS = "journal"
+OUTPUT = "output.txt"
 
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+_encoder = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False, ensure_ascii=False)
+
+
+def _encode(event: object) -> bytes:
+    return _encoder.encode(event).encode(errors="replace")
 
 
 def run_dir() -> Path | None:
@@ -24,15 +34,15 @@ class Journal:
     """One write for each line and no buffer, so whatever was recorded survives SIGKILL."""
 
     def __init__(self, run: Path) -> None:
-        self.run, self._lock = run, threading.Lock()
+        self.run, self._lock = run, threading.RLock()  # a finalizer or a signal handler may write too
         # Process ids are reused, above all on Windows.
         self._fd = os.open(run / JOURNALS / f"{os.getpid()}-{os.urandom(4).hex()}.jsonl", _APPEND, 0o666)
 
-    def write(self, event: dict[str, object]) -> None:
+    def write(self, event: dict[str, object], encode: Callable[[Any], bytes] = _encode) -> None:
         with self._lock:
             # perf_counter is one clock for the whole machine, and nobody sets it back.
             event["t"] = round(time.perf_counter(), 6)
-            os.write(self._fd, msgspec.json.encode(event) + b"\n")
+            os.write(self._fd, encode(event) + b"\n")
 
     def close(self) -> None:
         os.close(self._fd)
@@ -53,3 +63,14 @@ def current() -> Journal | None:
 def write(event: str, **fields: object) -> None:
     if journal := current():
         journal.write({"event": event, **fields})
+
+
+def finite(number: float) -> float | None:
+    """JSON has no NaN or infinity."""
+    return number if math.isfinite(number) else None
+
+
+def printed() -> int:
+    """How many bytes of output the run has made so far."""
+    run = run_dir()
+    return os.path.getsize(run / OUTPUT) if run and os.path.exists(run / OUTPUT) else 0

@@ -1,10 +1,11 @@
 """A worker's life is one process. Its counts outlast the envs that are rebuilt inside it."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections import defaultdict
 from contextvars import ContextVar
-from dataclasses import dataclass
 from pathlib import Path
 
 from faulty_envs import journal
@@ -15,20 +16,17 @@ HEAL = "heal"
 OBSERVED = ContextVar("observed", default=True)
 
 
-@dataclass(slots=True)
 class Counts:
     """For one sub-env and agent: the calls of each site, and the steps that returned."""
 
-    inits: int = 0
-    resets: int = 0
-    steps: int = 0
-    closes: int = 0
-    produced: int = 0
-    builds: int = 0
+    __slots__ = ("builds", "closes", "inits", "produced", "resets", "steps")
+
+    def __init__(self) -> None:
+        self.inits = self.resets = self.steps = self.closes = self.produced = self.builds = 0
 
 
-class Life:
-    """The life of an env that stands alone: it is the first, it never heals, and it records nothing."""
+class Ledger:
+    """The counts of one life. An env that stands alone is in its first, never heals, and records nothing."""
 
     in_run = False
 
@@ -57,7 +55,7 @@ class Life:
         """Journal an event of this life."""
 
 
-class _LifeInRun(Life):
+class _LedgerInRun(Ledger):
     in_run = True
 
     def __init__(self, worker: int, run: Path) -> None:
@@ -76,7 +74,7 @@ class _LifeInRun(Life):
         while self._claimed is None:
             if self.first_to(str(number := self.number)):
                 self._claimed = number
-                self.record("born", pid=os.getpid(), wall=time.time())
+                self.record("born", pid=os.getpid(), pid_space=pid_space(), wall=time.time())
 
     def healing(self) -> bool:
         return os.access(self._heal, os.F_OK)
@@ -93,15 +91,23 @@ class _LifeInRun(Life):
         journal.write(event, worker=self.worker, life=self.number, **fields)
 
 
-_lives: dict[tuple[int, Path, int], Life] = {}
+def pid_space(process: int | str = "self") -> str:
+    """The PID namespace in which a process's own id holds. Empty where the system has none."""
+    try:
+        return os.readlink(f"/proc/{process}/ns/pid")
+    except OSError:
+        return ""
 
 
-def life_of(worker: int) -> Life | None:
+_ledgers: dict[tuple[int, Path, int], Ledger] = {}
+
+
+def ledger_of(worker: int) -> Ledger | None:
     """This process as `worker` of the current run. None outside a run, and for 0, which is the driver."""
     run = journal.run_dir()
     if run is None or worker == 0:
         return None
     key = os.getpid(), run, worker
-    if key not in _lives:
-        _lives[key] = _LifeInRun(worker, run)
-    return _lives[key]
+    if key not in _ledgers:
+        _ledgers[key] = _LedgerInRun(worker, run)
+    return _ledgers[key]

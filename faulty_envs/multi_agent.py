@@ -12,8 +12,8 @@ from pettingzoo.utils.wrappers import BaseParallelWrapper
 from faulty_envs.cartpole import crashing_spec
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
-from faulty_envs.injector import Injector, indices
-from faulty_envs.spec import FaultSpec, Positive
+from faulty_envs.injector import Injector
+from faulty_envs.spec import FaultSpec, Positive, indices, recipe_of
 
 ByAgent = dict[Any, Any]
 
@@ -66,7 +66,10 @@ class FaultyAgents(BaseParallelWrapper):  # type: ignore[misc]
 
     def __init__(self, env: ParallelEnv, spec: FaultSpec, worker: int, sub_env: int) -> None:
         super().__init__(env)
-        self._injectors = {agent: Injector(spec, worker, sub_env, i) for i, agent in enumerate(env.possible_agents)}
+        recipe = recipe_of(spec)
+        self._injectors = {
+            agent: Injector(recipe, worker, sub_env, index).init() for index, agent in enumerate(env.possible_agents)
+        }
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
         spoiled = {agent: injector.enter_reset() for agent, injector in self._injectors.items()}

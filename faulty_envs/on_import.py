@@ -1,5 +1,7 @@
 """Run a function once a module has been imported, without importing it."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec

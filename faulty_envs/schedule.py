@@ -1,29 +1,20 @@
 """When the faults come: a pure function of the seed and of where the env stands."""
 
-import math
-from random import Random
-from typing import NamedTuple
+from __future__ import annotations
 
-from faulty_envs.spec import FAMILY, FaultSpec, Kind, Site
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from random import Random
+
+from faulty_envs.kinds import KINDS, Site
+from faulty_envs.recipe import Blow, Chances, Place, Recipe
 
 NEVER = 2**62
 
 
-class Place(NamedTuple):
-    worker: int
-    life: int
-    sub_env: int
-    agent: int
-
-
-class Fault(NamedTuple):
-    kind: Kind
-    seconds: float | None = None
-    entry: int | None = None  # its index in the plan
-
-
-def draw_seconds(seconds: float | tuple[float, float], stream: str) -> float:
-    return Random(stream).uniform(*seconds) if isinstance(seconds, tuple) else seconds
+def draw_seconds(seconds: float | Sequence[float], stream: str) -> float:
+    return seconds if isinstance(seconds, (int, float)) else Random(stream).uniform(*seconds)
 
 
 class _Chance:
@@ -49,12 +40,10 @@ class _Chance:
 class _RandomFaults:
     """The crashes, or the stalls, that no plan names. Each draws from streams of its own."""
 
-    def __init__(
-        self, p_step: float, p_reset: float, after: int | tuple[int, int] | None, stream: str, steps: int, resets: int
-    ) -> None:
-        self._step = _Chance(p_step, f"{stream}/step", steps)
-        self._reset = _Chance(p_reset, f"{stream}/reset", resets)
-        self._after, self._random, self._in_episode = after, Random(f"{stream}/episode"), NEVER
+    def __init__(self, chances: Chances, stream: str, steps: int, resets: int) -> None:
+        self._step = _Chance(chances.in_step, f"{stream}/step", steps)
+        self._reset = _Chance(chances.in_reset, f"{stream}/reset", resets)
+        self._after, self._random, self._in_episode = chances.after_steps, Random(f"{stream}/episode"), NEVER
 
     @property
     def next_step(self) -> int:
@@ -62,7 +51,7 @@ class _RandomFaults:
 
     def hits_reset(self, call: int, steps: int) -> bool:
         after = self._after
-        if isinstance(after, tuple):
+        if isinstance(after, (tuple, list)):
             after = after[0] + int(self._random.random() * (after[1] - after[0]))
         self._in_episode = steps + after if after else NEVER
         return self._reset.hits(call) or after == 0
@@ -77,41 +66,32 @@ class _RandomFaults:
 class Schedule:
     """One env's faults. `steps` and `resets` are the calls that its predecessors in this life have had."""
 
-    def __init__(self, spec: FaultSpec, seed: int, place: Place, rebuild: int, steps: int = 0, resets: int = 0) -> None:
-        self._spec = spec
+    def __init__(self, recipe: Recipe, seed: int, place: Place, rebuild: int, steps: int = 0, resets: int = 0) -> None:
         self.stream = "/".join(map(str, (seed, *place, rebuild)))
-        self._random: dict[Kind, _RandomFaults] = {}
-        if spec.stalls_at_random and place.worker in (spec.stall_on_worker_indices or [place.worker]):
-            self._random["stall"] = _RandomFaults(
-                spec.p_stall, spec.p_stall_reset, spec.stall_after_n_steps, f"{self.stream}/stall", steps, resets
-            )
-        if spec.crashes_at_random and place.worker in (spec.crash_on_worker_indices or [place.worker]):
-            self._random[spec.crash_kind] = _RandomFaults(
-                spec.p_crash, spec.p_crash_reset, spec.crash_after_n_steps, f"{self.stream}/crash", steps, resets
-            )
-        self._plan: dict[tuple[Site, int], list[Fault]] = {}
-        for index, entry in enumerate(spec.plan):
-            if entry.worker in (None, place.worker) and (entry.life, entry.sub_env, entry.agent) == place[1:]:
-                self._plan.setdefault((entry.at, entry.n), []).append(Fault(entry.kind, entry.seconds, index))
-        self._planned_steps = sorted((n for site, n in self._plan if site == "step" and n > steps), reverse=True)
+        self._stall_seconds, self._planned = recipe.stall_seconds, recipe.planned(place)
+        self._random = {
+            chances.kind: _RandomFaults(chances, f"{self.stream}/{chances.family}", steps, resets)
+            for chances in recipe.chances
+            if chances.workers is None or place.worker in chances.workers
+        }
 
     def next_step(self, calls: int) -> int:
         """The first step call after `calls` that has a fault."""
-        while self._planned_steps and self._planned_steps[-1] <= calls:
-            self._planned_steps.pop()
-        return min([NEVER, *self._planned_steps[-1:], *(faults.next_step for faults in self._random.values())])
+        index = bisect_right(self._planned.steps, calls)
+        planned = self._planned.steps[index : index + 1]
+        return min([NEVER, *planned, *(faults.next_step for faults in self._random.values())])
 
-    def at(self, site: Site, call: int, steps: int = 0) -> list[Fault]:
+    def at(self, site: Site, call: int, steps: int = 0) -> list[Blow]:
         """The faults of this call, stalls first, since nothing follows a crash."""
-        faults = self._plan.get((site, call), []) + [
-            Fault(kind)
+        blows = self._planned.by_call.get((site, call), []) + [
+            Blow(kind)
             for kind, random in self._random.items()
             if (site == "step" and random.hits_step(call)) or (site == "reset" and random.hits_reset(call, steps))
         ]
-        faults.sort(key=lambda fault: (fault.kind != "stall", FAMILY[fault.kind] == "corrupt"))
-        return [self._timed(fault, f"{site}/{call}") for fault in faults]
+        blows.sort(key=lambda blow: (not KINDS[blow.kind].passes, KINDS[blow.kind].family == "corrupt"))
+        return [self._timed(blow, f"{site}/{call}") for blow in blows]
 
-    def _timed(self, fault: Fault, call: str) -> Fault:
-        if fault.kind != "stall" or fault.seconds is not None:
-            return fault
-        return fault._replace(seconds=draw_seconds(self._spec.stall_time_sec or 0.0, f"{self.stream}/{call}"))
+    def _timed(self, blow: Blow, call: str) -> Blow:
+        if not KINDS[blow.kind].passes or blow.seconds is not None:
+            return blow
+        return blow._replace(seconds=draw_seconds(self._stall_seconds, f"{self.stream}/{call}"))

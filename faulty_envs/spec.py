@@ -1,44 +1,21 @@
 """Which faults to inject, and where."""
 
-from typing import Annotated, Literal, get_args
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, to_builtins
 
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
-
-CrashKind = Literal["raise", "unpicklable", "exit", "kill", "segfault"]
-Kind = Literal[CrashKind, "stall", "hang", "freeze", "nan_obs", "nan_reward", "bad_shape"]
-Site = Literal["init", "reset", "step", "close", "idle"]
-Family = Literal["crash", "stall", "corrupt"]
-
-FAMILY: dict[Kind, Family] = {
-    **dict.fromkeys(get_args(CrashKind), "crash"),
-    "stall": "stall",
-    "hang": "stall",
-    "freeze": "stall",
-    "nan_obs": "corrupt",
-    "nan_reward": "corrupt",
-    "bad_shape": "corrupt",
-}
-#: After one of these, the process never takes another step.
-ENDS_LIFE: frozenset[Kind] = frozenset({"exit", "kill", "segfault", "hang", "freeze"})
+from faulty_envs.kinds import CHANCE_STALL, KINDS, CrashKind, Kind, Site
+from faulty_envs.recipe import Recipe
 
 Chance = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=0, le=10**15)]
 Positive = Annotated[int, Meta(ge=1, le=10**15)]
 Seconds = Annotated[float, Meta(ge=0, le=10**6)]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-
-
-def sites_for(kind: Kind) -> tuple[Site, ...]:
-    if FAMILY[kind] == "corrupt":
-        return ("step",) if kind == "nan_reward" else ("reset", "step")
-    in_the_env: tuple[Site, ...] = ("init", "reset", "step", "close")
-    return (*in_the_env, "idle") if kind in ("kill", "freeze") else in_the_env
-
-
-VALID_PAIRS: tuple[tuple[Kind, Site], ...] = tuple((kind, site) for kind in FAMILY for site in sites_for(kind))
 
 
 class PlannedFault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -57,8 +34,8 @@ class PlannedFault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid
     ] = None
 
     def __post_init__(self) -> None:
-        if self.at not in sites_for(self.kind):
-            raise ConfigError("at", f"{self.kind} cannot happen at {self.at}; use {', '.join(sites_for(self.kind))}")
+        if self.at not in (sites := KINDS[self.kind].sites):
+            raise ConfigError("at", f"{self.kind} cannot happen at {self.at}; use {', '.join(sites)}")
         if self.during and self.at != "idle":
             raise ConfigError("during", "needs `at: idle`")
 
@@ -106,15 +83,8 @@ class FaultSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
                 if getattr(self, key) or (key == "stall_after_n_steps" and self.stall_after_n_steps == 0):
                     raise ConfigError("stall_time_sec", f"is needed with {key}: a stall must have a time")
             for index, fault in enumerate(self.plan):
-                if fault.kind == "stall" and fault.seconds is None:
+                if KINDS[fault.kind].passes and fault.seconds is None:
                     raise ConfigError(f"plan[{index}].seconds", "a stall must have a time, here or in stall_time_sec")
-
-    @property
-    def init_delay(self) -> float | tuple[float, float]:
-        if self.init_time_s is not None:
-            return self.init_time_s
-        low = self.init_time_s_min or 0.0
-        return low, low if self.init_time_s_max is None else self.init_time_s_max
 
     @property
     def crashes_at_random(self) -> bool:
@@ -131,5 +101,33 @@ class FaultSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
         if self.crashes_at_random:
             kinds.add(self.crash_kind)
         if self.stalls_at_random:
-            kinds.add("stall")
+            kinds.add(CHANCE_STALL)
         return kinds
+
+
+Config = Mapping[str, Any] | FaultSpec | None
+
+
+def read_spec(config: Config) -> FaultSpec:
+    """The faults of an env that stands alone. A `FaultSpec` comes from a scenario, and has been checked there."""
+    if isinstance(config, FaultSpec):
+        return config
+    spec = convert({} if config is None else config, FaultSpec)
+    for index, fault in enumerate(spec.plan):
+        if fault.at not in KINDS[fault.kind].env_sites:
+            cause = f"a fault at {fault.at} comes from outside the env, so it needs a scenario"
+            raise ConfigError(f"plan[{index}].at", cause)
+    return spec
+
+
+def indices(config: Config, worker: int | None = None, sub_env: int | None = None) -> tuple[int, int]:
+    """The worker and sub-env as given, or else as RLlib's config carries them."""
+    return (
+        getattr(config, "worker_index", 0) if worker is None else worker,
+        getattr(config, "vector_index", 0) if sub_env is None else sub_env,
+    )
+
+
+@lru_cache(maxsize=8)
+def recipe_of(spec: FaultSpec) -> Recipe:
+    return Recipe(to_builtins(spec))

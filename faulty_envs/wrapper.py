@@ -1,11 +1,14 @@
 """Faults around any Gymnasium env."""
 
+from functools import lru_cache
 from typing import Any, SupportsFloat
 
 import gymnasium
 import msgspec
 
-from faulty_envs.injector import Config, Injector, indices, read_spec
+from faulty_envs.injector import Injector
+from faulty_envs.kinds import KINDS
+from faulty_envs.spec import Config, FaultSpec, indices, read_spec, recipe_of
 
 
 class FaultyEnv(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -23,10 +26,11 @@ class FaultyEnv(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCon
     ) -> None:
         spec = read_spec(config)
         worker, sub_env = indices(config, worker_index, vector_index)
-        plain = msgspec.to_builtins(spec) | {"plan": [msgspec.to_builtins(f) for f in spec.plan if f.at != "idle"]}
-        gymnasium.utils.RecordConstructorArgs.__init__(self, config=plain, worker_index=worker, vector_index=sub_env)
+        gymnasium.utils.RecordConstructorArgs.__init__(
+            self, config=_as_config(spec), worker_index=worker, vector_index=sub_env, _disable_deepcopy=True
+        )
         gymnasium.Wrapper.__init__(self, env)
-        self._injector = Injector(spec, worker, sub_env)
+        self._injector = Injector(recipe_of(spec), worker, sub_env).init()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         return self._injector.reset(self.env.reset, seed=seed, options=options)
@@ -47,3 +51,11 @@ class FaultyEnv(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCon
             self._injector.close()
         finally:
             self.env.close()  # type: ignore[no-untyped-call]
+
+
+@lru_cache(maxsize=8)
+def _as_config(spec: FaultSpec) -> dict[str, Any]:
+    """What makes this wrapper again from an env's spec, outside a run too."""
+    plan = [fault for fault in spec.plan if fault.at in KINDS[fault.kind].env_sites]
+    config: dict[str, Any] = msgspec.to_builtins(spec)
+    return config | {"plan": msgspec.to_builtins(plan)}

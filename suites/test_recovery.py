@@ -7,13 +7,13 @@ import pytest
 
 import harness
 from faulty_envs import ResetBudget
-from faulty_envs.spec import VALID_PAIRS
+from faulty_envs.kinds import PAIRS
 from harness.trainer import APPO, PPO, Callbacks, ThreadDiedError
 
 pytestmark = [pytest.mark.recovery, pytest.mark.needs_torch]
 
 
-@pytest.mark.parametrize(("kind", "site"), VALID_PAIRS)
+@pytest.mark.parametrize(("kind", "site"), PAIRS)
 def test_each_fault_at_each_site(run_scenario, kind, site):
     entry = {"kind": kind, "at": site, "worker": 2, "n": {"step": 20, "reset": 2}.get(site, 1)}
     silent = kind in ("hang", "freeze")

@@ -1,8 +1,6 @@
 """Questions that several checks ask."""
 
-import re
-
-from faulty_envs.spec import FAMILY
+from faulty_envs.kinds import KINDS
 from harness.history import events as ev
 from harness.history.model import History, Life
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable
@@ -13,24 +11,10 @@ _PHASES = {
     "fail": "no error came within budget.fail_seconds of the fault",
     "close": "closing passed budget.close_seconds",
 }
-# A traceback's frames: the file line, and the indented source lines under it.
-_FRAMES = re.compile(r'^(.*?)File ".*", line \d+.*\n(?:\1  .*\n)*', re.MULTILINE)
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
-def last_line(text: str) -> str:
-    """The error that ends a traceback."""
-    lines = text.strip().splitlines() or [""]
-    raised = [line for line in lines if re.match(r"[\w.]*(Error|Exception|Died|Failed|Exceeded|Exit)\b", line)]
-    return (raised or lines)[-1].strip()[:300]
-
-
-def messages(text: str) -> str:
-    """`text` without source code, where a word such as "timeout" tells the reader nothing."""
-    return _FRAMES.sub("", "".join(line[:2000] + "\n" for line in text.splitlines()))
 
 
 def timed_out(event: ev.TimedOut, *evidence: str) -> Finding:
@@ -38,20 +22,13 @@ def timed_out(event: ev.TimedOut, *evidence: str) -> Finding:
     return failed(reason, *evidence, "every process's stack is in stacks.txt", seconds=event.t)
 
 
-def finished(history: History) -> bool:
-    """The target did all that it was asked to, up to closing."""
-    return bool(history.of(ev.Closing)) and not history.of(ev.Failed)
-
-
 def hits(history: History) -> list[ev.Fault]:
     """The faults that a worker has to get over. One at `close` asks only for a clean shutdown."""
     return [fault for fault in history.of(ev.Fault) if fault.at != "close" and fault.worker]
 
 
-def out_of_scope(history: History, witness: ev.Witness | None = None, what: str = "") -> Finding | None:
+def out_of_scope(history: History) -> Finding | None:
     """Why a check of recovery has nothing to judge here, if so."""
-    if witness and witness not in history.target.witnesses:
-        return not_applicable(f"the target does not report {what}")
     if history.scenario.expect.outcome == "fails_fast":
         return not_applicable("the scenario expects the run to fail")
     if not history.scenario.budget.env_steps:
@@ -75,8 +52,8 @@ def nothing_restored(history: History) -> Finding:
         for fault in faults
         if not resumed or fault.t >= resumed[-1]  # a resume starts all workers afresh
     )
-    never_came = spec.crashes_at_random and not any(FAMILY[fault.kind] == "crash" for fault in faults)
-    planned = any(entry.at != "close" and entry.worker != 0 and entry.kind != "stall" for entry in spec.plan)
+    never_came = spec.crashes_at_random and not any(fault.nature.family == "crash" for fault in faults)
+    planned = any(entry.at != "close" and entry.worker != 0 and not KINDS[entry.kind].passes for entry in spec.plan)
     if due or never_came or (planned and not faults):
         return inconclusive("no worker was restored, so there is nothing to compare")
     return not_applicable("no fault ended a worker's life, so no restoration is due")

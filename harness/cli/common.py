@@ -10,7 +10,9 @@ from typing import Annotated, NoReturn
 import typer
 
 from harness.history.verdict import Verdict
-from harness.report import text
+from harness.report import live, text
+from harness.scenario.loading import load_one
+from harness.scenario.model import ScenarioError
 from harness.trials.result import RunResult, as_data
 
 BAD_INPUT = 2
@@ -22,6 +24,7 @@ AlgorithmName = Annotated[str | None, typer.Option("--algorithm", help="Instead 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go. Default: ./runs, which is pruned.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON lines, and nothing else.")]
 Jobs = Annotated[int | None, typer.Option(min=1, max=1024, help="Runs at once. Default: one for each core.")]
+Allow = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Report this check's failure, but accept it.")]
 BaseScenario = Annotated[
     str | None, typer.Argument(metavar="[SCENARIO]", help="Gives the env, workers, options and deadlines.")
 ]
@@ -40,6 +43,22 @@ def show(result: RunResult, as_json: bool, every_check: bool = False, *, with_pa
         if as_json:
             print(text.describe(result), file=sys.stderr)
     print(json.dumps(as_data(result)) if as_json else text.describe(result, every_check))
+
+
+def run_trial(
+    context: typer.Context, trial: str, *, out: Path | None, as_json: bool, allow: list[str] | None, **keys: object
+) -> NoReturn:
+    """Put one question to the command after `--`."""
+    from harness.trials.runs import run_job
+
+    if not context.obj:
+        raise ScenarioError(f"{trial} needs a command after `--`, as in: rl-harness {trial} -- python train.py")
+    given = {key: value for key, value in keys.items() if value is not None}
+    job = load_one({"name": trial, "trial": trial, "command": context.obj, "expect": {"allow": allow or []}, **given})
+    with live.progress(trial) as watcher:
+        result = run_job(job, out, watcher=watcher)
+    show(result, as_json, every_check=True)
+    finish([result.verdict])
 
 
 def finish(verdicts: Iterable[Verdict]) -> NoReturn:

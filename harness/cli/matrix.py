@@ -57,6 +57,7 @@ def matrix(
         page = write_matrix(folder, cells)
     summary.add_to_github(grid(cells), "Fault matrix")
     if not as_json:
-        print(*summary.table(grid(cells)), f"report: {page.as_uri()}", sep="\n")
+        notes = [text.printable(f"note: {cell.target}: {cell.row}: {cell.note}") for cell in cells if cell.note]
+        print(*summary.table(grid(cells)), *notes, f"report: {page.as_uri()}", sep="\n")
     judged = [cell.verdict for cell in cells if cell.verdict is not Verdict.NOT_APPLICABLE]
     finish(judged or [Verdict.INCONCLUSIVE])

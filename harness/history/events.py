@@ -1,4 +1,4 @@
-"""Everything that a journal can hold. `docs/formats.md` describes the stored form."""
+"""The events of envs, adapters, the driver and the supervisor. `docs/formats.md` describes the stored form."""
 
 import re
 from typing import Any, Literal
@@ -6,12 +6,13 @@ from typing import Any, Literal
 import msgspec
 
 from faulty_envs import journal
-from faulty_envs.spec import Kind, Site
+from faulty_envs.kinds import KINDS, FaultKind, Kind, Site
 from harness.history.verdict import Finding
 
 #: What a target can tell the harness, beyond what the envs see for themselves.
-Witness = Literal["callbacks", "restorations", "weights", "steps", "exact_resets", "resume", "moments"]
+Witness = Literal["callbacks", "restorations", "weights", "steps", "exact_resets", "resume", "moments", "probes"]
 Phase = Literal["run", "heal", "fail", "close"]
+Purpose = Literal["probe", "score", "later", "reset_budget"]
 
 
 def _tag(name: str) -> str:
@@ -25,7 +26,7 @@ class Event(msgspec.Struct, tag=_tag, tag_field="event", kw_only=True, omit_defa
 def record(event: Event) -> None:
     """Append `event` to this process's journal."""
     if own := journal.current():
-        own.write(msgspec.to_builtins(event))
+        own.write(msgspec.to_builtins(event), msgspec.json.encode)
 
 
 # Written by the envs.
@@ -38,6 +39,7 @@ class LifeEvent(Event, kw_only=True):
 
 class Born(LifeEvent, kw_only=True):
     pid: int
+    pid_space: str = ""  # the PID namespace in which `pid` holds
     wall: float = 0.0
 
 
@@ -48,6 +50,7 @@ class EnvEvent(LifeEvent, kw_only=True):
 
 class Reset(EnvEvent, kw_only=True):
     position: int  # steps that this sub-env and agent have produced in this life
+    line: str = ""  # of the script that asked for it, where resets are on a budget
 
 
 class Stepped(EnvEvent, kw_only=True):
@@ -64,6 +67,12 @@ class Fault(EnvEvent, kw_only=True):
     entry: int | None = None  # its index in the plan
     position: int = 0
     produced: int = 0  # steps of the whole life
+    printed: int = 0  # bytes of output before it
+    message: str = ""  # of the error that it raised
+
+    @property
+    def nature(self) -> FaultKind:
+        return KINDS[self.kind]
 
     def __str__(self) -> str:
         if self.at == "idle":
@@ -76,6 +85,22 @@ class EnvClosed(EnvEvent, kw_only=True):
     produced: int
 
 
+class Counted(Event, kw_only=True):
+    """An env has taken this many more steps."""
+
+    worker: int
+    steps: int
+
+
+class Episode(Event, kw_only=True):
+    worker: int
+    returns: list[float | None]  # raw, for each agent; None if it was not finite
+    length: int
+    steps: int  # as in Counted
+    cut: bool = False  # a reset came before the env had ended it
+    last: int = 0  # a digest of its last observation
+
+
 class EvalReset(Event):
     """An evaluation env was reset."""
 
@@ -83,6 +108,7 @@ class EvalReset(Event):
 class EvalEpisode(Event, kw_only=True):
     agent: int
     total: float | None  # None if it was not finite
+    abandoned: float | None = None  # for one that the target left unfinished: how many seconds before, it began
 
 
 # Written by adapters.
@@ -149,7 +175,7 @@ class Started(Event, kw_only=True):
 
     algorithm: str = "none"
     witnesses: tuple[Witness, ...] = ()
-    script: bool = False  # it runs to its own end, with no iterations and no heal phase
+    script: bool = False  # it is one: it runs to its own end, with no iterations and no heal phase
     first_worker: int = 1  # the number that the target's own messages give worker 1
 
 
@@ -157,6 +183,8 @@ class Refused(Event, kw_only=True):
     """The scenario is bad input for this target."""
 
     error: str
+    key: str = ""
+    cause: str = ""
 
 
 class Iteration(Event, kw_only=True):
@@ -172,13 +200,20 @@ class Evaluated(Event, kw_only=True):
     finished: int  # by the agent that finished the fewest
     eval_return: float | None
     env_steps: int
-    purpose: Literal["probe", "score", "reset_budget"] = "score"
+    purpose: Purpose = "score"
 
 
 class SaverChecked(Event, kw_only=True):
     """What `check_atomic_save` made of the target's saver."""
 
     finding: Finding
+
+
+class Strike(Event, kw_only=True):
+    """The moment has come for an entry of the plan that the supervisor fires."""
+
+    entry: int
+    n: int
 
 
 class Healing(Event):
@@ -204,6 +239,21 @@ class Closed(Event, kw_only=True):
 
 class Launched(Event):
     """The run's clock starts."""
+
+
+class Struck(Event, kw_only=True):
+    """The answer to a Strike."""
+
+    entry: int
+    hit: bool
+
+
+class Enough(Event):
+    """The evidence is in, so the run ends here. A probe may write this too."""
+
+
+class Stopped(Event):
+    """The script has used up budget.env_steps. Its env probe may write this too."""
 
 
 class TimedOut(Event, kw_only=True):
@@ -234,9 +284,9 @@ class Ended(Event):
     """The supervisor saw the run to its end."""
 
 
-AnyEvent = (
-    Born | Reset | Stepped | Fault | EnvClosed | EvalReset | EvalEpisode
+HarnessEvent = (
+    Born | Reset | Stepped | Fault | EnvClosed | Counted | Episode | EvalReset | EvalEpisode
     | Published | Delivered | Dropped | WorkerFailed | Restored | Callback | Saved | Resumed
-    | Started | Refused | Iteration | Evaluated | SaverChecked | Healing | Failed | Closing | Closed
-    | Launched | TimedOut | Exited | Leaked | LogsRead | Ended
+    | Started | Refused | Iteration | Evaluated | SaverChecked | Strike | Healing | Failed | Closing | Closed
+    | Launched | Struck | Enough | Stopped | TimedOut | Exited | Leaked | LogsRead | Ended
 )  # fmt: skip

@@ -2,17 +2,27 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
 from harness.history import events as ev
+from harness.history.output import Output
+from harness.history.returns import Returns
 from harness.scenario.model import Scenario
 
 E = TypeVar("E", bound=ev.Event)
 
-_SUPERVISOR = (ev.TimedOut, ev.Leaked, ev.LogsRead, ev.Ended)
+_SUPERVISOR = (ev.Leaked, ev.LogsRead, ev.Ended)
+
+
+class MissingTwin(Exception):
+    """A check needs a twin that has not been run. The trial then runs it, or else the check is inconclusive."""
+
+    def __init__(self, role: str) -> None:
+        super().__init__(role)
+        self.role = role
 
 
 @dataclass(eq=False)
@@ -41,8 +51,15 @@ class Life:
 class History:
     """`events` come in order. Their times are shifted, in place, to start at 0."""
 
-    def __init__(self, scenario: Scenario, events: Iterable[ev.Event], output: str = "") -> None:
-        self.scenario, self.output = scenario, output
+    def __init__(
+        self,
+        scenario: Scenario,
+        events: Iterable[ev.Event],
+        output: Output | None = None,
+        twins: Mapping[str, Callable[[], "History"]] | None = None,
+    ) -> None:
+        self.scenario, self.output = scenario, output or Output(b"")
+        self._twin_readers, self._twins = twins or {}, dict[str, History]()
         self._by_type: defaultdict[type, list[ev.Event]] = defaultdict(list)
         self.seconds, start, ended = 0.0, None, False
         for event in events:
@@ -52,13 +69,25 @@ class History:
             if not ended or isinstance(event, _SUPERVISOR):
                 self._by_type[type(event)].append(event)
                 self.seconds = event.t
-            ended = ended or type(event) is ev.TimedOut
+            ended = ended or type(event) in (ev.TimedOut, ev.Stopped)
 
     def of(self, kind: type[E]) -> list[E]:
         return self._by_type.get(kind, [])  # type: ignore[return-value]
 
     def last(self, kind: type[E]) -> E | None:
         return next(reversed(self.of(kind)), None)
+
+    @property
+    def twin_roles(self) -> list[str]:
+        return list(self._twin_readers)
+
+    def twin(self, role: str) -> "History":
+        """Another run of the same target that differs from this one in one thing, which `role` names."""
+        if role not in self._twin_readers:
+            raise MissingTwin(role)
+        if role not in self._twins:
+            self._twins[role] = self._twin_readers[role]()
+        return self._twins[role]
 
     def count_by_worker(self, kind: type[ev.Restored | ev.Callback]) -> Counter[int]:
         return Counter(event.worker for event in self.of(kind))
@@ -130,21 +159,23 @@ class History:
         return steps[index] if index < len(steps) else None
 
     @cached_property
+    def returns(self) -> Returns:
+        return Returns(self)
+
+    @property
     def env_steps(self) -> int:
-        """Steps spent before the heal phase. A script reports none, so its envs' own counts stand in."""
-        if self.target.script:
-            ends: dict[tuple[int, int], int] = {}
-            for life in self.lives.values():
-                for event in life.events:
-                    count = event.position if isinstance(event, ev.Reset) else getattr(event, "produced", 0)
-                    ends[event.worker, event.life] = max(ends.get((event.worker, event.life), 0), count)
-            return sum(ends.values())
+        """Steps spent before the heal phase."""
         healing = self.last(ev.Healing)
-        return next((i.env_steps for i in reversed(self.of(ev.Iteration)) if not healing or i.t <= healing.t), 0)
+        return self.returns.steps_until(healing.t if healing else self.seconds)
 
     @property
     def eval_return(self) -> float | None:
-        return next((e.eval_return for e in reversed(self.of(ev.Evaluated)) if e.purpose == "score"), None)
+        return self.returns.final
+
+    @property
+    def curve(self) -> list[tuple[int, float]]:
+        """For each finished episode: the steps that all envs had taken, and its raw return, as the agents' mean."""
+        return [(point.steps, point.mean) for point in self.returns.episodes]
 
     @property
     def restorations(self) -> dict[int, int]:

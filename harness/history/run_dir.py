@@ -1,29 +1,30 @@
 """The files of a run directory."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from faulty_envs.journal import JOURNALS
-from harness.history.events import AnyEvent, Event
+from faulty_envs.journal import OUTPUT
+from harness.history.journals import JournalTail, RunDirError
 from harness.history.model import History
-from harness.scenario.model import Job
+from harness.history.output import Output
+from harness.scenario.model import UNLIMITED, Job
 
-FORMAT = 1
+__all__ = ["OUTPUT", "JournalTail", "RunDirError"]
+
+#: Version 2 added events, scenario keys and twins, which a run of version 1 simply lacks.
+FORMAT = 2
 MANIFEST = "run.json"
 VERDICT = "verdict.json"
-OUTPUT = "output.txt"
+TWINS = "twins"
 REPORT = "report.html"
 TARGET_FILES = "target"
 REGISTRY = "registry"
 
 _TEXT_LIMIT = 256 * 1024
-_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent)
-
-
-class RunDirError(ValueError):
-    """Not a run directory, or a damaged one."""
 
 
 class _Versioned(msgspec.Struct):
@@ -35,20 +36,31 @@ def manifest(job: Job) -> bytes:
 
 
 def read_job(run: Path) -> Job:
+    return _read_manifest(run)[1]
+
+
+def read_history(run: Path) -> History:
+    version, job = _read_manifest(run)
+    scenario = replace(job.scenario, twin=False) if version == 1 else job.scenario
+    twins = {path.parent.name: partial(read_history, path.parent) for path in sorted(run.glob(f"{TWINS}/*/{MANIFEST}"))}
+    return History(scenario, JournalTail(run).read(), Output(run / OUTPUT), twins)
+
+
+def _read_manifest(run: Path) -> tuple[int, Job]:
     path = run / MANIFEST
     try:
         raw = path.read_bytes()
-        if (found := msgspec.json.decode(raw, type=_Versioned).format) != FORMAT:
-            raise RunDirError(f"{path}: format: this release reads version {FORMAT}, not {found}; upgrade rl-harness")
-        return msgspec.json.decode(raw, type=Job)
+        if (found := msgspec.json.decode(raw, type=_Versioned).format) not in range(1, FORMAT + 1):
+            cause = f"this release reads versions 1 to {FORMAT}, not {found}; upgrade rl-harness"
+            raise RunDirError(f"{path}: format: {cause}")
+        job = msgspec.json.decode(raw, type=Job)
     except OSError as error:
         raise RunDirError(f"{run}: not a run directory: cannot read {MANIFEST}: {error.strerror}") from None
     except msgspec.DecodeError as error:
         raise RunDirError(f"{path}: damaged: {error}") from None
-
-
-def read_history(run: Path) -> History:
-    return History(read_job(run).scenario, JournalTail(run).read(), read_text(run / OUTPUT))
+    if found == 1 and job.scenario.is_script:  # it ran to its own end, whatever the budget said
+        job = replace(job, scenario=replace(job.scenario, budget=replace(job.scenario.budget, env_steps=UNLIMITED)))
+    return found, job
 
 
 def read_text(path: Path) -> str:
@@ -63,36 +75,3 @@ def read_text(path: Path) -> str:
     except FileNotFoundError:
         return ""
     return raw.decode("utf-8", errors="replace").replace("\r\n", "\n")
-
-
-class JournalTail:
-    """Each `read` gives the whole lines that are new, so a torn last line is simply never read."""
-
-    def __init__(self, run: Path) -> None:
-        self._folder = run / JOURNALS
-        self._offsets: dict[str, int] = {}
-
-    def read(self) -> list[Event]:
-        events: list[Event] = []
-        try:
-            names = sorted(name for name in os.listdir(self._folder) if name.endswith(".jsonl"))
-        except OSError as error:
-            raise RunDirError(f"{self._folder}: cannot be read: {error.strerror}") from None
-        for name in names:
-            path, offset = os.path.join(self._folder, name), self._offsets.get(name, 0)
-            if os.stat(path).st_size > offset:
-                with open(path, "rb") as file:
-                    file.seek(offset)
-                    raw = file.read()
-                whole = raw.rfind(b"\n") + 1
-                events += _decode(raw[:whole], path)
-                self._offsets[name] = offset + whole
-        events.sort(key=lambda event: event.t)  # stable, so each process keeps its own order
-        return events
-
-
-def _decode(lines: bytes, path: str) -> list[Event]:
-    try:
-        return _decoder.decode_lines(lines)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise RunDirError(f"{path}: damaged: {error}") from None

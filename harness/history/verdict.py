@@ -27,6 +27,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     evidence: tuple[str, ...] = ()
     worker: int | None = None
     seconds: float | None = None
+    allowed: bool = False  # it failed, and the scenario accepts that
 
     def named(self, name: str) -> "Finding":
         return msgspec.structs.replace(self, name=name)

@@ -26,8 +26,8 @@ def write_run_page(run: Path) -> Path:
         figures=text.figures(result),
         checks=sorted(result.checks, key=lambda check: text.WORST_FIRST.index(check.verdict)),
         timeline=Timeline(history, decisive(result.checks)),
-        replay=text.command("replay", text.short_path(run)),
+        replay=text.replay_line(run),
         stacks=read_text(run / STACKS).strip(),
-        output=history.output[-_OUTPUT_SHOWN:].strip(),
+        output=history.output.tail(_OUTPUT_SHOWN).strip(),
         scenario=to_yaml(to_data(history.scenario)),
     )

@@ -37,6 +37,10 @@ def command(*words: str) -> str:
     return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)(["rl-harness", *words])
 
 
+def replay_line(run_dir: Path) -> str:
+    return command("replay", short_path(run_dir))
+
+
 def figures(result: RunResult) -> str:
     parts = [f"{result.seconds:.1f} s", f"{result.env_steps:,} steps"]
     parts += [] if result.eval_return is None else [f"return {result.eval_return:.1f}"]
@@ -55,7 +59,7 @@ def describe(result: RunResult, every_check: bool = False) -> str:
     if (result.run_dir / REPORT).exists():
         lines.append(f"  report: {(result.run_dir / REPORT).as_uri()}")
     if result.verdict is not Verdict.PASS:
-        lines.append(f"  replay: {command('replay', short_path(result.run_dir))}")
+        lines.append(f"  replay: {replay_line(result.run_dir)}")
     return printable("\n".join(lines))
 
 

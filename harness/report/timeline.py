@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from faulty_envs.spec import FAMILY
 from harness.history import events as ev
 from harness.history.model import History, Life
 from harness.history.verdict import Finding, Verdict
@@ -64,7 +63,7 @@ class Timeline:
         for life in history.lives.values():
             lives[life.worker].append(life)
         for fault in history.of(ev.Fault):
-            marks[fault.worker].append((FAMILY[fault.kind], fault.t, fault))
+            marks[fault.worker].append((fault.nature.family, fault.t, fault))
         for shape, events in (("restored", history.of(ev.Restored)), ("callback", history.of(ev.Callback))):
             for event in events:
                 marks[event.worker].append((shape, event.t, shape))
@@ -84,9 +83,9 @@ class Timeline:
         """When the life ran, and when it stalled. A hang ends the life, and lasts until the worker is replaced."""
         end = replaced = successor.born.t if successor else self._seconds
         last = life.faults[-1] if life.faults else None
-        if last and last.kind != "stall" and not any(step.t > last.t for step in life.stepped[-1:]):
+        if last and not last.nature.passes and not any(step.t > last.t for step in life.stepped[-1:]):
             end = last.t
-        stalls = [fault for fault in life.faults if FAMILY[fault.kind] == "stall"]
+        stalls = [fault for fault in life.faults if fault.nature.family == "stall"]
         return (life.born.t, end), [(f.t, min(f.t + f.seconds, end) if f.seconds else replaced) for f in stalls]
 
     def _bars(self, spans: list[Span], noun: str) -> list[Bar]:
@@ -115,9 +114,17 @@ class Timeline:
                 merged.append(Mark(shape, self.x(t), f"{shape} (t={t:.2f} s)" if what is shape else str(what), 1))
         return merged
 
+    def _mean_returns(self) -> dict[int, float]:
+        """From the envs' own episodes, a few pixels at a time."""
+        columns = defaultdict(list)
+        for episode in self._history.returns.episodes:
+            columns[round(self.x(episode.t) / 4) * 4].append(episode.mean)
+        return {x: sum(value / len(values) for value in values) for x, values in columns.items()}
+
     def _draw_curve(self) -> None:
         history, wanted = self._history, self._history.scenario.expect.min_return
         train = {round(self.x(i.t)): i.train_return for i in history.of(ev.Iteration) if i.train_return is not None}
+        train = train or self._mean_returns()
         scores = {
             round(self.x(e.t) / 4) * 4: e.eval_return for e in history.of(ev.Evaluated) if e.eval_return is not None
         }

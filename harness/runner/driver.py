@@ -9,17 +9,16 @@ from pathlib import Path
 import msgspec
 
 from faulty_envs import journal
-from faulty_envs.convert import convert, suggest
+from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
 from faulty_envs.spec import Seconds
 from harness import targets
-from harness.checks import CHECKS
 from harness.history import events as ev
 from harness.history.run_dir import TARGET_FILES, read_job
 from harness.registry import RegistryError, default_registry
 from harness.runner.training import Training
 from harness.scenario.model import Scenario
-from harness.targets.base import ScriptFailed, Target
+from harness.targets.base import Target
 
 
 def main() -> None:
@@ -34,7 +33,7 @@ def main() -> None:
     try:
         target = _prepare(job.scenario, run)
     except ConfigError as error:
-        ev.record(ev.Refused(error=str(error)))
+        ev.record(_refusal(error))
         return
     _drive(target, run)
 
@@ -47,15 +46,11 @@ def _prepare(scenario: Scenario, run: Path) -> Target:
         raise ConfigError(
             "algorithm", f"target {scenario.target} has no {algorithm}; use {choices}, or another --target"
         )
-    for index, name in enumerate(scenario.expect.checks):
-        if name not in CHECKS:
-            raise ConfigError(f"expect.checks[{index}]", f"{name!r} is not a check; {suggest(name, CHECKS)}")
     _check_plan(scenario, adapter)
-    if not adapter._script:  # a script may register its env itself
-        try:
-            default_registry().env(scenario.plain_env)
-        except RegistryError as error:
-            raise ConfigError("env", str(error)) from None
+    try:
+        default_registry().env(scenario.plain_env)
+    except RegistryError as error:
+        raise ConfigError("env", str(error)) from None
     options = msgspec.defstruct("Options", [("pause_s", Seconds, 0.0)], bases=(adapter.Options,), kw_only=True)
     target = adapter()
     target.scenario, target.algorithm, target.folder = scenario, algorithm, run / TARGET_FILES
@@ -67,8 +62,6 @@ def _prepare(scenario: Scenario, run: Path) -> Target:
 def _check_plan(scenario: Scenario, adapter: type[Target]) -> None:
     for index, fault in enumerate(scenario.faults.plan):
         key = f"faults.plan[{index}]"
-        if fault.at == "idle" and adapter._script:
-            raise ConfigError(f"{key}.at", "a script has no iterations to be idle between; use step")
         if fault.worker == 0 and "resume" not in adapter.witnesses:
             raise ConfigError(f"{key}.worker", f"0 is the driver, and target {scenario.target} cannot resume")
         if fault.during and "moments" not in adapter.witnesses:
@@ -81,7 +74,6 @@ def _drive(target: Target, run: Path) -> None:
         ev.Started(
             algorithm=target.algorithm,
             witnesses=target.witnesses,
-            script=target._script,
             first_worker=target.first_worker,
         )
     )
@@ -91,8 +83,10 @@ def _drive(target: Target, run: Path) -> None:
         started = True
         training.run()
     except BaseException as error:  # whatever a stack raises is evidence, SystemExit too
-        refused = isinstance(error, ConfigError) and not started
-        ev.record(ev.Refused(error=str(error)) if refused else ev.Failed(error=_report(error)))
+        if isinstance(error, ConfigError) and not started:
+            ev.record(_refusal(error))
+        else:
+            ev.record(ev.Failed(error=_report(error)))
     ev.record(ev.Closing())
     try:
         target.close()
@@ -102,9 +96,11 @@ def _drive(target: Target, run: Path) -> None:
         ev.record(ev.Closed())
 
 
+def _refusal(error: ConfigError) -> ev.Refused:
+    return ev.Refused(error=str(error), key=error.key, cause=error.cause)
+
+
 def _report(error: BaseException) -> str:
-    if isinstance(error, ScriptFailed):
-        return str(error)
     text = "".join(traceback.format_exception(error)).encode(errors="backslashreplace").decode()
     print(text, file=sys.stderr)
     return text

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from harness.history.run_dir import REPORT
-from harness.scenario.model import ScenarioError
+from faulty_envs.journal import JOURNALS
+from harness.history.run_dir import MANIFEST, REPORT, TWINS, manifest
+from harness.scenario.model import Job, ScenarioError
 
 KEEP_PASSED, KEEP_OTHERS = 20, 100
 _INVENTORY = "inventory.json"
@@ -41,6 +42,17 @@ def new_folder(parent: Path, name: str) -> Path:
             folder.mkdir()
             break
     return folder.absolute()
+
+
+def furnish(run: Path, job: Job) -> Path:
+    (run / JOURNALS).mkdir(parents=True)
+    (run / MANIFEST).write_bytes(manifest(job))
+    return run
+
+
+def new_twin(run: Path, role: str, job: Job) -> Path:
+    """A twin's folder is a run directory of its own."""
+    return furnish(run / TWINS / role, job)
 
 
 def default_parent() -> Path:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness.history import events as ev
-from harness.history.run_dir import JournalTail
+from harness.history.journals import JournalTail
 
 
 class Observer:
@@ -12,6 +12,7 @@ class Observer:
         self.drivers = self.iterations = 0
         self.faults: list[ev.Fault] = []
         self.episodes: list[ev.EvalEpisode] = []
+        self.answers: list[ev.Struck] = []
         self.latest: dict[int, ev.Born] = {}
         self._healed: dict[tuple[int, int, int], float] = {}  # by worker, life and sub-env
         self._delivered: dict[tuple[int, int], float] = {}  # by worker and process
@@ -24,6 +25,8 @@ class Observer:
                     self.faults.append(event)
                 case ev.EvalEpisode():
                     self.episodes.append(event)
+                case ev.Struck():
+                    self.answers.append(event)
                 case ev.Born():
                     self.latest[event.worker] = event
                 case ev.Stepped(healed=True):

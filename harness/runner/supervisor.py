@@ -1,114 +1,145 @@
-"""Watch one run from outside: enforce its deadlines, resume a killed driver, and leave no process."""
+"""Watch one run from outside: enforce its deadlines, fire the outside faults, and leave no process."""
 
+import signal
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from types import TracebackType
 
 import msgspec
 import psutil
 
 from faulty_envs.journal import Journal
-from harness.conformance.log_check import LogSnapshot, check_logs, read_logs
 from harness.history import events as ev
-from harness.history.run_dir import OUTPUT, TARGET_FILES, JournalTail
-from harness.history.verdict import Verdict
+from harness.history.journals import JournalTail
 from harness.runner.deadlines import Deadlines
+from harness.runner.outside_faults import OutsideFaults
 from harness.runner.stacks import save_stacks
 from harness.scenario.model import Scenario
-from harness.system.launch import Launch, environment
+from harness.system.launch import Launch
 from harness.system.processes import command_line
+from harness.system.time_limit import within_limit
 from harness.system.tree import Tree
 
 #: Called several times a second with the new events. An exception from it ends the run.
 Watcher = Callable[[Sequence[ev.Event]], None]
 
 _POLL_SECONDS = 0.1
-# How long a process may outlive the driver: at rest, and while it is still at work on its exit.
+# How long a process may outlive the first: at rest, and while it is still at work on its exit.
 _GRACE_SECONDS, _BUSY_GRACE_SECONDS = 2.0, 10.0
+# For a script that has used up its steps to wind down.
+_STOP_SECONDS = 5.0
 
 
 class Supervisor:
-    def __init__(self, scenario: Scenario, run: Path, watcher: Watcher | None) -> None:
+    """A context manager: the run's clock starts as it is entered, and no process is left when it is left."""
+
+    def __init__(self, scenario: Scenario, run: Path, watcher: Watcher | None = None) -> None:
         self._scenario, self._run, self._watcher = scenario, run, watcher
         self._tail = JournalTail(run)
-        self._logs: LogSnapshot | None = None
-        self._driver_hit = False
+        self._steps_left = scenario.step_limit if scenario.is_script else None
+        self._end_at: float | None = None  # set once the run has done what it was for
+        self._owes_interrupt = False
 
-    def run(self, seconds: float, imports: list[str]) -> None:
+    def __enter__(self) -> "Supervisor":
         with ExitStack() as cleanup:
             self._journal = Journal(self._run)
             cleanup.callback(self._journal.close)
-            self._tree = Tree.acquire()
-            cleanup.callback(self._tree.release)
-            self._record(ev.Launched())
-            self._deadlines = Deadlines(self._scenario, time.perf_counter(), seconds)
-            while self._run_driver(imports):
-                pass
-            self._record(ev.Ended())
-
-    def _run_driver(self, imports: list[str]) -> bool:
-        """True if the scenario killed it, so that another is due."""
-        self._driver_hit = False
-        self._tree.start(
-            Launch(
-                str(self._run / OUTPUT), environment(self._run), module="harness.runner.driver", imports=tuple(imports)
+            self.tree = Tree.acquire()
+            cleanup.callback(self.tree.release)
+            self.outside = OutsideFaults(self._scenario, self._run, self.tree, self.record)
+            self.record(ev.Launched())
+            self._deadlines = Deadlines(
+                self._scenario, time.perf_counter(), within_limit(self._scenario.budget.seconds)
             )
-        )
-        while (code := self._tree.wait(_POLL_SECONDS)) is None:
-            frozen = self._driver_hit  # since the last round, so it has had the time to die or to stop
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        with self._cleanup:
+            if error is None:
+                self.record(ev.Ended())
+
+    def record(self, event: ev.Event) -> None:
+        self._journal.write(msgspec.to_builtins(event), msgspec.json.encode)
+
+    def watch(self, launch: Launch) -> int | None:
+        """Run a first process to its end. Its exit code, or None if it was ended here."""
+        self.outside.driver_hit, self._end_at = False, None
+        self._deadlines.begin_a_life()
+        self.tree.start(launch)
+        while (code := self.tree.wait(_POLL_SECONDS)) is None:
             self._read_journals()
-            if late := self._deadlines.passed(time.perf_counter()):
-                self._record(late)
-                save_stacks(self._tree.processes(), self._run)
-                self._tree.kill()
-                self._tree.wait(1)
-                return False
-            if frozen:
-                self._to_all(psutil.Process.kill, only=self._tree.pid)
+            now = time.perf_counter()
+            if self._end_at is not None:
+                if self._wind_down(now):
+                    return None
+            elif late := self._deadlines.passed(now):
+                self.record(late)
+                save_stacks(self.tree.processes(), self._run)
+                self._kill_all()
+                return None
+            elif self.outside.driver_hit:  # a frozen one would stay for ever
+                self._to_all(psutil.Process.kill, only=self.tree.pid)
         self._read_journals()
-        self._record(ev.Exited(pid=self._tree.pid, code=code))
-        if self._driver_hit:
+        self.record(ev.Exited(pid=self.tree.pid, code=code))
+        if self.outside.driver_hit:
             self._to_all(psutil.Process.resume)  # a worker that we froze could not notice the death
-        self._end_leaks()
-        if self._scenario.kills_driver or "logs_kept" in self._scenario.expect.checks:
-            self._read_logs()
-        return self._driver_hit
+        if self._end_at is None:
+            self._end_leaks()
+        self.tree.kill()
+        return code
 
     def _read_journals(self) -> None:
         events = self._tail.read()
         for event in events:
             self._deadlines.see(event)
-            self._driver_hit |= isinstance(event, ev.Fault) and event.worker == 0
+            self.outside.see(event)
+            if isinstance(event, ev.Enough):
+                self._end_at = event.t
+            elif isinstance(event, ev.Stopped) and self._end_at is None:
+                self._end_at = event.t + _STOP_SECONDS
+            elif isinstance(event, ev.Episode | ev.Counted) and self._steps_left is not None:
+                self._steps_left -= event.steps
+        if self._steps_left is not None and self._steps_left < 0 and self._end_at is None:
+            self.record(ev.Stopped())
+            self._owes_interrupt = True
+            self._end_at = time.perf_counter() + (0 if sys.platform == "win32" else _STOP_SECONDS)
         if self._watcher:
             self._watcher(events)
 
+    def _wind_down(self, now: float) -> bool:
+        """A script that cannot be stopped from inside gets what Ctrl-C would send. True once all are ended."""
+        assert self._end_at is not None
+        if now >= self._end_at:
+            self._kill_all()
+            return True
+        if self._owes_interrupt:
+            self._owes_interrupt = False
+            self._to_all(lambda process: process.send_signal(signal.SIGINT))
+        return False
+
+    def _kill_all(self) -> None:
+        self.tree.kill()
+        self.tree.wait(1)
+
     def _to_all(self, action: Callable[[psutil.Process], None], only: int | None = None) -> None:
-        for process in self._tree.processes():
+        for process in self.tree.processes():
             if only in (None, process.pid):
                 with suppress(psutil.Error):
                     action(process)
 
     def _end_leaks(self) -> None:
         start = time.monotonic()
-        while left := self._tree.processes():
+        while left := self.tree.processes():
             waited = time.monotonic() - start
             if waited > _GRACE_SECONDS and (waited > _BUSY_GRACE_SECONDS or not any(map(_at_work, left))):
                 for process in left:
-                    self._record(ev.Leaked(pid=process.pid, command=command_line(process)))
-                self._tree.kill()
+                    self.record(ev.Leaked(pid=process.pid, command=command_line(process)))
                 return
             time.sleep(min(0.005 + waited / 10, _POLL_SECONDS))
-
-    def _read_logs(self) -> None:
-        folder = self._run / TARGET_FILES
-        finding = check_logs(folder, since=self._logs)
-        self._logs = read_logs(folder)
-        problems = (finding.reason, *finding.evidence) if finding.verdict is Verdict.FAIL else ()
-        self._record(ev.LogsRead(rows=self._logs.counts, problems=problems))
-
-    def _record(self, event: ev.Event) -> None:
-        self._journal.write(msgspec.to_builtins(event))
 
 
 def _at_work(process: psutil.Process) -> bool:

@@ -4,7 +4,6 @@ import math
 import time
 from pathlib import Path
 from statistics import fmean
-from typing import Literal
 
 from faulty_envs.lives import HEAL
 from harness.checks.faults.faults_fired import still_missing
@@ -16,6 +15,7 @@ from harness.targets.base import Progress, Target
 
 # A short look decides whether the full evaluation is worth its time. Only the full one counts.
 _PROBE_EPISODES = 3
+_LATER_LOOKS = 5
 # A worker is idle only once it has answered the calls that an iteration left in flight.
 _SETTLE_SECONDS = 1.0
 
@@ -31,9 +31,6 @@ class Training:
         target._reached = self._idle_faults.fire
 
     def run(self) -> None:
-        if self._target._script:
-            self._target.train()
-            return
         if self._scenario.budget.env_steps:
             self._train()
             self._heal()
@@ -52,6 +49,7 @@ class Training:
                 self._iterate()
             return
         episodes = self._scenario.expect.eval_episodes
+        to_the_end = "stays_learnt" in self._scenario.expect.checks
         # A return that is reached past the budget does not count, so stop short of it.
         while self._steps + self._longest_iteration <= budget:
             self._iterate()
@@ -60,8 +58,18 @@ class Training:
                 and (episodes <= _PROBE_EPISODES or self._evaluate(_PROBE_EPISODES, "probe") >= wanted)
                 and self._evaluate(episodes, "score") >= wanted
             ):
-                return
+                return self._train_on() if to_the_end else None
         self._evaluate(episodes, "score")
+
+    def _train_on(self) -> None:
+        """To the end of the budget, with a full evaluation at even distances."""
+        reached_at, budget = self._steps, self._scenario.budget.env_steps
+        for look in range(1, _LATER_LOOKS + 1):
+            due = reached_at + (budget - reached_at) * look / _LATER_LOOKS
+            if self._steps < due:
+                while self._steps < due:
+                    self._iterate()
+                self._evaluate(self._scenario.expect.eval_episodes, "later")
 
     def _heal(self) -> None:
         self._idle_faults.stop()
@@ -96,13 +104,18 @@ class Training:
                 time.sleep(pause)
             self._seen.update()
 
-    def _evaluate(self, episodes: int, purpose: Literal["probe", "score", "reset_budget"]) -> float:
+    def _evaluate(self, episodes: int, purpose: ev.Purpose) -> float:
         """The worst agent's mean, as the evaluation envs saw it: the target's own figure is not asked for."""
         self._seen.episodes.clear()
+        began = time.perf_counter()
         self._target.evaluate(episodes)
         self._seen.update()
+        # One that is abandoned counts as it stands, unless it was only left over from the last evaluation.
+        played = [e for e in self._seen.episodes if e.abandoned is None or e.t - e.abandoned >= began]
+        whole = [episode for episode in played if episode.abandoned is None]
+        counted = played if len(whole) >= episodes * self._scenario.num_agents else whole
         by_agent = [
-            [episode.total for episode in self._seen.episodes if episode.agent == agent][:episodes]
+            [episode.total for episode in counted if episode.agent == agent][:episodes]
             for agent in range(self._scenario.num_agents)
         ]
         sound = all(totals and None not in totals for totals in by_agent)

@@ -14,7 +14,7 @@ from faulty_envs.convert import convert, suggest
 from faulty_envs.errors import ConfigError
 from harness.scenario import SUFFIXES, is_run_dir
 from harness.scenario.files import read_document
-from harness.scenario.model import Job, Scenario, ScenarioError
+from harness.scenario.model import ANY_ENV, SCRIPT_TARGET, UNLIMITED, Budget, Job, Scenario, ScenarioError
 from harness.scenario.rllib_files import Experiment, holds_experiments
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -71,7 +71,8 @@ def changed(job: Job, **keys: Any) -> Job:
 
 def to_data(scenario: Scenario) -> dict[str, Any]:
     """The keys that differ from their defaults, as a person would write them."""
-    data, default = msgspec.to_builtins(scenario), msgspec.to_builtins(Scenario())
+    defaults = Scenario(env=ANY_ENV, budget=Budget(env_steps=UNLIMITED)) if scenario.is_script else Scenario()
+    data, default = msgspec.to_builtins(scenario), msgspec.to_builtins(defaults)
     for section in ("budget", "expect"):
         data[section] = {key: value for key, value in data[section].items() if value != default[section][key]}
     return {key: value for key, value in data.items() if key == "version" or value not in (default[key], {})}
@@ -111,7 +112,7 @@ def _jobs(data: Any, path: Path | None, overrides: dict[str, Any]) -> list[Job]:
 def _documents(document: Any, source: str, overrides: dict[str, Any]) -> list[Any]:
     if not holds_experiments(document):
         return [document]
-    target = "command" if "command" in overrides else overrides.get("target", "rllib").strip().lower()
+    target = SCRIPT_TARGET if "command" in overrides else overrides.get("target", "rllib").strip().lower()
     experiments = [Experiment(str(name), body, target) for name, body in document.items()]
     for notice in (notice for experiment in experiments for notice in experiment.notices):
         print(f"{source}: {notice if notice.isprintable() else ascii(notice)}", file=sys.stderr)
@@ -123,16 +124,17 @@ def _scenario(document: Any, name: str, overrides: dict[str, Any]) -> Scenario:
         return convert(document, Scenario)  # refuses it, in the usual words
     data = {"name": name} | {key: value for key, value in document.items() if value is not None or key != "name"}
     if "command" in overrides or (data.get("command") and not data.get("target")):
-        data["target"] = "command"
+        data["target"] = SCRIPT_TARGET
     data |= overrides
-    if isinstance(data.get("command"), str):
-        data["command"] = _split(data["command"])
-    elif isinstance(data.get("command"), list | tuple):
-        data["command"] = [os.fspath(word) if isinstance(word, os.PathLike) else word for word in data["command"]]
+    for key in ("command", "resume_command"):
+        if isinstance(data.get(key), str):
+            data[key] = _split(key, data[key])
+        elif isinstance(data.get(key), list | tuple):
+            data[key] = [os.fspath(word) if isinstance(word, os.PathLike) else word for word in data[key]]
     for key in ("algorithm", "target"):
         if isinstance(data.get(key), str) and ":" not in data[key]:
             data[key] = data[key].strip().lower()
-    scenario = convert(data, Scenario)
+    scenario = convert(_with_script_defaults(data) if data.get("target") == SCRIPT_TARGET else data, Scenario)
     for key in ("options", "env_config"):
         try:
             msgspec.json.encode(getattr(scenario, key))
@@ -141,13 +143,20 @@ def _scenario(document: Any, name: str, overrides: dict[str, Any]) -> Scenario:
     return scenario
 
 
-def _split(command: str) -> list[str]:
+def _with_script_defaults(data: dict[str, Any]) -> dict[str, Any]:
+    budget = data.get("budget") or {}
+    if isinstance(budget, Mapping) and budget.get("env_steps") is None:
+        budget = {**budget, "env_steps": UNLIMITED}
+    return data | {"env": data.get("env") or ANY_ENV, "budget": budget}
+
+
+def _split(key: str, command: str) -> list[str]:
     words = shlex.shlex(command, posix=True)
     words.whitespace_split, words.commenters, words.escape = True, "", ""  # a backslash is part of a Windows path
     try:
         return list(words)
     except ValueError as error:
-        raise ConfigError("command", f"{error}; write it as a list") from None
+        raise ConfigError(key, f"{error}; write it as a list") from None
 
 
 def _import_path(path: Path | None) -> tuple[str, ...]:

@@ -1,20 +1,37 @@
 """A scenario: the stack to run, the faults to inject, and what must hold."""
 
 import re
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from faulty_envs.errors import ConfigError
-from faulty_envs.spec import Count, Family, FaultSpec, PlannedFault, Seed
+from faulty_envs.kinds import Family
+from faulty_envs.spec import Count, FaultSpec, PlannedFault, Seed
 
 MAX_WORKERS = 256
+SCRIPT_TARGET = "command"
+#: A script's defaults: whatever envs it makes, and as many steps as it likes.
+ANY_ENV, UNLIMITED = "*", 10**15
 _CRASHING_CARTPOLES = r"(faulty_envs:)?faulty_envs/CartPoleCrashing-v1|faulty_envs:(MultiAgent)?CartPoleCrashing"
 Deadline = Annotated[float, Meta(gt=0, le=10**6)]
 
 
 class ScenarioError(ValueError):
     """Bad input. The message names the file, the key and the cause."""
+
+
+class Unsupported(ScenarioError):
+    """A valid scenario that its target cannot run."""
+
+    def __init__(self, source: str, key: str, cause: str) -> None:
+        super().__init__(source, key, cause)
+        self.source, self.key, self.cause = source, key, cause
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.source, self.key, self.cause)))
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -42,6 +59,7 @@ class Expect(Section, frozen=True):
     ] = None
     reset_budget: Annotated[int, Meta(ge=1, le=10_000, description="Evaluate N episodes, in N resets.")] | None = None
     checks: Annotated[tuple[str, ...], Meta(description="Checks that must not be 'not applicable'.")] = ()
+    allow: Annotated[tuple[str, ...], Meta(description="Checks whose failure is reported, but accepted.")] = ()
 
 
 class Scenario(Section, frozen=True):
@@ -50,8 +68,15 @@ class Scenario(Section, frozen=True):
     version: Annotated[int, Meta(ge=1, description="The format's version.")] = 1
     name: Annotated[str, Meta(description="Default: the file's name.")] = "scenario"
     tags: Annotated[tuple[str, ...], Meta(description="They become pytest markers.")] = ()
+    trial: Annotated[Literal["faults", "preempt", "audit"], Meta(description="The question to answer.")] = "faults"
     target: Annotated[str, Meta(description="reference, rllib, sb3, gymnasium, command or module:attr.")] = "reference"
     command: Annotated[tuple[str, ...], Meta(description="The script, for target: command.")] = ()
+    resume_command: Annotated[tuple[str, ...], Meta(description="For trial: preempt. Default: the command.")] = ()
+    scratch: Annotated[bool, Meta(description="Run the script in a scratch copy of its folder.")] = False
+    twin: Annotated[bool, Meta(description="Run again, with other faults or none, where a check needs it.")] = True
+    start_method: Annotated[
+        Literal["fork", "forkserver", "spawn"] | None, Meta(description="Forced on the script's multiprocessing.")
+    ] = None
     algorithm: Annotated[str | None, Meta(description="ppo, appo or none. Default: the target's first.")] = None
     env: Annotated[str, Meta(description="A Gymnasium id, a registered name or module:attr.")] = "CartPole-v1"
     env_config: Annotated[dict[str, Any], Meta(description="Passed to the env's creator.")] = field(
@@ -72,11 +97,10 @@ class Scenario(Section, frozen=True):
         for index, tag in enumerate(self.tags):
             if not re.fullmatch(r"[^\W_][\w.-]*", tag) or tag in ("parametrize", "skipif", "timeout", "usefixtures"):
                 raise ConfigError(f"tags[{index}]", f"{tag!r} cannot be a pytest marker; use letters, digits and _")
-        if self.target == "command" and not self.command:
-            raise ConfigError("command", "target: command needs one; give it here, or after `--`")
+        self._check_script_keys()
         if self.env != self.plain_env and self.env_config:
             raise ConfigError("env_config", f"{self.env} takes its keys from `faults` and `num_agents`; move them")
-        if self.expect.min_return is not None and not self.budget.env_steps:
+        if self.expect.min_return is not None and not (self.budget.env_steps or self.is_script):
             raise ConfigError("expect.min_return", "cannot be learnt when budget.env_steps is 0")
         for key in ("crash_on_worker_indices", "stall_on_worker_indices"):
             chosen = getattr(self.faults, key)
@@ -88,19 +112,37 @@ class Scenario(Section, frozen=True):
             except ConfigError as error:
                 raise error.under(f"faults.plan[{index}]") from None
 
+    def _check_script_keys(self) -> None:
+        if self.is_script and not self.command:
+            raise ConfigError("command", "target: command needs one; give it here, or after `--`")
+        if self.resume_command and self.trial != "preempt":
+            raise ConfigError("resume_command", "is read only by trial: preempt")
+        given = {"trial": self.trial != "faults", "scratch": self.scratch, "start_method": self.start_method}
+        for key in (key for key, value in given.items() if value and not self.is_script):
+            raise ConfigError(key, f"needs a script, not target {self.target}; give a `command`")
+
+    @property
+    def is_script(self) -> bool:
+        return self.target == SCRIPT_TARGET
+
+    @property
+    def step_limit(self) -> int | None:
+        """Where a script is stopped."""
+        return self.budget.env_steps if 0 < self.budget.env_steps < UNLIMITED else None
+
     def _has_worker(self, worker: int) -> bool:
         # A script makes as many envs as it likes.
-        return worker >= 1 and (worker <= self.workers or self.target == "command")
+        return worker >= 1 and (worker <= self.workers or self.is_script)
 
     def _numbering(self) -> str:
-        return "workers count from 1" + ("" if self.target == "command" else f" to {self.workers}")
+        return "workers count from 1" + ("" if self.is_script else f" to {self.workers}")
 
     def _check_aim(self, fault: PlannedFault) -> None:
         if fault.worker is not None and not self._has_worker(fault.worker) and (fault.worker, fault.at) != (0, "idle"):
             raise ConfigError("worker", f"no such worker as {fault.worker}: {self._numbering()}")
         if fault.sub_env >= self.envs_per_worker:
             raise ConfigError("sub_env", f"sub-envs count from 0 to {self.envs_per_worker - 1}, not {fault.sub_env}")
-        if fault.agent >= self.num_agents:
+        if fault.agent >= self.num_agents and not self.is_script:  # a script's env has as many as it has
             raise ConfigError("agent", f"agents count from 0 to {self.num_agents - 1}, not {fault.agent}")
 
     @property
@@ -109,8 +151,18 @@ class Scenario(Section, frozen=True):
         return "CartPole-v1" if re.fullmatch(_CRASHING_CARTPOLES, self.env) else self.env
 
     @property
+    def seeded_faults(self) -> FaultSpec:
+        return self.faults if self.faults.seed is not None else _seeded(self.faults, self.seed)
+
+    @property
     def kills_driver(self) -> bool:
         return any(fault.worker == 0 for fault in self.faults.plan)
+
+
+@lru_cache(maxsize=8)
+def _seeded(faults: FaultSpec, seed: int) -> FaultSpec:
+    """Kept, because a long plan is checked anew in each copy."""
+    return replace(faults, seed=seed)
 
 
 class Job(Struct, frozen=True, kw_only=True):

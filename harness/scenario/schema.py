@@ -11,6 +11,7 @@ def json_schema() -> dict[str, Any]:
     """The tidy spelling of each key. The reader is more lenient, and also checks keys against each other."""
     definitions = msgspec.json.schema(Scenario)["$defs"]
     root = definitions.pop("Scenario")
-    command = root["properties"]["command"]
-    root["properties"]["command"] = {"description": command.pop("description"), "anyOf": [command, {"type": "string"}]}
+    for key in ("command", "resume_command"):
+        words = root["properties"][key]
+        root["properties"][key] = {"description": words.pop("description"), "anyOf": [words, {"type": "string"}]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root, "$defs": definitions}

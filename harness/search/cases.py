@@ -5,8 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from faulty_envs.kinds import KINDS
 from harness.scenario.loading import Source, changed, load_one
-from harness.scenario.model import Job
+from harness.scenario.model import SCRIPT_TARGET, UNLIMITED, Job
 from harness.targets import NEVER_RESTART
 
 _BUDGET = {"env_steps": 1500, "seconds": 40, "heal_seconds": 15, "fail_seconds": 5, "close_seconds": 5}
@@ -25,7 +26,7 @@ _QUICK: dict[str, dict[str, Any]] = {
         },
         "budget": {"env_steps": 1200, "seconds": 120, "heal_seconds": 40, "fail_seconds": 30, "close_seconds": 20},
     },
-    "command": {"budget": _BUDGET | {"seconds": 120, "fail_seconds": 15}},
+    SCRIPT_TARGET: {"budget": _BUDGET | {"env_steps": UNLIMITED, "seconds": 120, "fail_seconds": 15}},
 }
 
 
@@ -42,6 +43,6 @@ def base_job(scenario: Source | None, target: str | None, command: Sequence[str]
 
 def with_faults(base: Job, name: str, plan: Sequence[dict[str, Any]]) -> Job:
     """Even a stack that never restarts a worker must outlast a short stall, and finish before it closes."""
-    harmless = all(entry["kind"] == "stall" or entry["at"] == "close" or entry.get("worker") == 0 for entry in plan)
+    harmless = all(KINDS[entry["kind"]].passes or entry["at"] == "close" or entry.get("worker") == 0 for entry in plan)
     expect = replace(base.scenario.expect, outcome="recovers") if harmless else base.scenario.expect
     return changed(base, name=name, faults={"plan": plan}, expect=expect)

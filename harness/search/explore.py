@@ -16,7 +16,7 @@ from harness.history.verdict import Verdict, decisive
 from harness.runner.parallel import side_by_side
 from harness.runner.supervisor import Watcher
 from harness.scenario.loading import changed
-from harness.scenario.model import Job, ScenarioError
+from harness.scenario.model import Job, Unsupported
 from harness.search.cases import with_faults
 from harness.search.plans import FRAGMENT, PlanSpace
 from harness.search.shrink import Shrunk, shrink
@@ -106,8 +106,8 @@ class Exploration:
     def _try(self, job: Job, watcher: Watcher) -> RunResult | None:
         try:
             return run_job(job, self.folder, watcher=watcher)
-        except ScenarioError as error:
-            if not (key := re.search(r": faults\.plan\[\d+\]\.(at|worker|during): ", str(error))):
+        except Unsupported as error:
+            if not (key := re.fullmatch(r"faults\.plan\[\d+\]\.(at|worker|during)", error.key)):
                 raise
             self._refused |= {key[1]}
             return None

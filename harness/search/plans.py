@@ -6,7 +6,8 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from faulty_envs.convert import convert
-from faulty_envs.spec import ENDS_LIFE, FAMILY, Kind, Positive, Site, sites_for
+from faulty_envs.kinds import KINDS, Kind, Site
+from faulty_envs.spec import Positive
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -15,6 +16,7 @@ Plan = list[dict[str, Any]]
 
 #: The steps that each worker is taken to give in an iteration. Faults crowd around it, where a fragment ends.
 FRAGMENT = 256
+_IN_AN_ENV = tuple(name for name, kind in KINDS.items() if kind.env_sites)
 
 
 def fault_plans(workers: int = 3, *, kinds: Collection[str] | None = None) -> "SearchStrategy[Plan]":
@@ -24,7 +26,7 @@ def fault_plans(workers: int = 3, *, kinds: Collection[str] | None = None) -> "S
     """
     from hypothesis import strategies
 
-    chosen = tuple(FAMILY) if kinds is None else convert(kinds, tuple[Kind, ...], "kinds")
+    chosen = _IN_AN_ENV if kinds is None else convert(kinds, tuple[Kind, ...], "kinds")
     if not chosen:
         raise ValueError("kinds: is empty; leave it out for all")
     space = PlanSpace(convert(workers, Positive, "workers"), kinds=chosen, without=frozenset({"at"}))
@@ -36,7 +38,7 @@ class PlanSpace:
     workers: int
     envs_per_worker: int = 1
     num_agents: int = 1
-    kinds: tuple[Kind, ...] = tuple(FAMILY)
+    kinds: tuple[Kind, ...] = _IN_AN_ENV
     without: frozenset[str] = frozenset()  # keys of an idle fault that the target refuses: at, worker, during
     rebuilds_envs: bool = False  # an exception costs only the env
     survives: bool = True  # if not, nothing after the first blow can fire
@@ -66,7 +68,7 @@ class _Drawing:
         self._iteration, self._closed = 0, False
 
     def kinds(self, site: Site) -> list[Kind]:
-        return [kind for kind in self._space.kinds if site in sites_for(kind)]
+        return [kind for kind in self._space.kinds if site in KINDS[kind].sites]
 
     def one_worker(self) -> None:
         self._add([self._worker()], self._random.choice(["step", "step", "reset", "init"]))
@@ -111,14 +113,14 @@ class _Drawing:
         elif site == "reset" and not first_call:
             n = random.randint(1, 2)
         place = {"sub_env": random.randrange(space.envs_per_worker), "agent": random.randrange(space.num_agents)}
-        extra = {key: value for key, value in place.items() if value} | ({"seconds": 0.2} if kind == "stall" else {})
+        extra = {key: value for key, value in place.items() if value} | ({"seconds": 0.2} if KINDS[kind].passes else {})
         for worker in workers:
             own = max(n, 1) + (self._steps[worker] if site == "step" and worker in self._taken else 0)
             self.plan.append(
                 {"kind": kind, "at": site, "worker": worker, "life": self._lives[worker], "n": own, **extra}
             )
             self._steps[worker] += (own if site == "step" else 30 * own) * space.envs_per_worker
-            if kind in ENDS_LIFE or (kind != "stall" and not space.rebuilds_envs):
+            if KINDS[kind].ends_life or not (KINDS[kind].passes or space.rebuilds_envs):
                 self._lives[worker] += 1
                 self._taken.discard(worker)
             else:

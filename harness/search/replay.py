@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from faulty_envs.kinds import KINDS
 from faulty_envs.spec import FaultSpec, PlannedFault
 from harness.history.events import Fault
 from harness.history.model import History
@@ -34,7 +35,7 @@ class Recording:
 
     def exact_job(self) -> Job:
         """A run that lacked faults is repeated as it was: an exact plan of too few would turn it into a pass."""
-        if not self.faults or self.result.verdict is Verdict.INCONCLUSIVE:
+        if not self.faults or self.job.scenario.trial != "faults" or self.result.verdict is Verdict.INCONCLUSIVE:
             return self.job
         return with_plan(self.job, [fault.entry for fault in self.faults])
 
@@ -48,7 +49,7 @@ def with_plan(job: Job, plan: Sequence[PlannedFault]) -> Job:
     """`job` with these faults alone. Start-up delays stay."""
     old = job.scenario.faults
     delays = {key: getattr(old, key) for key in ("init_time_s", "init_time_s_min", "init_time_s_max", "seed")}
-    stall = old.stall_time_sec if any(entry.kind == "stall" and entry.seconds is None for entry in plan) else None
+    stall = old.stall_time_sec if any(KINDS[entry.kind].passes and entry.seconds is None for entry in plan) else None
     faults = {"plan": list(plan), "stall_time_sec": stall, **delays}
     return changed(
         job, faults=faults if plan else FaultSpec(**delays), expect=replace(job.scenario.expect, min_faults=None)

@@ -13,7 +13,6 @@ from msgspec import Struct
 
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
-from faulty_envs.spec import FAMILY
 from harness.checks.common import hits
 from harness.history.events import Fault, Iteration, TimedOut
 from harness.history.model import History
@@ -80,7 +79,7 @@ def record_of(run: Path, twin: bool) -> Record:
     outcome: Outcome = "passed" if result.verdict is Verdict.PASS else "inconclusive"
     if failed:
         outcome = "timed_out" if history.of(TimedOut) else "missed_return" if failed == {"learns"} else "failed"
-    crashes = (fault for fault in hits(history) if FAMILY[fault.kind] == "crash")
+    crashes = (fault for fault in hits(history) if fault.nature.family == "crash")
     delays = [step.t - fault.t for fault in crashes if (step := history.recovery(fault))]
     episodes = [(steps, value) for steps, value in _episodes(history) if math.isfinite(value)]
     learns = _returns_show_learning(history)

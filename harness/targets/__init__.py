@@ -7,7 +7,7 @@ from faulty_envs.convert import suggest
 from faulty_envs.errors import ConfigError
 from harness.registry.errors import RegistryError
 from harness.registry.references import load_reference
-from harness.scenario.model import Scenario
+from harness.scenario.model import SCRIPT_TARGET, Scenario
 from harness.targets.base import Target
 
 ENTRY_POINTS = "rl_harness.targets"
@@ -26,7 +26,6 @@ BUILT_IN = {
     "rllib": _BuiltIn("harness.targets.rllib:RLlib", ("torch",), needs=("ray", "tree")),
     "sb3": _BuiltIn("harness.targets.sb3:SB3", ("stable_baselines3", "torch._dynamo"), needs=("stable_baselines3",)),
     "gymnasium": _BuiltIn("harness.targets.gymnasium:Gymnasium"),
-    "command": _BuiltIn("harness.targets.command:Command"),
 }
 
 
@@ -58,5 +57,8 @@ def _reference(name: str) -> str:
 
     offered = {point.name.lower(): f"{point.module}:{point.attr}" for point in entry_points(group=ENTRY_POINTS)}
     if name not in offered:
-        raise ConfigError("target", f"{name!r} is not a target or 'module:attr'; {suggest(name, BUILT_IN | offered)}")
+        raise ConfigError(
+            "target",
+            f"{name!r} is not a target or 'module:attr'; {suggest(name, [*BUILT_IN, SCRIPT_TARGET, *offered])}",
+        )
     return offered[name]

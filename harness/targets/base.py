@@ -17,10 +17,6 @@ class Progress(NamedTuple):
     restarts: int | None = None  # in all, by the stack's own count
 
 
-class ScriptFailed(Exception):
-    """The user's script ended badly. Its output says why, so no traceback of ours is reported."""
-
-
 class Target:
     """An adapter. The harness builds it in a supervised process, and calls `start`, `train` in a loop, and `close`.
 
@@ -33,8 +29,6 @@ class Target:
     witnesses: ClassVar[tuple[Witness, ...]] = ()
     #: The number that the stack's own messages give to worker 1.
     first_worker: ClassVar[int] = 1
-    # A script's one `train` runs to its end, with no iterations and no heal phase.
-    _script: ClassVar[bool] = False
 
     class Options(Section, frozen=True):
         """The scenario's `options`. Subclass it, with typed fields that have defaults."""

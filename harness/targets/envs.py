@@ -1,26 +1,23 @@
 """The scenario's envs, for any process of a run. Being plain functions, they cross every process boundary."""
 
-import math
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Any, SupportsFloat
+from typing import Any
 
 import gymnasium
-import msgspec
 from pettingzoo import ParallelEnv
-from pettingzoo.utils.wrappers import BaseParallelWrapper
 
 from faulty_envs import journal
 from faulty_envs.lives import OBSERVED
 from faulty_envs.multi_agent import FaultyAgents, IndependentAgents
-from faulty_envs.spec import FaultSpec
+from faulty_envs.score import Score
 from faulty_envs.wrapper import FaultyEnv
-from harness.history.events import EvalEpisode, EvalReset, record
 from harness.history.run_dir import read_job
 from harness.registry import default_registry
 from harness.registry.env_context import EnvContext
 from harness.scenario.model import Scenario
+from harness.targets.scored_envs import EvaluationScore, Scored, ScoredAgents
 
 
 def make_env(worker: int, sub_env: int = 0) -> Any:
@@ -32,19 +29,18 @@ def make_env(worker: int, sub_env: int = 0) -> Any:
     env = _plain(scenario, worker, sub_env)
     if worker == 0:
         return env
-    wrapper = FaultyAgents if isinstance(env, ParallelEnv) else FaultyEnv
-    return wrapper(env, seeded_faults(scenario), worker, sub_env)
+    if isinstance(env, ParallelEnv):
+        return FaultyAgents(
+            ScoredAgents(env, Score(worker, scenario.num_agents)), scenario.seeded_faults, worker, sub_env
+        )
+    return FaultyEnv(Scored(env, Score(worker)), scenario.seeded_faults, worker, sub_env)
 
 
 def make_eval_env() -> Any:
     """An env with no faults or delays, which records its resets and returns."""
-    env = _plain(current_scenario(), 0, 0)
-    return _ScoredAgents(env) if isinstance(env, ParallelEnv) else _Scored(env)
-
-
-def seeded_faults(scenario: Scenario) -> FaultSpec:
-    faults = scenario.faults
-    return faults if faults.seed is not None else msgspec.structs.replace(faults, seed=scenario.seed)
+    scenario = current_scenario()
+    scored = ScoredAgents if isinstance(env := _plain(scenario, 0, 0), ParallelEnv) else Scored
+    return scored(env, EvaluationScore(0, scenario.num_agents))
 
 
 def current_scenario() -> Scenario:
@@ -75,39 +71,3 @@ def _plain(scenario: Scenario, worker: int, sub_env: int) -> Any:
         return IndependentAgents([env, *others]) if others else env
     finally:
         OBSERVED.reset(token)
-
-
-def _record_episode(agent: int, total: float) -> None:
-    record(EvalEpisode(agent=agent, total=total if math.isfinite(total) else None))
-
-
-class _Scored(gymnasium.Wrapper[Any, Any, Any, Any]):
-    _total = 0.0
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        record(EvalReset())
-        self._total = 0.0
-        return self.env.reset(seed=seed, options=options)
-
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        result = self.env.step(action)
-        self._total += float(result[1])
-        if result[2] or result[3]:
-            _record_episode(0, self._total)
-        return result
-
-
-class _ScoredAgents(BaseParallelWrapper):  # type: ignore[misc]
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        record(EvalReset())
-        self._totals = dict.fromkeys(self.env.possible_agents, 0.0)
-        return self.env.reset(seed=seed, options=options)
-
-    def step(self, actions: dict[Any, Any]) -> Any:
-        result = self.env.step(actions)
-        for agent, reward in result[1].items():
-            self._totals[agent] += float(reward)
-        if not self.env.agents:
-            for index, total in enumerate(self._totals.values()):
-                _record_episode(index, total)
-        return result

@@ -4,20 +4,25 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from faulty_envs.journal import JOURNALS
-from harness import targets
+from faulty_envs.convert import suggest
+from harness.checks import BY_TRIAL
 from harness.history import run_dir
-from harness.history.events import Refused
 from harness.history.verdict import Verdict
 from harness.registry import FolderStore, Registry, default_registry
 from harness.runner import folders
-from harness.runner.supervisor import Supervisor, Watcher
+from harness.runner.supervisor import Watcher
 from harness.scenario.loading import Source, load_one
-from harness.scenario.model import Job, ScenarioError
-from harness.system.time_limit import within_limit
+from harness.scenario.model import Job, ScenarioError, Unsupported
+from harness.trials import faults
 from harness.trials.result import RunResult, as_data, judge
+
+#: Each makes the runs that its question needs, in the given run directory.
+TRIALS: dict[str, Callable[[Job, Path, Watcher | None, bool], None]] = {
+    "faults": faults.conduct,
+}
 
 
 def run(
@@ -32,31 +37,39 @@ def run(
 
 def run_job(job: Job, out: Path | None = None, *, watcher: Watcher | None = None, warm: bool = True) -> RunResult:
     """With `warm`, slow imports are kept for this process's next run. Without, they overlap the workers' start."""
-    scenario, passed = job.scenario, False
+    _check_names(job)
+    passed = False
     folder = _create(job, out or folders.default_parent())
     try:
-        seconds = within_limit(scenario.budget.seconds)
-        Supervisor(scenario, folder, watcher).run(seconds, targets.slow_imports(scenario) if warm else [])
-        history = run_dir.read_history(folder)
-        if refused := history.last(Refused):
-            shutil.rmtree(folder, ignore_errors=True)
-            raise ScenarioError(f"{job.source}: {refused.error}")
-        result = judge(folder, history)
+        TRIALS[job.scenario.trial](job, folder, watcher, warm)
+        result = judge(folder)
         stored = json.dumps({"format": run_dir.FORMAT, **as_data(result)}, indent=2)
         (folder / run_dir.VERDICT).write_text(stored + "\n", encoding="utf-8")
         passed = result.verdict is Verdict.PASS
         return result
+    except Unsupported:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
     finally:
         if out is None and folder.exists():
             folders.mark_disposable(folder, passed)
             folders.prune(folder.parent)
 
 
+def _check_names(job: Job) -> None:
+    known = BY_TRIAL[job.scenario.trial]
+    for key in ("checks", "allow"):
+        for index, name in enumerate(getattr(job.scenario.expect, key)):
+            if name not in known:
+                raise Unsupported(
+                    job.source, f"expect.{key}[{index}]", f"{name!r} is not a check; {suggest(name, known)}"
+                )
+
+
 def _create(job: Job, parent: Path) -> Path:
     try:
         folder = folders.new_folder(parent, f"{folders.safe_name(job.scenario.name)}-{job.scenario.seed}")
-        (folder / JOURNALS).mkdir()
-        (folder / run_dir.MANIFEST).write_bytes(run_dir.manifest(job))
+        folders.furnish(folder, job)
     except OSError as error:
         raise ScenarioError(f"{parent}: cannot make a run directory there: {error.strerror}") from None
     _share_registrations(job, FolderStore(folder / run_dir.REGISTRY))
@@ -68,7 +81,7 @@ def _share_registrations(job: Job, store: FolderStore) -> None:
     name = job.scenario.plain_env
     gymnasium = sys.modules.get("gymnasium")
     spec = gymnasium.registry.get(name) if gymnasium else None
-    if spec and not str(spec.entry_point).startswith("gymnasium.") and job.scenario.target != "command":
+    if spec and not str(spec.entry_point).startswith("gymnasium.") and not job.scenario.is_script:
         Registry(store).register_env(name, lambda config: __import__("gymnasium").make(spec, **config))
     if job.registry:
         Registry(FolderStore(job.registry)).copy_to(store)

@@ -1,14 +1,16 @@
 from collections import Counter
 
 from harness.checks.common import counted, ended_by, nothing_restored, out_of_scope, reborn
+from harness.checks.evidence import needs
 from harness.history.events import Callback, Iteration, Restored
 from harness.history.model import History, Life
 from harness.history.verdict import Finding, failed, passed
 
 
+@needs(Callback)
 def callbacks_match_restorations(history: History) -> Finding:
     """Every restoration fires the callback once, for that worker, and every later life that sampled has one."""
-    if skipped := out_of_scope(history, "callbacks", "a callback for recreated workers"):
+    if skipped := out_of_scope(history):
         return skipped
     keeps_history = "restorations" in history.target.witnesses
     called, lives = history.count_by_worker(Callback), reborn(history)

@@ -1,36 +1,90 @@
 from bisect import bisect_left
-from collections import defaultdict
 
-from faulty_envs.spec import FAMILY
-from harness.checks.common import counted, hits, messages
-from harness.checks.faults.fails_fast import CAUSES
+from harness.checks.common import counted, hits
+from harness.checks.endings import failure
+from harness.checks.said import Usual, beyond, messages
 from harness.history import events as ev
+from harness.history import twins
 from harness.history.model import History
-from harness.history.verdict import Finding, failed, not_applicable, passed
+from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
 
 
 def corruption_reported(history: History) -> Finding:
     """Corrupt data is reported, and is not among the steps that reach the learner."""
-    faults = [fault for fault in hits(history) if FAMILY[fault.kind] == "corrupt"]
+    faults = _corruptions(history)
     if not faults:
         return not_applicable("no data was corrupted")
-    errors = [event.error for event in history.of(ev.Failed)]
-    said = messages("\n".join([*errors, history.output]))
-    reports = defaultdict(list)
-    for report in history.of(ev.WorkerFailed):
-        reports[report.worker].append(report)
-    in_output = {kind for kind in {fault.kind for fault in faults} if CAUSES[kind].search(said)}
     for fault in faults:
         if _delivered(history, fault):
             return failed(f"corrupt data reached the learner: {fault}", worker=fault.worker, seconds=fault.t)
-        own = reports[fault.worker]
-        later = own[bisect_left(own, fault.t, key=lambda report: report.t) :]
-        if fault.kind in in_output or any(CAUSES[fault.kind].search(messages(report.error)) for report in later):
-            continue
-        if not _overtaken(history, fault):
-            how = "was not named by the error" if errors else "passed in silence"
+    typed = _TypedReports(history)
+    unreported = [fault for fault in faults if not typed.cover(fault) and not _overtaken(history, fault)]
+    # One report serves for all the values of a kind, since a warning is often given only once.
+    first_of_kind = {fault.kind: fault for fault in reversed(unreported)}
+    reports = []
+    for fault in reversed(first_of_kind.values()):
+        lines = _printed_for(history, fault)
+        if lines is None:
+            return inconclusive("a twin with no corrupt data did not get as far, so nothing can be compared")
+        if not lines:
+            how = "was not named by the error" if failure(history) else "passed in silence"
             return failed(f"corrupt data {how}: {fault}", worker=fault.worker, seconds=fault.t)
-    return passed(f"{counted(len(faults), 'corrupt value')}, none in silence")
+        reports.append(f"{fault.kind}: {lines[0][:200]}")
+    return passed(f"{counted(len(faults), 'corrupt value')}, none in silence", *reports)
+
+
+def _corruptions(history: History) -> list[ev.Fault]:
+    return [fault for fault in hits(history) if fault.nature.spoil]
+
+
+class _TypedReports:
+    """What an adapter recorded or raised. A report belongs to the last fault before it."""
+
+    def __init__(self, history: History) -> None:
+        self._covered: set[int] = set()
+        blows = [fault for fault in hits(history) if not fault.nature.passes]
+        by_worker: dict[int, list[ev.Fault]] = {}
+        for fault in blows:
+            by_worker.setdefault(fault.worker, []).append(fault)
+        for report in history.of(ev.WorkerFailed):
+            own = by_worker.get(report.worker, [])
+            last = bisect_left(own, report.t, key=lambda fault: fault.t) - 1
+            # Several values may be corrupted before the worker gets to speak, and it may speak late.
+            while last >= 0 and id(own[last]) not in self._covered:
+                self._covered.add(id(own[last]))
+                if not own[last].nature.spoil:
+                    break
+                last -= 1
+        ended = failure(history)
+        if ended and ended.report and all(fault.nature.spoil for fault in blows):
+            self._covered.update(id(fault) for fault in blows if fault.t <= ended.t)
+
+    def cover(self, fault: ev.Fault) -> bool:
+        return id(fault) in self._covered
+
+
+def _printed_for(history: History, fault: ev.Fault) -> list[str] | None:
+    """Lines that follow the fault, and that a twin without it lacks. None if the twin gives no comparison."""
+    first = _corruptions(history)[0]
+    if not any(messages(history.output.lines(fault.printed))):
+        return []
+    plain = twins.plain_start(history) if failure(history) else history.twin(twins.PLAIN)
+    if not plain.of(ev.Stepped):
+        return None
+    clean = len(_corruptions(history)) == len(history.of(ev.Fault))
+    usual = Usual(plain.output.lines(), history.output.lines(0, first.printed) if clean else ())
+
+    def news(run: History, start: int = 0, end: int | None = None) -> list[str]:
+        return list(filter(usual.lacks, messages(run.output.lines(start, end))))
+
+    def beyond_crashes(run: History) -> list[str]:
+        return news(run) if clean else beyond(news(run), news(history.twin(twins.UNCORRUPTED)))
+
+    if not news(history, fault.printed):
+        return []
+    if all(other.kind == fault.kind for other in _corruptions(history)):
+        return beyond_crashes(history)
+    return beyond_crashes(history.twin(twins.only(fault.kind)))
 
 
 def _delivered(history: History, fault: ev.Fault) -> bool:
@@ -47,12 +101,14 @@ def _overtaken(history: History, fault: ev.Fault) -> bool:
     life = history.lives.get((fault.worker, fault.life))
     if life is None:
         return False
-    others = [other for other in hits(history) if other is not fault and other.kind != "stall"]
-    if history.of(ev.Failed) and others:
+    went_on = any(step.t > fault.t and step.sub_env == fault.sub_env for step in life.stepped)
+    others = [other for other in hits(history) if other is not fault and not other.nature.passes]
+    if history.target.script:
+        others = [other for other in others if not other.nature.spoil]
+    if failure(history) and others and not went_on:
         return True
     reported = {"steps"} & set(history.target.witnesses)
     used = any(delivered.t > fault.t for delivered in history.deliveries.get(life, []))
-    went_on = any(step.t > fault.t and step.sub_env == fault.sub_env for step in life.stepped)
     cut_short = any(other.t >= fault.t and (other.worker, other.life) == (life.worker, fault.life) for other in others)
     driver_died = life.driver < len(history.of(ev.Started))
     return (cut_short or driver_died) and not (went_on and (used or not reported))

@@ -1,93 +1,80 @@
-import re
-
-from faulty_envs.spec import Kind
-from harness.checks.common import hits, last_line, messages, timed_out
+from harness.checks.common import hits, timed_out
+from harness.checks.endings import Failure, failure, finished, hit_the_top, main_thread_end
+from harness.checks.faults.causes import names_cause, names_worker
+from harness.checks.said import error_line
 from harness.history import events as ev
 from harness.history.model import History
+from harness.history.twins import first_blow
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
-from harness.system.processes import exit_status
 
-_DIED = r"\bdied\b|\bdead\b|\bcrashed\b|\bterminated\b|\bexited\b|exit ?(code|status)"
-_SILENT = r"time[d ]* ?out|\bsilent\b|unresponsive|not respond|\bhung\b|\bstall|\bstuck\b|\bfrozen\b"
-_NOT_FINITE = r"\bnans?\b|finite"
-#: The words in which an error can name each cause. A bare EOFError has none of them.
-CAUSES: dict[Kind, re.Pattern[str]] = {
-    kind: re.compile(pattern, re.IGNORECASE)
-    for kind, pattern in dict[Kind, str](
-        {
-            "raise": "EnvError|simulated crash",
-            "unpicklable": "EnvError|simulated crash",
-            "exit": _DIED,
-            "kill": rf"{_DIED}|\bkilled\b|sigkill",
-            "segfault": rf"{_DIED}|sigsegv|segmentation|segfault|access violation",
-            "stall": _SILENT,
-            "hang": _SILENT,
-            "freeze": _SILENT,
-            "nan_obs": _NOT_FINITE,
-            "nan_reward": _NOT_FINITE,
-            "bad_shape": r"shape|dimension|broadcast",
-        }
-    ).items()
-}
+# An exit that takes longer than this after the error is worth a mention.
+_SLOW_EXIT_SECONDS = 3.0
 
 
 def fails_fast(history: History) -> Finding:
-    """The run ends soon after the fault, with words that name the cause and the worker, and leaves nothing."""
+    """The run ends soon after the fault, with an error that names the cause and the worker, and leaves nothing."""
     scenario, late = history.scenario, history.last(ev.TimedOut)
     if scenario.expect.outcome != "fails_fast":
         return not_applicable("the scenario expects the run to recover")
-    faults, error = hits(history), history.last(ev.Failed)
+    faults, error = hits(history), failure(history)
     if not faults:
-        if history.of(ev.Fault):
-            return not_applicable("a fault at close asks only for a clean shutdown")
-        if late:
-            return timed_out(late)
-        if error:
-            return failed(f"the run failed before any fault, with {last_line(error.error)}", error.error)
-        return inconclusive("no fault fired, so there was nothing to fail on")
-    first = next((fault for fault in faults if fault.kind != "stall"), faults[-1])
+        return _without_a_blow(history, error)
+    first = first_blow(history)
     after, worker = f"after: {first}", first.worker
-    if not error and history.of(ev.Closing):
+    if not error and finished(history):
         return failed("silent: the run went on to its end with no error", after, worker=worker, seconds=first.t)
     if not error and late:
+        if _gave_up_in_time(history, first, late):
+            reason = f"slow exit: the error came in time, but the run was still there {late.t - first.t:.1f} s after"
+            return failed(f"{reason} the fault, and timed out", after, worker=worker, seconds=late.t)
         return timed_out(late, after)
 
     ended = error.t if error else history.seconds
-    said = last_line(error.error) if error else "no error"
-    evidence = [after, *([error.error] if error else [])]
+    said = error.summary if error else "no error"
+    evidence = [after, *([error.detail] if error else [])]
     if ended - first.t > scenario.budget.fail_seconds + (first.seconds or 0):
         return failed(f"the error came {ended - first.t:.1f} s after the fault", *evidence, seconds=ended)
-    problems = []
-    text = messages(f"{error.error if error else ''}\n{history.output}")
-    named = [fault for fault in faults if CAUSES[fault.kind].search(text + _own_status(history, fault))]
-    if not named:
+    problems, ends_badly = [], _bad_end(history, ended - first.t)
+    named = next((fault for fault in reversed(faults) if names_cause(history, fault, error)), None)
+    worker_named = True
+    if named is None:
         problems.append(f"unclear error: {said} does not name the cause ({first.kind})")
-    elif not any(_names_worker(history, fault, text) for fault in named):
-        problems.append(f"unclear error: {said} does not name worker {worker}")
-    if late:
-        problems.append(f"{timed_out(late).reason}, so it hangs")
+    elif not ends_badly and (worker_named := names_worker(history, named)) is False:  # type: ignore[assignment]
+        problems.append(f"unclear error: {said} does not name worker {named.worker}")
+    if problems or ends_badly:
+        return failed("; ".join(problems + ends_badly), *evidence, worker=worker, seconds=ended)
+    if worker_named is None:
+        return inconclusive(f"{said} may or may not name the worker: the fault did not fire in a twin", after)
+    lingered = history.seconds - ended
+    slow = f"; the exit was slow, and took {lingered:.1f} s more" if lingered > _SLOW_EXIT_SECONDS else ""
+    return passed(f"the run ended {ended - first.t:.2f} s after the fault, with {said}{slow}")
+
+
+def _without_a_blow(history: History, error: Failure | None) -> Finding:
+    if history.of(ev.Fault):
+        return not_applicable("a fault at close asks only for a clean shutdown")
+    if late := history.last(ev.TimedOut):
+        return timed_out(late)
+    if error:
+        return failed(f"the run failed before any fault, with {error.summary}", error.detail)
+    return inconclusive("no fault fired, so there was nothing to fail on")
+
+
+def _gave_up_in_time(history: History, fault: ev.Fault, late: ev.TimedOut) -> bool:
+    """A script that printed its own error, and took no step in the second half of the wait."""
+    if not history.target.script:
+        return False
+    stepped = history.returns.counted_until(late.t) > history.returns.counted_until((fault.t + late.t) / 2)
+    own_words = main_thread_end(history) or not fault.nature.raises or hit_the_top(history, fault)
+    return not stepped and bool(own_words) and names_cause(history, fault, None)
+
+
+def _bad_end(history: History, delay: float) -> list[str]:
+    problems = []
+    if late := history.last(ev.TimedOut):
+        problems.append(f"{timed_out(late).reason}, so it hangs: a slow exit, after an error that took {delay:.2f} s")
     elif (closed := history.last(ev.Closed)) and closed.error:
-        problems.append(f"closing raised {last_line(closed.error)}")
+        problems.append(f"closing raised {error_line(closed.error)}")
     if history.of(ev.Leaked):
         problems.append("it left a process running")
-    if problems:
-        return failed("; ".join(problems), *evidence, worker=worker, seconds=ended)
-    return passed(f"the run ended {ended - first.t:.2f} s after the fault, with {said}")
-
-
-def _own_status(history: History, fault: ev.Fault) -> str:
-    """An exit status names the cause only if the process that the user started is the one that was hit."""
-    life = history.lives.get((fault.worker, fault.life))
-    return "".join(f"\n{exit_status(e.code)}" for e in history.of(ev.Exited) if life and e.pid == life.born.pid)
-
-
-def _names_worker(history: History, fault: ev.Fault, text: str) -> bool:
-    workers = len({born.worker for born in history.of(ev.Born)}) if history.target.script else history.scenario.workers
-    if workers <= 1:
-        return True
-    numbers = {fault.worker, fault.worker - 1 + history.target.first_worker}
-    words = r"(worker|runner|actor|env|environment|process|rank)s?[\s_-]*(id|idx|index)?[\s_=:#(\[-]*"
-    patterns = [rf"{words}{number}\b" for number in numbers]
-    if life := history.lives.get((fault.worker, fault.life)):
-        patterns.append(rf"\b(pid|process)\W*{life.born.pid}\b")
-    return re.search("|".join(patterns), text, re.IGNORECASE) is not None
+    return problems

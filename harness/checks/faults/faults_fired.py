@@ -1,19 +1,21 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from faulty_envs.spec import FAMILY
+from faulty_envs.kinds import KINDS
 from harness.checks.common import counted
+from harness.checks.evidence import gives
 from harness.history.events import Born, Fault
 from harness.history.model import History
+from harness.history.probe_events import ProcessEnded, ScriptBegan
 from harness.history.verdict import Finding, inconclusive, not_applicable, passed
-from harness.scenario.model import Scenario
+from harness.scenario.model import ANY_ENV, Scenario
 
 
 def faults_fired(history: History) -> Finding:
     """The faults that the scenario asks for really happened."""
     fired = history.of(Fault)
     if history.target.script and not history.of(Born) and not fired:
-        return inconclusive(f"no fault fired: the script never made and reset {history.scenario.env} through Gymnasium")
+        return inconclusive(f"no fault fired: {_why_unseen(history)}")
     if missing := still_missing(history.scenario, fired):
         opening = "too few faults fired" if fired else "the fault never fired"
         return inconclusive(f"{opening}: {missing[0]}", *missing[1:20])
@@ -23,20 +25,29 @@ def faults_fired(history: History) -> Finding:
     return passed(f"{counted(len(fired), 'fault')} fired: {kinds}")
 
 
+def _why_unseen(history: History) -> str:
+    env = history.scenario.env
+    if gives(history, ProcessEnded) and not history.of(ScriptBegan):
+        return "the probes never attached; the command must start a Python that reads PYTHONPATH, so no -I, -E or -S"
+    if env == ANY_ENV:
+        return "the script never made and reset a Gymnasium or PettingZoo env; name any other as `env: module:Class`"
+    return f"the script never made and reset {env}; leave `env` out to use the envs that it does make"
+
+
 def still_missing(scenario: Scenario, fired: Sequence[Fault], *, before_close: bool = False) -> list[str]:
     """What has yet to fire. With `before_close`, the planned `close` faults count as sure to come."""
     spec, wanted = scenario.faults, scenario.expect.min_faults
     entries = {fault.entry for fault in fired}
-    families = Counter(FAMILY[fault.kind] for fault in fired)
+    families = Counter(fault.nature.family for fault in fired)
     missing = []
     for index, entry in enumerate(spec.plan):
         if index not in entries and before_close and entry.at == "close":
-            families[FAMILY[entry.kind]] += scenario.workers if entry.worker is None else 1
+            families[KINDS[entry.kind].family] += scenario.workers if entry.worker is None else 1
         elif index not in entries:
             who = "any worker" if entry.worker is None else f"worker {entry.worker}, life {entry.life}"
             missing.append(f"plan[{index}] ({entry.kind} at {entry.at} {entry.n}, {who}) did not fire")
     if wanted is None:
-        wanted = dict.fromkeys(sorted(FAMILY[kind] for kind in spec.kinds), 1)
+        wanted = dict.fromkeys(sorted(KINDS[kind].family for kind in spec.kinds), 1)
     if isinstance(wanted, dict):
         missing += [f"{families[f]} of {n} {f} faults" for f, n in wanted.items() if families[f] < n]
     elif families.total() < wanted:

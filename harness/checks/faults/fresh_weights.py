@@ -1,14 +1,16 @@
 from bisect import bisect_right
 
 from harness.checks.common import counted, ended_by, nothing_restored, out_of_scope, reborn
+from harness.checks.evidence import needs
 from harness.history.events import Published, Restored
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, passed
 
 
+@needs(Published)
 def fresh_weights(history: History) -> Finding:
     """A reborn worker samples with weights no older than those published when it was replaced."""
-    if skipped := out_of_scope(history, "weights", "which weights its workers use"):
+    if skipped := out_of_scope(history):
         return skipped
     lives, published = reborn(history), history.of(Published)
     if not lives:

@@ -1,10 +1,13 @@
+from harness.checks.endings import finished
+from harness.checks.evidence import first_with_evidence, needs
 from harness.checks.faults.faults_fired import still_missing
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
 
 
-def learns(history: History) -> Finding:
+@needs(ev.Evaluated)
+def _in_evaluation(history: History) -> Finding:
     """After the required faults, and within the step budget, every agent's greedy return reaches `min_return`."""
     scenario = history.scenario
     wanted, budget = scenario.expect.min_return, scenario.budget.env_steps
@@ -12,7 +15,7 @@ def learns(history: History) -> Finding:
         return not_applicable("the scenario sets no min_return")
     score = next((e for e in reversed(history.of(ev.Evaluated)) if e.purpose == "score"), None)
     reached = score is not None and score.eval_return is not None and score.eval_return >= wanted
-    if not reached and not history.of(ev.Healing) and not history.target.script:
+    if not reached and not history.of(ev.Healing):
         how = "timed out" if history.of(ev.TimedOut) else "ended"
         return inconclusive(f"the run {how} after {history.env_steps:,} of {budget:,} steps, so no return was missed")
     if score is None:
@@ -22,9 +25,39 @@ def learns(history: History) -> Finding:
     if score.finished < score.episodes:
         return inconclusive(f"the evaluation envs saw {score.finished} of {score.episodes} episodes end")
     result = "not finite" if score.eval_return is None else f"{score.eval_return:.1f}"
-    summary = f"the greedy return was {result} over {score.finished} episodes after {score.env_steps:,} steps"
+    steps = max(score.env_steps, history.returns.steps_until(score.t))
+    summary = f"the greedy return was {result} over {score.finished} episodes after {steps:,} steps"
+    if steps > score.env_steps:
+        summary += f", by the envs' count; the target reported {score.env_steps:,}"
     if not reached:
         return failed(f"missed the return of {wanted:g}: {summary}", seconds=score.t)
-    if score.env_steps > budget:
+    if steps > budget:
         return failed(f"reached {wanted:g} only past the budget of {budget:,} steps: {summary}", seconds=score.t)
     return passed(summary)
+
+
+@needs(ev.Exited)
+def _in_its_last_episodes(history: History) -> Finding:
+    """After the required faults, the mean raw return of the script's last episodes reaches `min_return`."""
+    scenario, score = history.scenario, history.eval_return
+    wanted, asked, played = scenario.expect.min_return, scenario.expect.eval_episodes, len(history.returns.episodes)
+    if wanted is None:
+        return not_applicable("the scenario sets no min_return")
+    if score is None:
+        return inconclusive("evidence is missing: no episode of the script was seen to end with a finite return")
+    if still_missing(scenario, history.of(ev.Fault), before_close=True):
+        return inconclusive("the required faults had not fired by the last episode")
+    if not finished(history) and score < wanted:
+        how = "timed out" if history.of(ev.TimedOut) else "ended"
+        return inconclusive(f"the run {how} after {history.env_steps:,} steps, so no return was missed")
+    summary = (
+        f"the return was {score:.1f} over the last {min(asked, played)} episodes, after {history.env_steps:,} steps"
+    )
+    if score < wanted:
+        return failed(f"missed the return of {wanted:g}: {summary}", seconds=history.returns.episodes[-1].t)
+    if played < asked:
+        return inconclusive(f"only {played} of {asked} episodes ended; lower expect.eval_episodes: {summary}")
+    return passed(summary)
+
+
+learns = first_with_evidence(_in_evaluation, _in_its_last_episodes)

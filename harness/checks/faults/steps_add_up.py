@@ -1,15 +1,16 @@
 from collections import Counter
 
-from faulty_envs.spec import ENDS_LIFE
 from harness.checks.common import ended_by, out_of_scope
+from harness.checks.evidence import needs
 from harness.history import events as ev
 from harness.history.model import History, Life
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
 
 
+@needs(ev.Delivered)
 def steps_add_up(history: History) -> Finding:
     """In each life, the steps that the envs produced are those delivered plus those dropped."""
-    if skipped := out_of_scope(history, "steps", "delivered and dropped steps"):
+    if skipped := out_of_scope(history):
         return skipped
     if not history.of(ev.Closed):
         return not_applicable("the target never closed, so its account is open")
@@ -42,8 +43,6 @@ def steps_add_up(history: History) -> Finding:
 def _produced(life: Life) -> int | None:
     """Known only if the env had the last word: nothing is journalled for each step."""
     last = life.events[-1] if life.events else None
-    if isinstance(last, ev.EnvClosed) or (
-        isinstance(last, ev.Fault) and (last.kind in ENDS_LIFE or last.at == "close")
-    ):
+    if isinstance(last, ev.EnvClosed) or (isinstance(last, ev.Fault) and (last.nature.ends_life or last.at == "close")):
         return last.produced
     return None

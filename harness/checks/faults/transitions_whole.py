@@ -1,15 +1,18 @@
 from bisect import bisect_right
 from collections import defaultdict
 
-from harness.checks.common import counted, finished, out_of_scope
-from harness.history.events import Fault, Reset
+from harness.checks.common import counted, out_of_scope
+from harness.checks.endings import finished
+from harness.checks.evidence import needs
+from harness.history.events import Delivered, Fault, Reset
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
 
 
+@needs(Delivered)
 def transitions_whole(history: History) -> Finding:
     """No run of transitions that the learner takes as unbroken spans a crash or two episodes, or comes twice."""
-    if skipped := out_of_scope(history, "steps", "delivered and dropped steps"):
+    if skipped := out_of_scope(history):
         return skipped
     judged = 0
     for life, deliveries in history.deliveries.items():
@@ -40,4 +43,6 @@ def transitions_whole(history: History) -> Finding:
 
 def _cause(faults: list[Fault], sub_env: int, agent: int, position: int) -> str:
     crash = next((f for f in faults if (f.sub_env, f.agent, f.position) == (sub_env, agent, position)), None)
-    return f"a crash: {crash}" if crash and crash.kind != "stall" else f"two episodes: a reset followed step {position}"
+    return (
+        f"a crash: {crash}" if crash and not crash.nature.passes else f"two episodes: a reset followed step {position}"
+    )

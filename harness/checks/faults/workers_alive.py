@@ -1,13 +1,13 @@
 from harness.checks.common import ended_by, out_of_scope
+from harness.checks.evidence import needs
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, not_applicable, passed
 
 
+@needs(ev.Healing)
 def workers_alive(history: History) -> Finding:
     """Once faults stop, every worker samples again before the deadline."""
-    if history.target.script:
-        return not_applicable("a script has no heal phase")
     if skipped := out_of_scope(history):
         return skipped
     if not history.of(ev.Healing):

@@ -1,0 +1,69 @@
+"""One record for each kind of fault. Other code asks the record, and never for a kind's name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from faulty_envs import effects
+
+Family = Literal["crash", "stall", "corrupt"]
+Site = Literal["init", "reset", "step", "close", "idle"]
+
+_ANY_CALL: tuple[Site, ...] = ("init", "reset", "step", "close")
+_OBSERVING: tuple[Site, ...] = ("reset", "step")
+
+
+class FaultKind(NamedTuple):
+    family: Family
+    #: The calls in which the env itself fires it.
+    env_sites: tuple[Site, ...]
+    #: What it does there: to the process, given the place and the seconds, or else to what the call returns.
+    strike: Callable[[str, float], None] | None = None
+    spoil: Callable[[tuple[Any, ...]], tuple[Any, ...]] | None = None
+    #: Where the supervisor fires it, and the method of `psutil.Process` that it calls.
+    outside_sites: tuple[Site, ...] = ()
+    outside_action: str = ""
+    #: The thread that was hit never takes another step.
+    ends_life: bool = False
+    #: It lasts for a given time, and then the env goes on as if nothing had happened.
+    passes: bool = False
+
+    @property
+    def sites(self) -> tuple[Site, ...]:
+        return self.env_sites + self.outside_sites
+
+    @property
+    def raises(self) -> bool:
+        return self.family == "crash" and not self.ends_life
+
+
+KINDS: dict[str, FaultKind] = {
+    "raise": FaultKind("crash", _ANY_CALL, effects.raise_error),
+    "unpicklable": FaultKind("crash", _ANY_CALL, effects.raise_unpicklable),
+    "exit": FaultKind("crash", _ANY_CALL, effects.exit_at_once, ends_life=True),
+    "kill": FaultKind("crash", _ANY_CALL, effects.kill, ends_life=True, outside_sites=("idle",), outside_action="kill"),
+    "segfault": FaultKind("crash", _ANY_CALL, effects.segfault, ends_life=True),
+    "stall": FaultKind("stall", _ANY_CALL, effects.stall, passes=True),
+    "hang": FaultKind("stall", _ANY_CALL, effects.hang, ends_life=True),
+    "freeze": FaultKind(
+        "stall", _ANY_CALL, effects.freeze, ends_life=True, outside_sites=("idle",), outside_action="suspend"
+    ),
+    "nan_obs": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_of(float("nan"))),
+    "nan_reward": FaultKind("corrupt", ("step",), spoil=effects.reward_of(float("nan"))),
+    "bad_shape": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_sized(lambda size: size + 1)),
+    "inf_obs": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_of(float("inf"))),
+    "inf_reward": FaultKind("corrupt", ("step",), spoil=effects.reward_of(float("inf"))),
+    "scalar_obs": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_sized(lambda size: 1)),
+}
+#: Every kind at every site at which it can hit a worker.
+PAIRS = tuple((name, site) for name, kind in KINDS.items() for site in kind.sites if site in (*_ANY_CALL, "idle"))
+#: What `p_stall` and its like fire.
+CHANCE_STALL = "stall"
+
+if TYPE_CHECKING:
+    Kind = str
+    CrashKind = str
+else:
+    Kind = Literal[tuple(KINDS)]
+    CrashKind = Literal[tuple(name for name, kind in KINDS.items() if kind.family == "crash" and kind.env_sites)]

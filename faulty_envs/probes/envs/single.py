@@ -1,0 +1,64 @@
+"""Faults and the score for a Gymnasium env."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from faulty_envs.probes.envs import finite
+from faulty_envs.probes.envs.worker import Rules, Worker
+from faulty_envs.score import as_number
+
+
+class Watcher:
+    """It must hold no reference to its env, or that would never be collected."""
+
+    workers: list[Worker]
+
+    def __init__(self, rules: Rules, env: Any) -> None:
+        self._budget = rules.budget
+
+    def close(self, close: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        call = functools.partial(close, *arguments, **keywords)
+        for worker in reversed(self.workers):
+            call = functools.partial(worker.close, call)
+        return call()
+
+
+class SingleWatcher(Watcher):
+    def __init__(self, rules: Rules, env: Any) -> None:
+        super().__init__(rules, env)
+        self._worker = Worker(rules)
+        self.workers = [self._worker]
+
+    def reset(self, reset: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        worker = self._worker
+        [spoiled] = worker.enter_reset()
+        result = reset(*arguments, **keywords)
+        with_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
+        parts = worker.injectors[0].leave_reset(result if with_info else (result,), spoiled)
+        finite.note(worker.score.worker, parts[0])
+        return parts if with_info else parts[0]
+
+    def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        worker, budget = self._worker, self._budget
+        if budget.left <= 0:
+            budget.run_out()
+        if worker.unsettled:
+            worker.go_on()
+        injector = worker.injectors[0]
+        spoiled = injector.enter_step()
+        action = arguments[0] if arguments else keywords.get("action")
+        try:
+            result = step(*arguments, **keywords)
+        except Exception:
+            finite.note(worker.score.worker, None, action=action)
+            raise
+        budget.left -= 1
+        reward = result[1]
+        done = result[2] or (len(result) == 5 and result[3])  # an env of the script's own may give four values
+        worker.score.step(reward if type(reward) is float else as_number(reward), done, result[0])
+        result = injector.leave_step(result, spoiled, not spoiled)
+        finite.note(worker.score.worker, result[0], result[1], action)
+        return result

@@ -1,0 +1,68 @@
+"""How a run ended, whether a driver or a script's probes tell of it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness.checks.evidence import gives
+from harness.checks.said import error_line, messages
+from harness.history import events as ev
+from harness.history.model import History
+from harness.history.probe_events import Error, ProcessEnded, ScriptBegan
+from harness.system.processes import exit_status
+
+_TAIL = 4000
+
+
+class Failure(NamedTuple):
+    t: float  # when the error came, which may be long before the exit
+    summary: str
+    detail: str
+    errors: list[Error]  # a script's: what ended it, and then the causes
+    report: str = ""  # an adapter's: the traceback that reached the driver
+
+
+def failure(history: History) -> Failure | None:
+    if not gives(history, ProcessEnded):
+        failed = history.last(ev.Failed)
+        return Failure(failed.t, error_line(failed.error), failed.error, [], failed.error) if failed else None
+    exited, ended = history.last(ev.Exited), main_thread_end(history)
+    errors = ended.errors if ended else []
+    if not (exited.code if exited else errors):
+        return None
+    tail = history.output.tail(_TAIL)
+    if errors:
+        summary = str(errors[0]).splitlines()[0][:300]
+    else:
+        assert exited
+        last_words = [*messages(tail.splitlines())][-1:]
+        summary = ", after ".join([f"the script {exit_status(exited.code)}", *(repr(w[:200]) for w in last_words)])
+    return Failure(ended.t if ended else exited.t if exited else history.seconds, summary, tail, errors)
+
+
+def main_thread_end(history: History) -> ProcessEnded | None:
+    """That of a script's last Python process that has none above it."""
+    began = history.last(ScriptBegan)
+    return next((ended for ended in history.of(ProcessEnded) if began and ended.pid == began.pid), None)
+
+
+def finished(history: History) -> bool:
+    """The target did all that it was asked to, up to closing."""
+    if failure(history):
+        return False
+    if gives(history, ProcessEnded):
+        return bool(history.of(ev.Exited) or history.of(ev.Stopped))
+    return bool(history.of(ev.Closing))
+
+
+def hit_the_top(history: History, fault: ev.Fault) -> bool:
+    """It fired in the very process that the user started."""
+    life = history.lives.get((fault.worker, fault.life))
+    tops: list[ScriptBegan | ev.Exited] = [*history.of(ScriptBegan), *history.of(ev.Exited)]
+    return life is not None and any(top.pid == life.born.pid for top in tops)
+
+
+def said_after(history: History, fault: ev.Fault) -> Iterator[str]:
+    """The output that follows the fault, and the error that an adapter raised."""
+    yield from history.output.lines(fault.printed)
+    if ended := failure(history):
+        yield from ended.report.splitlines()

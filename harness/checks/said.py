@@ -1,0 +1,93 @@
+"""What a run said that its twin did not. No word has a meaning here: lines are compared by their shape.
+
+A line's shape is its words. Numbers, times, ids and paths differ from run to run, and a metric that turns to `nan`
+is a symptom and no report, so all those are masked.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+# The formats in which Python itself frames an error, and numpy notes that it has made a NaN.
+_FRAME = re.compile(r'(.*?)File ".*", line \d+')
+_FRAMING = re.compile(
+    r"Traceback \(most recent call last\):|During handling of the above|The above exception was the direct"
+    r"|^Exception (in thread|ignored)|^Process [\w:-]+:$|^\W*$|^(Current thread|Thread) 0x|^Extension modules:"
+)
+_WARNING = re.compile(r":\d+: \w*Warning: ")
+_ARITHMETIC_WARNING = re.compile(r":\d+: RuntimeWarning: .* encountered in ")
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_TOKEN = re.compile(r"(?:[A-Za-z]:)?(?:[\w.-]*[\\/]){2,}[\w.-]*|\d+(?:[.:,]\d+)+\w*|\w+")
+_VALUE = re.compile(r"[\d\\/]|^(nan|inf|infinity|none|null|true|false)$", re.IGNORECASE)
+_MASK = "#"
+
+Shape = tuple[str, ...]
+
+
+def messages(lines: Iterable[str], *, with_warnings: bool = True) -> Iterator[str]:
+    """Without tracebacks' frames and source lines, where a word such as "timeout" tells the reader nothing."""
+    source_indent = None
+    for raw in lines:
+        line = _COLOUR.sub("", raw)
+        if frame := _FRAME.match(line):
+            source_indent = frame[1] + "  "
+        elif source_indent is None or not line.startswith(source_indent):
+            is_warning = bool(_WARNING.search(line))
+            source_indent = "  " if is_warning else None
+            unwanted = is_warning and (not with_warnings or _ARITHMETIC_WARNING.search(line))
+            if not unwanted and not _FRAMING.search(line):
+                yield line.strip()
+
+
+def error_line(traceback: str) -> str:
+    """The error that ends a traceback: the first line after its last frame."""
+    lines = traceback.strip().splitlines() or [""]
+    last_frame = max((index for index, line in enumerate(lines) if _FRAME.match(line)), default=0)
+    return next(messages(lines[last_frame:]), lines[-1].strip())[:300]
+
+
+def tokens(line: str) -> list[str]:
+    return _TOKEN.findall(line)
+
+
+@lru_cache(maxsize=4096)
+def _masked(token: str) -> str:
+    return _MASK if _VALUE.search(token) else token
+
+
+def shape(line: str) -> Shape:
+    """A run of values is one mask, since an array's width and a clock's digits vary too."""
+    masked = list(map(_masked, tokens(line)))
+    return tuple(
+        word for word, before in zip(masked, [None, *masked], strict=False) if (word, before) != (_MASK, _MASK)
+    )
+
+
+class Usual:
+    """The lines that are printed with no fault to report."""
+
+    def __init__(self, *outputs: Iterable[str]) -> None:
+        self._zeros: dict[Shape, set[int]] = {}  # the places in each shape that only ever held 0
+        for output in outputs:
+            for line in messages(output):
+                zeros = {place for place, token in enumerate(tokens(line)) if token == "0"}
+                self._zeros.setdefault(shape(line), zeros).intersection_update(zeros)
+
+    def lacks(self, line: str) -> bool:
+        """Its shape is new, or it has a count that was always 0, as in "dropped=1"."""
+        zeros = self._zeros.get(shape(line))
+        if zeros is None:
+            return True
+        words = tokens(line) if zeros else []
+        return any(place < len(words) and words[place].isdigit() and int(words[place][:9]) for place in zeros)
+
+
+def beyond(lines: Iterable[str], twins_lines: Iterable[str]) -> list[str]:
+    """The lines of the shapes that come more often than in the twin."""
+    allowed = Counter(map(shape, twins_lines))
+    by_shape = defaultdict(list)
+    for line in lines:
+        by_shape[shape(line)].append(line)
+    return [own[0] for form, own in by_shape.items() if len(own) > allowed[form]]

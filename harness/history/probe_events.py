@@ -1,0 +1,77 @@
+"""What the probes of envs, updates and exceptions write from inside a script."""
+
+from typing import Literal
+
+import msgspec
+
+from harness.history.events import Event
+
+
+class ScriptBegan(Event, kw_only=True):
+    """A Python process with no other above it has its probes."""
+
+    pid: int
+
+
+class EnvSeen(Event, kw_only=True):
+    """A process began to use envs of this kind."""
+
+    name: str  # as the scenario's `env` would name it
+    interface: Literal["gymnasium", "vector", "parallel", "aec"]
+    agents: int
+
+
+class EnvMade(Event, kw_only=True):
+    """Only in the twin that looks for envs that are asked for their spaces alone."""
+
+    path: int  # stands for the call stack
+
+
+class EnvUsed(Event, kw_only=True):
+    path: int | None  # as it was made; None if that was in another process
+
+
+class CloseBegan(Event, kw_only=True):
+    worker: int
+    pid: int
+
+
+class CloseEnded(Event, kw_only=True):
+    worker: int
+    pid: int
+
+
+class NotFinite(Event, kw_only=True):
+    """The first such value in a process."""
+
+    worker: int
+    what: Literal["observation", "reward", "action"]
+
+
+class Update(Event, kw_only=True):
+    """One step of a torch optimizer."""
+
+    pid: int
+    optimizer: int  # counted in each process
+    finite: bool | None
+
+
+class Error(msgspec.Struct, kw_only=True):
+    kind: str
+    message: str
+    injected: bool
+    deliberate: bool  # a `raise` statement made it, and not a call that happened to fail
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}" if self.message else self.kind
+
+
+class ProcessEnded(Event, kw_only=True):
+    """Its main thread is done. The process may yet wait for others."""
+
+    pid: int
+    top: bool
+    errors: list[Error]  # what ended it, and then the causes
+
+
+ProbeEvent = ScriptBegan | EnvSeen | EnvMade | EnvUsed | CloseBegan | CloseEnded | NotFinite | Update | ProcessEnded

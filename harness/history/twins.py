@@ -1,0 +1,60 @@
+"""The twins of a run with faults. A role is also the name of the twin's folder."""
+
+from harness.history import events as ev
+from harness.history.model import History
+from harness.history.probe_events import ScriptBegan
+
+PLAIN = "plain"
+PLAIN_AGAIN = "plain-again"
+#: No faults, and stopped soon after the point at which the run ended.
+PLAIN_START = "plain-start"
+UNCORRUPTED = "uncorrupted"
+SAME_WORKER = "same-worker"
+OTHER_WORKER = "other-worker"
+_ONLY = "only-"
+
+_DESCRIPTIONS = {
+    PLAIN: "a twin with no faults",
+    PLAIN_AGAIN: "a second twin with no faults",
+    PLAIN_START: "a twin with no faults",
+    UNCORRUPTED: "a twin with the same crashes and no corrupt data",
+    SAME_WORKER: "a twin in which the same worker is hit",
+    OTHER_WORKER: "a twin in which another worker is hit",
+}
+
+
+def only(kind: str) -> str:
+    """The twin whose corrupt data is all of one kind."""
+    return _ONLY + kind
+
+
+def kind_kept_by(role: str) -> str | None:
+    return role.removeprefix(_ONLY) if role.startswith(_ONLY) else None
+
+
+def describe(role: str) -> str:
+    return _DESCRIPTIONS.get(role, f"the twin {role!r}")
+
+
+def plain_start(history: History) -> History:
+    """For what a run that ended early would have printed anyway. A whole twin serves as well."""
+    return history.twin(PLAIN if PLAIN in history.twin_roles else PLAIN_START)
+
+
+def first_blow(history: History) -> ev.Fault:
+    """The fault that a run which is to fail has to fail on."""
+    faults = [fault for fault in history.of(ev.Fault) if fault.at != "close" and fault.worker]
+    return next((fault for fault in faults if not fault.nature.passes), faults[-1])
+
+
+def other_worker(history: History) -> int | None:
+    """A worker in a process of its own, as the one that was hit is. With none, there is no one to tell it from."""
+    hit = first_blow(history).worker
+    if not history.target.script:
+        return next((worker for worker in range(history.scenario.workers, 0, -1) if worker != hit), None)
+    tops = {began.pid for began in history.of(ScriptBegan)}
+    homes = {born.worker: born.pid for born in reversed(history.of(ev.Born))}
+    if homes.get(hit) in tops:
+        return None
+    others = [worker for worker, pid in homes.items() if pid not in tops and pid != homes.get(hit)]
+    return min(others, key=lambda worker: (abs(worker - hit), worker), default=None)
