@@ -1,0 +1,77 @@
+"""Which of the user's files are a script's earlier output, and so stay out of its scratch folder."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from faulty_envs.probes.files.names import family, is_module, is_setting
+
+
+class Outputs:
+    """A folder that the script writes into starts empty, but for modules and settings.
+
+    A folder of code, such as the working folder, loses only the files that are named like one that it writes.
+    With `cautious`, every folder is treated so: that is for a script that keeps input beside its output.
+    """
+
+    def __init__(self, home: Path, written: Iterable[str], named: Iterable[Path], cautious: bool = False) -> None:
+        self._home, self._cautious = home, cautious
+        self._named = set(named)
+        self._holds_named = {folder for path in self._named for folder in path.parents}
+        self._files: set[Path] = set()
+        self._folders: set[Path] = set()
+        for name in written:
+            path = Path(os.path.normpath(home / name))
+            (self._folders if name.endswith("/") else self._files).add(path)
+            self._folders.update(path.parents)
+        self._families: defaultdict[Path, set[str]] = defaultdict(set)
+        for path in self._files | self._folders:
+            self._families[path.parent].add(family(path.name))
+        self._is_emptied = cache(self._decide_emptied)
+
+    def must_be_real(self, path: Path) -> bool:
+        """Whether a link would not do: the script writes there, or may look for its own folder from there."""
+        is_the_script = path in self._named and is_module(path.name)
+        return path in self._folders or path in self._files or path in self._holds_named or is_the_script
+
+    def leaves_out(self, path: Path) -> bool:
+        if path == self._home or path in self._home.parents or path in self._holds_named:
+            return False
+        if is_module(path.name):
+            return False
+        if path in self._files:  # even if the command names it, as in `--checkpoint last.pt`
+            return not self._is_own_setting(path)
+        if path in self._folders:
+            return self._is_emptied(path) and _has_entries(path) and all(map(self.leaves_out, path.iterdir()))
+        if path in self._named:
+            return False
+        if self._is_emptied(path.parent) or family(path.name) in self._families.get(path.parent, ()):
+            return not _is_input(path)
+        return False
+
+    def _is_own_setting(self, path: Path) -> bool:
+        """A script may read its settings and write them back."""
+        return is_setting(path.name) and (path in self._named or not self._is_emptied(path.parent))
+
+    def _decide_emptied(self, folder: Path) -> bool:
+        if self._cautious or folder not in self._folders or folder == self._home or folder in self._home.parents:
+            return False
+        holds_the_script = any(path.parent == folder and is_module(path.name) for path in self._named)
+        return not holds_the_script and not (folder / "__init__.py").exists()
+
+
+def _has_entries(folder: Path) -> bool:
+    return os.access(folder, os.R_OK) and folder.is_dir() and any(folder.iterdir())
+
+
+def _is_input(path: Path) -> bool:
+    """A module, a setting, a package, or a folder that holds nothing else."""
+    if not path.is_dir():
+        return is_module(path.name) or is_setting(path.name)
+    if (path / "__init__.py").exists():
+        return True
+    if path.is_symlink() or not _has_entries(path):
+        return False
+    return all(_is_input(entry) for entry in path.iterdir() if entry.name != "__pycache__")

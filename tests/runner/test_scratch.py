@@ -1,0 +1,188 @@
+"""A script in a scratch folder finds its inputs, starts with no old output, and changes nothing of the user's."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness.history.file_events import FileRead, FileWritten, inherited_files
+from harness.history.run_dir import read_history
+from harness.runner.scratch import mirror
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="links to files take a privilege on Windows")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    folder = tmp_path / "user" / "project"
+    folder.mkdir(parents=True)
+    monkeypatch.chdir(folder)
+    return folder
+
+
+def put(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def contents(folder):
+    return {path: path.read_bytes() if path.is_file() else None for path in folder.rglob("*")}
+
+
+def run(project, code, *arguments, script="train.py", scratch=True):
+    """Gives the result and the script's output, having checked that the user's files are as they were."""
+    (project / "train.py").write_text("import os, shutil\nfrom pathlib import Path\n" + textwrap.dedent(code))
+    before = contents(project.parent)
+    scenario = {"target": "command", "command": [sys.executable, script, *arguments], "scratch": scratch, "twin": False}
+    result = harness.run(scenario, out=project.parents[1] / "out")
+    if scratch:
+        assert contents(project.parent) == before
+    return result, read_history(result.run_dir).output.strip()
+
+
+def test_it_finds_its_inputs_and_only_its_output_is_left(project, monkeypatch):
+    monkeypatch.setattr(mirror, "LARGEST_COPY", 1000)
+    put(project, {"lib/net.py": "SIZE = 3", "config.yaml": "a", "big.bin": "b" * 2000, "../data/rows.txt": "c"})
+    code = """
+        from lib import net
+        print(net.SIZE, open("config.yaml").read(), len(open("big.bin").read()), open("../data/rows.txt").read())
+        os.makedirs("runs/first")
+        Path("runs/first/model.pt").write_text("new")
+    """
+    result, output = run(project, code)
+    assert output == "3 a 2000 c"
+    left = [path for path in (result.run_dir / "scratch").rglob("*") if path.is_symlink() or not path.is_dir()]
+    assert [path.parts[-3:] for path in left] == [("runs", "first", "model.pt")]
+
+
+@pytest.mark.parametrize("folder", ["runs", "../results", "out/deep/er"])
+def test_a_folder_that_it_writes_starts_empty_but_for_modules_and_settings(project, folder):
+    old = {"old/model.pt": "", "last.pt": "", "latest.json": "", "helper.py": "", "config.yaml": "", "start.pt": ""}
+    put(project / folder, old)
+    code = f"""
+        print(sorted(os.listdir("{folder}")))
+        Path("{folder}/new.pt").write_text("new")
+    """
+    _, output = run(project, code, f"--init={folder}/start.pt")
+    assert output == "['config.yaml', 'helper.py', 'start.pt']"
+
+
+def test_among_its_code_only_files_named_like_its_output_are_left_out(project):
+    put(project, {"ckpt_900.pt": "", "pretrained.pt": "", "prices.csv": ""})
+    _, output = run(project, "print(sorted(os.listdir())); Path('ckpt_100.pt').touch()")
+    assert output == "['pretrained.pt', 'prices.csv', 'train.py']"
+
+
+def test_it_may_count_on_an_output_folder_being_there(project):
+    put(project, {"runs/a/log.txt": "old"})
+    _, output = run(project, "open('runs/a/log.txt', 'a').write('new'); print(open('runs/a/log.txt').read())")
+    assert output == "new"
+
+
+def test_a_job_that_was_finished_yesterday_starts_afresh(project):
+    put(project, {"last.pt": "done"})
+    _, output = run(project, "print(Path('last.pt').read_text() if os.path.exists('last.pt') else 'fresh')")
+    assert output == "fresh"
+
+
+def test_input_that_lies_beside_its_output_comes_back(project):
+    put(project, {"data/prices.csv": "1", "data/cache.txt": "old"})
+    code = "found = sorted(os.listdir('data')); open('data/prices.csv'); open('data/cache.txt', 'w'); print(found)"
+    assert run(project, code)[1] == "['prices.csv']"
+
+
+def test_a_script_named_by_its_full_path_writes_beside_its_copy(project):
+    code = "(Path(__file__).parent / 'model.pt').touch(); print('saved')"
+    assert run(project, code, script=str(project / "train.py"))[1] == "saved"
+
+
+@posix_only
+def test_an_output_folder_that_is_a_link_to_another_disk_starts_empty(project):
+    put(project.parent, {"disk/runs/last.pt": "old"})
+    (project / "runs").symlink_to(project.parent / "disk/runs")
+    code = "print(os.listdir('runs')); (Path('runs').resolve() / 'last.pt').write_text('new')"
+    assert run(project, code)[1] == "[]"
+
+
+def test_past_the_budget_files_are_still_found_and_still_safe(project, monkeypatch):
+    monkeypatch.setattr(mirror, "MOST_FILES", 5)
+    put(project, {f"{folder}/{n}.txt": "old" for n in range(10) for folder in ("many", "more")})
+    assert run(project, "print(len(os.listdir('many'))); open('more/3.txt', 'w')")[1] == "10"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "open(old, 'w')",
+        "open(old.with_name('new.pt'), 'x')",
+        "os.open(old, os.O_RDWR)",
+        "os.remove(old)",
+        "os.truncate(old, 0)",
+        "os.rename(old, 'mine.pt')",
+        "Path('mine.pt').touch(); os.replace('mine.pt', old)",
+        "os.link(old, 'mine.pt')",
+        "shutil.rmtree(old.parent)",
+        "os.makedirs(old.parent / 'a' / 'b')",
+        "import sqlite3; sqlite3.connect(old.with_name('study.db')).execute('create table t (x)')",
+        "import subprocess, sys; subprocess.run([sys.executable, '-c', f'open({str(old)!r}, \"w\")'])",
+        pytest.param("os.symlink(old, 'mine.pt'); open('mine.pt', 'w')", marks=posix_only),
+        "import torch; torch.save({}, old)",
+    ],
+)
+def test_a_change_elsewhere_is_stopped_before_it_happens(project, change):
+    if "torch" in change:
+        pytest.importorskip("torch")
+    put(project, {"kept/last.pt": "precious"})
+    result, _ = run(project, f"old = Path({str(project / 'kept/last.pt')!r})\n{change}")
+    assert result.verdict == "inconclusive"
+    assert "{work}" in result.reason
+    assert str(project / "kept") in result.reason
+
+
+def test_it_may_use_the_temporary_folder_but_not_what_was_there(project, tmp_path, monkeypatch):
+    put(tmp_path, {"temp/old.txt": "precious"})
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "temp"))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    code = """
+        import tempfile
+        Path(tempfile.mkdtemp(), "new.txt").touch()
+        print("made", file=open(os.devnull, "w"))
+        print("made")
+        Path(tempfile.gettempdir(), "old.txt").write_text("lost")
+    """
+    result, output = run(project, code)
+    assert output.startswith("made")
+    assert "old.txt" in result.reason
+    assert contents(tmp_path / "temp") == {tmp_path / "temp/old.txt": b"precious"}
+
+
+def test_no_bytecode_is_written_beside_modules_imported_from_the_project(project, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    put(project, {"net.py": "print('imported')"})
+    assert run(project, f"import sys; sys.path.insert(0, {str(project)!r}); import net")[1] == "imported"
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs Git")
+def test_git_knows_the_commit_and_cannot_change_the_repository(project):
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    for arguments in (["init", "-q"], ["commit", "-q", "--allow-empty", "-m", "the first"]):
+        subprocess.run([*git, *arguments], check=True)
+    assert run(project, "os.system('git tag mine && git log --format=%s')")[1] == "the first"
+
+
+def test_in_the_users_own_folder_old_output_that_it_read_is_journalled(project):
+    put(project, {"runs/ckpt_9.pt": "", "runs/config.yaml": "", "data/prices.csv": ""})
+    for path in project.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    code = "[open(name) for name in ('runs/ckpt_9.pt', 'runs/config.yaml', 'data/prices.csv')]; open('runs/log', 'w')"
+    result, _ = run(project, code, scratch=False)
+    history = read_history(result.run_dir)
+    assert Path("runs/log").exists()
+    assert inherited_files(history.of(FileRead), history.of(FileWritten)) == ["runs/ckpt_9.pt"]
