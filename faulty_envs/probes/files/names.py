@@ -8,6 +8,8 @@ import re
 _MODULES = (".py", ".pyi", ".pyx", ".so", ".pyd", ".dll", ".dylib", ".sh")
 _SETTINGS = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".gin", ".env", ".gitignore", ".gitkeep")
 _CHECKPOINTS = (".pt", ".pth", ".ckpt", ".safetensors", ".zip", ".pkl", ".pickle", ".npz", ".tar", ".bin")
+_LOGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".log", ".out", ".wandb", "progress.json", "result.json", "log.txt")
+_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".mp4", ".webm", ".avi", ".html")
 _JSON_SETTINGS = re.compile(r"(config|setting|param|args|cfg).*\.json$")
 _PROGRESS = re.compile(r"latest|last|state|checkpoint|ckpt|meta|progress")
 _NUMBER = re.compile(r"(?=[a-f]*\d)[0-9a-f]{8,}|-?\d+(\.\d+)?")
@@ -26,6 +28,14 @@ def is_setting(name: str) -> bool:
     """Not `latest.yaml` and the like, which would point to a checkpoint that is not there."""
     name = os.path.basename(name).lower()
     return bool(name.endswith(_SETTINGS) or _JSON_SETTINGS.search(name)) and not _PROGRESS.search(name)
+
+
+def is_log(name: str) -> bool:
+    return name.endswith(_LOGS) or ".tfevents." in name
+
+
+def is_media(name: str) -> bool:
+    return name.endswith(_MEDIA)
 
 
 def may_be_checkpoint(name: str) -> bool:
