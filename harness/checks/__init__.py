@@ -1,6 +1,7 @@
 """Pure checks, one to a file and a folder for each trial: History -> Finding."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -8,7 +9,8 @@ from harness.checks import faults
 from harness.checks.evidence import Check
 from harness.history import twins
 from harness.history.events import Ended
-from harness.history.model import History, MissingTwin
+from harness.history.file_events import WriteStopped
+from harness.history.model import History, MissingTwin, StoppedTwin
 from harness.history.verdict import Finding, Verdict, inconclusive
 
 BY_TRIAL: dict[str, Mapping[str, Check]] = {
@@ -22,14 +24,19 @@ def check_all(history: History) -> list[Finding]:
     if not history.of(Ended):
         reason = "the history has no end: the run is still going, or the harness was interrupted"
         return [inconclusive(reason).named(name) for name in checks]
+    for stopped in history.of(WriteStopped):
+        return [inconclusive(str(stopped)).named(name) for name in checks]
     return [_judge(name, check, history).named(name) for name, check in checks.items()]
 
 
 def wanted_twin(history: History) -> str | None:
     """The role of the next twin that a check needs."""
+    if history.of(WriteStopped):
+        return None
     try:
         for check in BY_TRIAL[history.scenario.trial].values():
-            check(history)
+            with suppress(StoppedTwin):
+                check(history)
     except MissingTwin as missing:
         return missing.role
     return None
@@ -42,6 +49,8 @@ def _judge(name: str, check: Check, history: History) -> Finding:
     except MissingTwin as missing:
         why = "none was stored" if history.scenario.twin else "this run was made without twins"
         return inconclusive(f"evidence is missing: it needs {twins.describe(missing.role)}, and {why}")
+    except StoppedTwin as stopped:
+        return inconclusive(f"evidence is missing: in a twin, {stopped}")
     if finding.verdict is Verdict.NOT_APPLICABLE and name in expect.checks:
         return inconclusive(f"the scenario demands this check, but {finding.reason}")
     if finding.verdict is Verdict.FAIL and name in expect.allow:

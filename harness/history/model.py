@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from harness.history import events as ev
+from harness.history.file_events import WriteStopped
 from harness.history.output import Output
 from harness.history.returns import Returns
 from harness.scenario.model import Scenario
@@ -23,6 +24,10 @@ class MissingTwin(Exception):
     def __init__(self, role: str) -> None:
         super().__init__(role)
         self.role = role
+
+
+class StoppedTwin(Exception):
+    """A check needs a twin that was ended at a write outside its scratch folder, and so shows too little."""
 
 
 @dataclass(eq=False)
@@ -87,6 +92,8 @@ class History:
             raise MissingTwin(role)
         if role not in self._twins:
             self._twins[role] = self._twin_readers[role]()
+        for stopped in self._twins[role].of(WriteStopped):
+            raise StoppedTwin(stopped)
         return self._twins[role]
 
     def count_by_worker(self, kind: type[ev.Restored | ev.Callback]) -> Counter[int]:

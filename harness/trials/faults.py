@@ -8,14 +8,15 @@ from faulty_envs.kinds import KINDS
 from faulty_envs.spec import recipe_of
 from harness.checks import wanted_twin
 from harness.history import events as ev
+from harness.history.file_events import FileWritten, written_paths
 from harness.history.model import History
 from harness.history.probe_events import EnvMade, EnvUsed
 from harness.history.run_dir import REGISTRY, read_history
 from harness.history.twins import PLAIN
 from harness.runner import folders
 from harness.runner.adapter import run_adapter
-from harness.runner.scratch import run_in_scratch
-from harness.runner.script import run_script, standard_probes
+from harness.runner.scratch import file_probe, run_in_scratch
+from harness.runner.script import Probes, run_script, standard_probes
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job, Unsupported
 from harness.trials.twins import twin_job
@@ -55,17 +56,24 @@ class _AdapterTrial(_Trial):
 
 class _ScriptTrial(_Trial):
     _only_for_spaces: tuple[int, ...] = ()
+    _written: Sequence[str] = ()  # by the runs so far, so that the next starts without it
 
     def run_with_faults(self) -> None:
         job, scenario = self._job, self._job.scenario
         self._refuse_what_a_script_lacks()
         if scenario.twin and recipe_of(scenario.faults).hits_init:
             self._find_envs_that_are_never_used()
-        run = run_in_scratch if scenario.scratch else run_script
-        run(job, self._run, self._probes(job), watcher=self._watcher)
+        if scenario.scratch:
+            self._run_in_scratch(job, self._run, self._probes(job))
+        else:
+            run_script(job, self._run, file_probe(job, self._run) | self._probes(job), watcher=self._watcher)
+            self._written = [*self._written, *written_paths(read_history(self._run).of(FileWritten))]
 
     def run_twin(self, twin: Job, folder: Path) -> None:
-        run_in_scratch(twin, folder, self._probes(twin), watcher=self._watcher)
+        self._run_in_scratch(twin, folder, self._probes(twin))
+
+    def _run_in_scratch(self, job: Job, folder: Path, probes: Probes) -> None:
+        self._written = run_in_scratch(job, folder, probes, written=self._written, watcher=self._watcher)
 
     def _probes(self, job: Job) -> dict[str, dict[str, object]]:
         probes = standard_probes(job.scenario)
@@ -77,7 +85,7 @@ class _ScriptTrial(_Trial):
         twin = twin_job(self._job, PLAIN, History(self._job.scenario, []))
         folder, probes = folders.new_twin(self._run, PLAIN, twin), self._probes(twin)
         probes["envs"]["note_making"] = True
-        run_in_scratch(twin, folder, probes, watcher=self._watcher)
+        self._run_in_scratch(twin, folder, probes)
         history = read_history(folder)
         used = {event.path for event in history.of(EnvUsed)}
         if used:  # a twin that never got going shows nothing

@@ -44,7 +44,7 @@ def run(project, code, *arguments, script="train.py", scratch=True):
     result = harness.run(scenario, out=project.parents[1] / "out")
     if scratch:
         assert contents(project.parent) == before
-    return result, read_history(result.run_dir).output.strip()
+    return result, (result.run_dir / "output.txt").read_text().strip()
 
 
 def test_it_finds_its_inputs_and_only_its_output_is_left(project, monkeypatch):
@@ -186,3 +186,48 @@ def test_in_the_users_own_folder_old_output_that_it_read_is_journalled(project):
     history = read_history(result.run_dir)
     assert Path("runs/log").exists()
     assert inherited_files(history.of(FileRead), history.of(FileWritten)) == ["runs/ckpt_9.pt"]
+
+
+RESUMING = """
+import os, sys, gymnasium
+from pathlib import Path
+saved = Path(sys.argv[1], "step.txt")
+saved.parent.mkdir(exist_ok=True)
+saved.with_name("started").touch()
+env = gymnasium.make("CartPole-v1")
+env.reset()
+for step in range(int(saved.read_text()) if saved.exists() else 0, 300):
+    try:
+        if any(env.step(0)[2:4]):
+            env.reset()
+    except Exception:
+        env.reset()
+    saved.write_text(str(step + 1))
+"""
+
+
+def recovers(project, folder):
+    (project / "train.py").write_text(RESUMING)
+    scenario = {"command": [sys.executable, "train.py", folder], "faults": {"plan": [{"kind": "raise", "n": 5}]}}
+    result = harness.run(scenario, out=project.parents[1] / "out")
+    return result.check("recovers")
+
+
+def test_a_twin_starts_without_what_the_main_run_wrote(project):
+    finding = recovers(project, "ckpt")
+    assert finding.verdict == "pass"
+    assert "a twin with no faults did 300 steps" in finding.reason
+
+
+def test_a_run_that_resumed_from_old_output_is_not_accused_of_less_work(project):
+    put(project, {"ckpt/step.txt": "200"})
+    os.utime("ckpt/step.txt", (1e9, 1e9))
+    finding = recovers(project, "ckpt")
+    assert finding.verdict == "inconclusive"
+    assert "ckpt/step.txt" in finding.reason
+
+
+def test_a_twin_that_was_stopped_at_a_write_is_no_measure(project):
+    finding = recovers(project, str(project / "ckpt"))
+    assert finding.verdict == "inconclusive"
+    assert "{work}" in finding.reason

@@ -45,7 +45,8 @@ class _FileProbe:
     def __init__(self, settings: dict[str, Any]) -> None:
         self._home: str = settings["home"]
         self._work: str = settings["work"]
-        self._copy, self._original = settings.get("mirror") or (None, None)
+        self._copy: str = settings["mirror"][0] if "mirror" in settings else ""
+        self._original: str = settings["mirror"][1] if "mirror" in settings else ""
         self._fence = Fence(settings["fence"]) if "fence" in settings else None
         self._began = time.time()
         self._told: dict[str, set[str]] = {"file_read": set(), "file_written": set()}
@@ -161,13 +162,15 @@ class _FileProbe:
         elif not (makes_folder and (os.path.isdir(path) or fence.leads_to_a_cache(path))):
             journal.write("write_stopped", path=_printable(path))
             journal.write("enough")
-            raise PermissionError(errno.EACCES, "rl-harness stopped a write outside {work} and the scratch folder", path)
+            raise PermissionError(
+                errno.EACCES, "rl-harness stopped a write outside {work} and the scratch folder", path
+            )
 
     def _restore_folder(self, folder: str) -> None:
         """An output folder is left out of the mirror, but the script may count on its being there."""
-        if self._copy and within(folder, self._copy) and not os.path.lexists(folder):
-            if os.path.isdir(os.path.join(self._original, os.path.relpath(folder, self._copy))):
-                os.makedirs(folder, exist_ok=True)
+        is_missing = self._copy and within(folder, self._copy) and not os.path.lexists(folder)
+        if is_missing and os.path.isdir(os.path.join(self._original, os.path.relpath(folder, self._copy))):
+            os.makedirs(folder, exist_ok=True)
 
     def name(self, path: str, given: str | None = None) -> str | None:
         given_as_relative = given is not None and not os.path.isabs(given) and not os.path.splitdrive(given)[0]

@@ -3,10 +3,12 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+from faulty_envs.probes.files.names import family
 from harness.checks.common import counted
 from harness.checks.endings import failure, finished
 from harness.history import events as ev
 from harness.history import twins
+from harness.history.file_events import FileRead, FileWritten, inherited_files
 from harness.history.model import History
 from harness.history.probe_events import Update
 from harness.history.returns import worst_agent
@@ -46,6 +48,9 @@ def work_done(history: History, faults: list[ev.Fault]) -> Finding:
     summary = f"{own}, where a twin with no faults did {whole}"
     if own.share_of(whole) >= 1 - slack:
         return passed(f"the work got done after {counted(len(faults), 'fault')}: {summary}")
+    if old := _head_start(history, twin):
+        reason = f"it did {summary}; but it read {old[0]}, old output that the twin lacks, and may have resumed from it"
+        return inconclusive(f"{reason}; set `scratch: true`, so that both start afresh")
 
     again = history.twin(twins.PLAIN_AGAIN)
     if problem := _no_measure(again):
@@ -70,6 +75,13 @@ def _no_measure(twin: History) -> Finding | None:
     how = f"ended with {error.summary}" if error else "timed out" if twin.of(ev.TimedOut) else "took no step"
     reason = f"the twin with no faults {how}, so there is no measure of the work; its run is under twins/"
     return inconclusive(reason, *([error.detail] if error else []))
+
+
+def _head_start(history: History, twin: History) -> list[str]:
+    """Earlier output that only the run in the user's own folder had."""
+    shared = {family(read.path) for read in twin.of(FileRead) if read.old}
+    inherited = inherited_files(history.of(FileRead), [*history.of(FileWritten), *twin.of(FileWritten)])
+    return [path for path in inherited if family(path) not in shared]
 
 
 def _replaced(history: History, fault: ev.Fault) -> bool:

@@ -19,15 +19,16 @@ from faulty_envs.journal import JOURNALS
 from faulty_envs.probes.files.names import is_module, may_be_checkpoint
 from harness.history import events as ev
 from harness.history.file_events import FileRead, FileWritten, TempMade, WriteStopped, is_relative, written_paths
+from harness.history.probe_events import Update
 from harness.history.run_dir import JournalTail
 from harness.runner.scratch.allowed import fence_settings
 from harness.runner.scratch.mirror import Mirror
 from harness.runner.scratch.outputs import Outputs
-from harness.runner.script import home, run_script
+from harness.runner.script import WORK, Probes, home, run_script
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job, ScenarioError
 
-SCRATCH, WORK = "scratch", "work"
+SCRATCH = "scratch"
 _MOST_ATTEMPTS = 6
 _LINGER_SECONDS = 1.0  # one save often writes several files, and each restart costs a start
 
@@ -43,7 +44,7 @@ class Scratch:
 
 
 def run_in_scratch(
-    job: Job, run_folder: Path, probes: dict[str, Any], *, written: Iterable[str] = (), watcher: Watcher | None = None
+    job: Job, run_folder: Path, probes: Probes, *, written: Iterable[str] = (), watcher: Watcher | None = None
 ) -> list[str]:
     """Like `run_script`. `written` is what an earlier run wrote, and the answer is the same for a later one."""
 
@@ -132,7 +133,7 @@ class _Learner:
 
     def _learn_from_an_idle_end(self, events: Sequence[ev.Event]) -> bool:
         """A script that ends before it does any work may have missed an input, or found yesterday's job finished."""
-        signs = (ev.Exited, ev.Update, ev.Stepped, ev.Fault, WriteStopped)
+        signs = (ev.Exited, Update, ev.Stepped, ev.Fault, WriteStopped)
         end = next((event for event in events if isinstance(event, signs)), None)
         if not isinstance(end, ev.Exited) or self._lessons.cautious:
             return False
@@ -175,12 +176,15 @@ def _in_mirror(job: Job, mirror: Mirror) -> Job:
     """A script that is named by its full path would write beside its original."""
 
     def moved(word: str) -> str:
-        if os.path.isabs(word) and is_module(word) and (real := Path(word).resolve()).is_relative_to(mirror.real_home):
-            if mirror.copy_of(real).exists():
-                return str(mirror.copy_of(real))
-        return word
+        if not (os.path.isabs(word) and is_module(word)):
+            return word
+        real = Path(word).resolve()
+        has_a_copy = real.is_relative_to(mirror.real_home) and mirror.copy_of(real).exists()
+        return str(mirror.copy_of(real)) if has_a_copy else word
 
-    command, resume_command = (tuple(map(moved, words)) for words in (job.scenario.command, job.scenario.resume_command))
+    command, resume_command = (
+        tuple(map(moved, words)) for words in (job.scenario.command, job.scenario.resume_command)
+    )
     scenario = msgspec.structs.replace(job.scenario, command=command, resume_command=resume_command)
     return msgspec.structs.replace(job, scenario=scenario)
 

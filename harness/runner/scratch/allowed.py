@@ -16,7 +16,7 @@ _CACHE_VARIABLES = (
 
 
 def fence_settings(run_folder: Path, project: Path) -> dict[str, Any]:
-    """For the file probe. A temporary folder comes with the names that it holds now, which the script must not touch."""
+    """For the file probe. A temporary folder comes with the names now in it, which the script must not touch."""
     caches = [*map(os.path.expanduser, _CACHES), *filter(None, map(os.environ.get, _CACHE_VARIABLES))]
     temporary = {os.path.realpath(folder) for folder in (tempfile.gettempdir(), "/tmp", "/var/tmp", "/dev/shm")}
     return {
