@@ -5,14 +5,15 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing import forkserver
 from queue import SimpleQueue
 from typing import Any
 
 import psutil
 
-from harness.system.launch import FORKS_SAFELY
+from harness.system.launch import FORKS_SAFELY, ONE_THREAD
 from harness.trainer.config import Config
 from harness.trainer.messages import Gauges, Identity, Reply, Request
 from harness.trainer.rollouts import Sampler
@@ -29,8 +30,21 @@ def warm_context(config: Config, preload: list[str]) -> Any:
         return multiprocessing.get_context("spawn")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([*_PRELOAD, *preload, "harness.trainer.fork_server"])
-    forkserver.ensure_running()
+    with _one_thread_each():
+        forkserver.ensure_running()
     return context
+
+
+@contextmanager
+def _one_thread_each() -> Iterator[None]:
+    """For processes that start meanwhile. With a pool of BLAS threads each, workers fight for the cores."""
+    unset = {name: value for name, value in ONE_THREAD.items() if name not in os.environ}
+    os.environ.update(unset)
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
 
 
 class Actor:
@@ -51,7 +65,7 @@ class Actor:
         near, far = context.Pipe()
         # Not a daemon: those may not have children, and simulators do.
         self._process = context.Process(target=serve, args=(far, sampler, config, self.gauges), name="worker")
-        with far:
+        with far, _one_thread_each():
             self._process.start()
         self.pid: int = self._process.pid
         self._thread = threading.Thread(target=self._talk, args=(near,), name=f"actor-{self.pid}", daemon=True)

@@ -11,6 +11,7 @@ from harness.trainer.policy import Array, Spaces
 
 #: Observation, reward, terminated, truncated.
 Outcome = tuple[Any, Any, bool, bool]
+_BYTE = np.dtype(np.uint8)
 
 
 class Agents:
@@ -42,8 +43,10 @@ class Agents:
         return {n: (seen[name], rewards.get(name, 0.0), terminated[name], truncated[name]) for n, name in named}
 
     def vector(self, observation: Any) -> Array:
-        """A flat copy, since some envs write each observation into the same array."""
+        """A flat copy, since some envs write each observation into the same array. Images stay bytes."""
         if self._shape is not None:
+            if isinstance(observation, np.ndarray) and observation.dtype == _BYTE and observation.shape == self._shape:
+                return observation.flatten()
             flat = np.array(observation, np.float32)
             if flat.shape == self._shape and math.isfinite(np.vdot(flat, flat)):
                 return flat.ravel()

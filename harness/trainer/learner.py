@@ -33,8 +33,9 @@ class Learner:
         pieces = max(1, round(len(batch.ends) / config.minibatch_size))
         for _ in range(config.epochs):
             order = torch.from_numpy(random.permutation(len(batch.ends)))
-            for minibatch in zip(*(column[order].chunk(pieces) for column in columns), strict=True):
-                policy_loss, value_loss = self._losses(*minibatch)
+            for rows in order.chunk(pieces):
+                observations, *others = (column.index_select(0, rows) for column in columns)
+                policy_loss, value_loss = self._losses(observations.float(), *others)
                 self._descend(policy_loss + value_loss)
         return {"policy_loss": policy_loss.item(), "value_loss": value_loss.item()}
 
@@ -42,9 +43,9 @@ class Learner:
     def _with_targets(self, batch: Batch) -> list[Tensor]:
         config, data = self._config, batch.transitions
         observations, actions = torch.from_numpy(data.observations), torch.from_numpy(data.actions)
-        before = self._log_probabilities(observations, actions)[0]
-        values = _forward(self._critic, observations)[:, 0].numpy()
-        next_values = _forward(self._critic, torch.from_numpy(data.next_observations))[:, 0].numpy() * ~data.terminated
+        next_values = self._values(torch.from_numpy(data.next_observations).float()).numpy() * ~data.terminated
+        inputs = observations.float()
+        before, values = self._log_probabilities(inputs, actions)[0], self._values(inputs).numpy()
         known = data.rewards * config.reward_scale, values, next_values, batch.ends
         if self._off_policy:
             log_ratios = before.numpy() - data.log_probabilities
@@ -54,6 +55,9 @@ class Learner:
             targets = values + advantages
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         return [observations, actions, before, torch.from_numpy(advantages), torch.from_numpy(targets)]
+
+    def _values(self, observations: Tensor) -> Tensor:
+        return _forward(self._critic, observations)[:, 0]
 
     def _log_probabilities(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         """Of these actions; and of every action, or for a Box the log standard deviations."""
@@ -73,7 +77,7 @@ class Learner:
         if self._config.entropy_coeff:
             entropy = -(spread.exp() * spread).sum(1).mean() if self._layout.discrete else spread.sum()
             policy_loss = policy_loss - self._config.entropy_coeff * entropy
-        return policy_loss, torch.nn.functional.mse_loss(_forward(self._critic, observations)[:, 0], targets)
+        return policy_loss, torch.nn.functional.mse_loss(self._values(observations), targets)
 
     def _descend(self, loss: Tensor) -> None:
         parts = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
@@ -81,7 +85,7 @@ class Learner:
         self._check(gradient)
         # The function, since the Adam class imports torch's compiler, which costs as much as all the rest.
         adam(
-            [self._weights], [gradient], [self._mean], [self._variance], [], [self._steps], foreach=False,
+            [self._weights], [gradient], [self._mean], [self._variance], [], [self._steps], fused=True,
             amsgrad=False, beta1=0.9, beta2=0.999, lr=self._config.lr, weight_decay=0.0, eps=1e-8, maximize=False,
         )  # fmt: skip
 

@@ -123,3 +123,43 @@ def test_a_loop_of_ones_own_logs_every_iteration(tmp_path, algorithm):
             assert set(harness.read_logs(tmp_path).counts.values()) == {iteration}
     assert json.loads((tmp_path / "result.json").read_text().splitlines()[-1]) == row
     assert row["env_steps"] == learned.total()
+
+
+class Pixels(gymnasium.Env):
+    """It draws each frame into one array."""
+
+    observation_space, action_space = gymnasium.spaces.Box(0, 255, (2, 3), np.uint8), gymnasium.spaces.Discrete(2)
+    dtype = np.uint8
+
+    def reset(self, *, seed=None, options=None):
+        self.frame = np.zeros((2, 3), self.dtype)
+        return self.frame, {}
+
+    def step(self, action):
+        self.frame += 1
+        return self.frame, float(action), bool(self.frame.max() == 9), False, {}
+
+
+class FloatPixels(Pixels):
+    dtype = np.float32
+
+
+@pytest.mark.needs_torch
+def test_images_travel_as_bytes_and_teach_what_floats_do(tmp_path):
+    def learn(env):
+        frames = []
+
+        class Keeping(Callbacks):
+            def on_fragment_learned(self, fragment):
+                frames.append(fragment.transitions.observations)
+
+        with PPO(
+            tmp_path / env, {"env": f"{__name__}:{env}", "workers": 1, "fragment_length": 32}, Keeping()
+        ) as trainer:
+            trainer.train()
+        return frames[0], trainer.weights.values
+
+    (small, weights), (large, same_weights) = learn("Pixels"), learn("FloatPixels")
+    assert (small.dtype, large.dtype) == (np.uint8, np.float32)
+    assert small[:3].tolist() == [[0] * 6, [1] * 6, [2] * 6]
+    assert np.array_equal(weights, same_weights)
