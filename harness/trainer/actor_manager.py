@@ -13,7 +13,7 @@ from harness.trainer.actor import BOOTED, GONE, Actor
 from harness.trainer.callbacks import Callbacks
 from harness.trainer.config import Config
 from harness.trainer.errors import WorkerFailedError
-from harness.trainer.messages import Episode, Fragment, Identity, PlayEpisode, Reply, Request, Sample
+from harness.trainer.messages import Fragment, Identity, Played, PlayEpisode, Reply, Request, Sample
 from harness.trainer.policy import Spaces, Weights
 from harness.trainer.rollouts import Sampler
 from harness.trainer.roster import Roster, State
@@ -71,7 +71,7 @@ class ActorManager:
         self._inbox.put((None, item))
 
     def poll(self) -> Any:
-        """Handle one piece of news, or wait a moment. Returns a Fragment, an Episode, a Lost, a post, or None."""
+        """Handle one piece of news, or wait a moment. Returns a Fragment, a Played, a Lost, a post, or None."""
         for worker in self.roster.to_launch():
             self._launch(worker)
         # Only with an empty inbox, since a worker whose answer is waiting there is not silent.
@@ -142,7 +142,7 @@ class ActorManager:
         if not self._spare and self._config.restart_failed_workers and not self.roster.those(State.BOOTING):
             self._spare = self._new_actor()
 
-    def _receive(self, actor: Actor, reply: Reply) -> Fragment | Episode | None:
+    def _receive(self, actor: Actor, reply: Reply) -> Fragment | Played | None:
         worker, value = actor.worker, reply.value
         self._report(worker, *reply.errors)
         if isinstance(value, Spaces):

@@ -19,10 +19,10 @@ from harness.storage.checkpoints import Checkpoint, CheckpointError, load_checkp
 from harness.storage.result_logs import ResultLogs
 from harness.trainer.actor import warm_context
 from harness.trainer.actor_manager import ActorManager, Lost, Restoration
-from harness.trainer.batches import LearnerState, Update
+from harness.trainer.batches import LearnerState, Learnt
 from harness.trainer.callbacks import Callbacks
 from harness.trainer.config import Config
-from harness.trainer.messages import Episode, Fragment, PlayEpisode
+from harness.trainer.messages import Fragment, Played, PlayEpisode
 from harness.trainer.policy import Layout, Weights
 from harness.trainer.roster import State
 
@@ -126,7 +126,7 @@ class Algorithm:
                         waiting.append(request)
                     case Lost():
                         open_episodes -= 1
-                    case Episode(by_agent):
+                    case Played(by_agent):
                         open_episodes -= 1
                         returns.append(by_agent)
             return returns
@@ -160,7 +160,7 @@ class Algorithm:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _next_update(self) -> Update:
+    def _next_update(self) -> Learnt:
         raise NotImplementedError
 
     def _start(self, checkpoint: Checkpoint | None) -> None:

@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from harness.trainer.algorithm import Algorithm
-from harness.trainer.batches import Batch, LearnerState, Update
+from harness.trainer.batches import Batch, LearnerState, Learnt
 from harness.trainer.errors import ThreadDiedError
 from harness.trainer.messages import Fragment
 
@@ -23,12 +23,12 @@ class APPO(Algorithm):
         state = super()._start_learner(state)
         self._to_loader: SimpleQueue[Fragment | None] = SimpleQueue()
         self._to_learner: SimpleQueue[tuple[list[Fragment], Batch] | None] = SimpleQueue()
-        self._updates: deque[Update] = deque()
+        self._updates: deque[Learnt] = deque()
         self._death: ThreadDiedError | None = None
         self._threads = self._start_thread("loader", self._load), self._start_thread("learner", self._learn)
         return state
 
-    def _next_update(self) -> Update:
+    def _next_update(self) -> Learnt:
         while True:
             if self._death:
                 raise self._death
@@ -48,7 +48,7 @@ class APPO(Algorithm):
         news = super()._poll()
         if isinstance(news, Fragment):
             self._to_loader.put(news)
-        elif isinstance(news, Update):
+        elif isinstance(news, Learnt):
             self._updates.append(news)
         return news
 
@@ -67,7 +67,7 @@ class APPO(Algorithm):
             fragments, batch = work
             losses = self._learner.update(batch)
             self._callbacks.on_batch_learned(len(batch.ends))
-            self.workers.post(Update(fragments, self._learner.state(), losses))
+            self.workers.post(Learnt(fragments, self._learner.state(), losses))
 
     def _start_thread(self, name: str, work: Callable[[], None]) -> threading.Thread:
         def run() -> None:

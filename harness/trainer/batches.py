@@ -34,7 +34,7 @@ class LearnerState(NamedTuple):
         return cls(weights, np.zeros_like(weights), np.zeros_like(weights), np.zeros((), np.float32))
 
 
-class Update(NamedTuple):
+class Learnt(NamedTuple):
     fragments: list[Fragment]
     state: LearnerState
     losses: dict[str, float]

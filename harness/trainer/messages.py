@@ -67,7 +67,7 @@ class Fragment:
         return len(self.transitions.rewards)
 
 
-class Episode(NamedTuple):
+class Played(NamedTuple):
     returns: list[float]  # by agent
 
 
@@ -75,6 +75,6 @@ class Episode(NamedTuple):
 class Reply:
     """The first reply of a life holds its spaces. After a `fatal` one, the worker closes its envs and exits."""
 
-    value: Spaces | Fragment | Episode | None = None
+    value: Spaces | Fragment | Played | None = None
     errors: list[str] = field(default_factory=list)
     fatal: bool = False

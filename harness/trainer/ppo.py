@@ -1,7 +1,7 @@
 """Synchronous PPO: each worker gives the same number of steps, then the learner takes them all."""
 
 from harness.trainer.algorithm import Algorithm
-from harness.trainer.batches import Batch, LearnerState, Update
+from harness.trainer.batches import Batch, LearnerState, Learnt
 from harness.trainer.messages import Fragment
 
 
@@ -10,13 +10,13 @@ class PPO(Algorithm):
 
     name = "ppo"
 
-    def _next_update(self) -> Update:
+    def _next_update(self) -> Learnt:
         fragments = self._sample()
         batch = Batch.of(fragments)
         self._callbacks.on_batch_loaded(len(batch.ends))
         losses = self._learner.update(batch)
         self._callbacks.on_batch_learned(len(batch.ends))
-        return Update(fragments, self._learner.state(), losses)
+        return Learnt(fragments, self._learner.state(), losses)
 
     def _sample(self) -> list[Fragment]:
         owed = dict.fromkeys(self.restorations, self.config.fragment_length)
@@ -38,5 +38,5 @@ class RandomActions(PPO):
     def _start_learner(self, state: LearnerState) -> LearnerState:
         return state
 
-    def _next_update(self) -> Update:
-        return Update(self._sample(), self.learner_state, {})
+    def _next_update(self) -> Learnt:
+        return Learnt(self._sample(), self.learner_state, {})

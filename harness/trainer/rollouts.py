@@ -15,7 +15,7 @@ from harness.storage.fingerprint import fingerprint
 from harness.trainer.agents import Agents, finite_reward
 from harness.trainer.config import Config
 from harness.trainer.errors import CorruptDataError
-from harness.trainer.messages import Episode, Fragment, Gauges, PlayEpisode, Reply, Sample, Segment, Transitions
+from harness.trainer.messages import Fragment, Gauges, Played, PlayEpisode, Reply, Sample, Segment, Transitions
 from harness.trainer.policy import Array, Policy
 
 Row = tuple[Array, Any, float, Array, bool]
@@ -81,7 +81,7 @@ class Sampler:
                 returns[agent] += float(reward)
                 if not (terminated or truncated):
                     observations[agent] = seen
-        return Reply(Episode(returns))
+        return Reply(Played(returns))
 
     def close(self) -> None:
         for agents in [*(sub_env.agents for sub_env in self._sub_envs), self._eval_env]:
