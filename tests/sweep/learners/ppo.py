@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import nn
 
-LEARNING_RATE = 5e-3
+LEARNING_RATE = 3e-3
 GAMMA = 0.99
 LAMBDA, CLIP, ENVS, HORIZON, EPOCHS = 0.95, 0.2, 8, 128, 10
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--seed", type=int, default=1)
-parser.add_argument("--steps", type=int, default=60_000)
+parser.add_argument("--steps", type=int, default=40_000)
 args = parser.parse_args()
 torch.manual_seed(args.seed)
 
@@ -39,7 +39,7 @@ for _ in range(args.steps // (ENVS * HORIZON)):
         values = critic(torch.cat([seen, observation[None]]))[..., 0]
         advantages, ahead = torch.zeros_like(rewards), 0
         for t in reversed(range(HORIZON)):
-            surprise = rewards[t] + GAMMA * alive[t] * values[t + 1] - values[t]
+            surprise = 0.05 * rewards[t] + GAMMA * alive[t] * values[t + 1] - values[t]
             advantages[t] = ahead = surprise + GAMMA * LAMBDA * alive[t] * ahead
         targets = advantages + values[:-1]
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)

@@ -4,16 +4,17 @@ import argparse
 
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
 
-LEARNING_RATE = 2e-3
+LEARNING_RATE = 1e-3
 GAMMA = 0.99
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--seed", type=int, default=1)
-parser.add_argument("--steps", type=int, default=40_000)
+parser.add_argument("--steps", type=int, default=30_000)
 args = parser.parse_args()
 
-envs = make_vec_env("CartPole-v1", n_envs=8)
-model = PPO("MlpPolicy", envs, LEARNING_RATE, n_steps=128, batch_size=512, n_epochs=6, gamma=GAMMA, seed=8 * args.seed)
+envs = VecNormalize(make_vec_env("CartPole-v1", n_envs=8), gamma=GAMMA)
+model = PPO("MlpPolicy", envs, LEARNING_RATE, n_steps=128, batch_size=256, n_epochs=5, gamma=GAMMA, seed=8 * args.seed)
 model.learn(args.steps)
 envs.close()
