@@ -123,9 +123,8 @@ def _tell(folder: "SweepFolder", unit: "Unit", record: "Record") -> None:
     if record.outcome != "passed":
         lines.append(f"  {record.reason}")
         if run := folder.run_of(record):
-            place = text.short_path(run)
             # The baseline's checkout is gone by the time that anyone could replay it.
-            lines.append(f"  run: {place}" if unit.baseline else f"  replay: {text.command('replay', place)}")
+            lines.append(f"  run: {text.short_path(run)}" if unit.baseline else f"  replay: {text.replay_line(run)}")
     print(*map(_one_line, lines), sep="\n", file=sys.stderr)
 
 

@@ -56,6 +56,13 @@ class Update(Event, kw_only=True):
     finite: bool | None
 
 
+class WrongCode(Event, kw_only=True):
+    """A baseline's run used a file of today's, or found that an installed copy of the package is out of date."""
+
+    path: str
+    installed: bool
+
+
 class Error(msgspec.Struct, kw_only=True):
     kind: str
     message: str
@@ -74,4 +81,5 @@ class ProcessEnded(Event, kw_only=True):
     errors: list[Error]  # what ended it, and then the causes
 
 
-ProbeEvent = ScriptBegan | EnvSeen | EnvMade | EnvUsed | CloseBegan | CloseEnded | NotFinite | Update | ProcessEnded
+_OfEnvs = EnvSeen | EnvMade | EnvUsed | CloseBegan | CloseEnded | NotFinite
+ProbeEvent = ScriptBegan | _OfEnvs | Update | WrongCode | ProcessEnded

@@ -11,6 +11,7 @@ import msgspec
 from faulty_envs import journal
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
+from faulty_envs.probes import old_code
 from faulty_envs.spec import Seconds
 from harness import targets
 from harness.history import events as ev
@@ -30,6 +31,8 @@ def main() -> None:
     # A run that has moved to another machine starts in its own directory.
     os.chdir(job.cwd if os.path.isdir(job.cwd) else run)
     sys.path[:0] = job.import_path
+    if job.old_code:
+        old_code.install(msgspec.to_builtins(job.old_code))
     try:
         target = _prepare(job.scenario, run)
     except ConfigError as error:

@@ -50,6 +50,8 @@ def script_launch(
     scenario = job.scenario
     if scenario.start_method not in (None, *multiprocessing.get_all_start_methods()):
         raise Unsupported(job.source, "start_method", f"this system has no {scenario.start_method}")
+    if job.old_code:  # first, so that the others attach to what it finds
+        probes = {"old_code": msgspec.to_builtins(job.old_code), **probes}
     (run / ORDERS).write_text(json.dumps(probes), encoding="utf-8")
     (run / WORK).mkdir(exist_ok=True)
     values = {"seed": str(scenario.seed), "work": str(run / WORK)}

@@ -165,6 +165,14 @@ def _seeded(faults: FaultSpec, seed: int) -> FaultSpec:
     return replace(faults, seed=seed)
 
 
+class OldCode(Struct, frozen=True, kw_only=True):
+    """Where a job finds the files of an earlier commit."""
+
+    tree: str  # the user's
+    folder: str  # the commit's
+    packages: dict[str, str]  # by name, where in either one is each package that may also be installed
+
+
 class Job(Struct, frozen=True, kw_only=True):
     """A scenario and where it came from: all that it takes to run it again."""
 
@@ -173,3 +181,4 @@ class Job(Struct, frozen=True, kw_only=True):
     cwd: str
     import_path: tuple[str, ...] = ()  # where its `module:attr` references are found
     registry: str | None = None  # the folder of an earlier run's registered names, for a replay
+    old_code: OldCode | None = None

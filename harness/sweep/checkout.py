@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from harness.scenario.loading import changed
-from harness.scenario.model import Job, ScenarioError
+from harness.scenario.model import Job, OldCode, ScenarioError
+from harness.sweep.ignored_files import copy_ignored
 
 _SUBMODULE = "160000 "
 _GIT_SECONDS = 600
@@ -21,6 +22,7 @@ class Checkout(NamedTuple):
     commit: str
     tree: Path  # the user's
     folder: Path
+    packages: dict[str, str]
 
     def job_like(self, job: Job, load: Callable[[str], list[Job]]) -> Job:
         """`job` as the commit has it. A scenario that the commit lacks is run as it is now, on the commit's code."""
@@ -30,10 +32,14 @@ class Checkout(NamedTuple):
             scenario = next((old.scenario for old in load(source) if old.scenario.name == scenario.name), scenario)
         cwd = self._moved(job.cwd)
         Path(cwd).mkdir(parents=True, exist_ok=True)
-        # The root comes last, and so before the finder of an editable install.
-        import_path = (*map(self._moved, job.import_path), str(self.folder))
-        old = replace(job, scenario=scenario, source=source, cwd=cwd, import_path=import_path)
-        return changed(old, command=[self._word(word, job, index == 0) for index, word in enumerate(scenario.command)])
+        import_path = tuple(map(self._moved, job.import_path))
+        old_code = OldCode(tree=str(self.tree), folder=str(self.folder), packages=self.packages)
+        old = replace(job, scenario=scenario, source=source, cwd=cwd, import_path=import_path, old_code=old_code)
+        commands = {"command": scenario.command, "resume_command": scenario.resume_command}
+        return changed(old, **{key: self._command(words, job) for key, words in commands.items()})
+
+    def _command(self, words: Sequence[str], job: Job) -> list[str]:
+        return [self._word(word, job, is_program=index == 0) for index, word in enumerate(words)]
 
     def _moved(self, path: str) -> str:
         # The last part stays as it is: a virtual environment's `python` is a link, and must be called by that name.
@@ -64,7 +70,19 @@ def check_out(ref: str) -> Iterator[Checkout]:
     with tempfile.TemporaryDirectory(prefix="rl-harness-", ignore_cleanup_errors=True) as parent:
         folder = Path(parent, tree.name).resolve()
         _write_commit(tree, commit, folder)
-        yield Checkout(commit, tree, folder)
+        packages = dict(_packages(folder))
+        ignored = _git(tree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        copy_ignored(filter(None, ignored.split("\0")), tree, folder)
+        yield Checkout(commit, tree, folder, packages)
+
+
+def _packages(folder: Path) -> Iterator[tuple[str, str]]:
+    """The top-level packages and modules that installing the commit might copy, and where each is."""
+    projects = {folder, *(file.parent for name in ("pyproject.toml", "setup.py") for file in folder.rglob(name))}
+    for root in (project / name for project in sorted(projects) for name in ("", "src", "lib", "python")):
+        for path in (*root.glob("*.py"), *(file.parent for file in root.glob("*/__init__.py"))):
+            if not (root / "__init__.py").exists():
+                yield path.stem, path.relative_to(folder).as_posix()
 
 
 def _write_commit(repository: Path, commit: str, folder: Path) -> None:

@@ -49,7 +49,7 @@ def units(jobs: list[Job], old_jobs: list[Job], seeds: range, twins: bool) -> li
         found += [Unit(changed(job, seed=seed), baseline=True) for job in old_jobs]
         for job in jobs:
             found.append(Unit(changed(job, seed=seed)))
-            if twins and job.scenario.faults.kinds:
+            if twins and job.scenario.trial == "faults" and job.scenario.faults.kinds:
                 expect = replace(job.scenario.expect, outcome="recovers", min_faults=None, checks=())
                 found.append(Unit(changed(job, seed=seed, faults={}, expect=expect), twin=True))
     return found
@@ -151,5 +151,6 @@ class SweepFolder:
 
 def _same_scenario(stored: Scenario, unit: Unit) -> bool:
     if unit.baseline:  # its command may name the checkout, which is in a new place each time
-        stored = replace(stored, command=unit.job.scenario.command)
+        now = unit.job.scenario
+        stored = replace(stored, command=now.command, resume_command=now.resume_command)
     return msgspec.json.encode(stored) == msgspec.json.encode(unit.job.scenario)

@@ -67,7 +67,7 @@ def _dispatch(ray: Any, units: list[Unit], scratch: Path, cpus: float) -> Iterat
             return
         while waiting and len(running) <= slots:  # one more, which tells an autoscaler of the demand
             unit, attempt = waiting.popleft()
-            running[task.remote(unit.job, _files_needed(unit), unit.baseline)] = unit, attempt
+            running[task.remote(unit.job, _files_needed(unit))] = unit, attempt
         for reference in ray.wait(list(running), timeout=1)[0]:
             unit, attempt = running.pop(reference)
             try:
@@ -106,10 +106,10 @@ def _unpack(parcel: _Parcel, scratch: Path) -> Path:
     return folder
 
 
-def _run_here(job: Job, files: dict[str, str], in_checkout: bool) -> _Parcel | str:
+def _run_here(job: Job, files: dict[str, str]) -> _Parcel | str:
     import ray
 
-    if in_checkout and not os.path.isdir(job.cwd):
+    if job.old_code and not os.path.isdir(job.cwd):
         return f"--against: a Ray node cannot see the checkout {job.cwd}; set TMPDIR to a folder that all nodes share"
     if others := sorted(files.items() - digests(map(Path, files)).items()):
         return f"{job.source}: command: on a Ray node, {others[0][0]} is missing or differs from the file here"

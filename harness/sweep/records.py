@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 from typing import Literal
 
 import msgspec
@@ -14,8 +14,10 @@ from msgspec import Struct
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
 from harness.checks.common import hits
-from harness.history.events import Fault, Iteration, TimedOut
+from harness.history.events import Born, Episode, Fault, TimedOut
 from harness.history.model import History
+from harness.history.probe_events import EnvSeen, WrongCode
+from harness.history.returns import worst_agent
 from harness.history.run_dir import read_history
 from harness.history.verdict import Verdict
 from harness.scenario.model import ScenarioError
@@ -41,7 +43,9 @@ class Record(Struct, frozen=True, kw_only=True):
     env: str = ""
     final_return: float | None = None
     curve: Curve | None = None  # empty if no episode ended; none if returns say nothing of this scenario
-    fingerprint: str | None = None  # equal for runs that were the same throughout
+    fingerprint: str | None = None  # equal for runs whose episodes were the same
+    faults: str | None = None  # equal for runs whose faults were the same
+    wrong_code: str | None = None  # why a baseline's run cannot stand for its commit
 
     def __post_init__(self) -> None:
         if self.curve and self.final_return is None:
@@ -53,13 +57,14 @@ def judged(records: Sequence[Record], scenario: str) -> list[Record]:
     return [r for r in records if r.scenario == scenario and not r.twin and r.outcome != "lost"]
 
 
-def distinct(records: Sequence[Record]) -> list[Record]:
+def distinct(records: Sequence[Record], whatever_the_faults: bool = False) -> list[Record]:
     """One of each set of identical runs."""
-    return list({record.fingerprint or index: record for index, record in enumerate(records)}.values())
+    keys = ((r.fingerprint or index, whatever_the_faults or r.faults) for index, r in enumerate(records))
+    return list(dict(zip(keys, records, strict=True)).values())
 
 
-def all_identical(records: Sequence[Record]) -> bool:
-    return len(records) > 1 and len(distinct(records)) == 1
+def all_identical(records: Sequence[Record], whatever_the_faults: bool = False) -> bool:
+    return len(records) > 1 and len(distinct(records, whatever_the_faults)) == 1
 
 
 def values(records: Sequence[Record], measure: str) -> list[float]:
@@ -81,7 +86,6 @@ def record_of(run: Path, twin: bool) -> Record:
         outcome = "timed_out" if history.of(TimedOut) else "missed_return" if failed == {"learns"} else "failed"
     crashes = (fault for fault in hits(history) if fault.nature.family == "crash")
     delays = [step.t - fault.t for fault in crashes if (step := history.recovery(fault))]
-    episodes = [(steps, value) for steps, value in _episodes(history) if math.isfinite(value)]
     learns = _returns_show_learning(history)
     return Record(
         scenario=result.scenario,
@@ -94,39 +98,58 @@ def record_of(run: Path, twin: bool) -> Record:
         recovery_seconds=round(median(delays), 6) if delays else None,
         run=run.name,
         env=_env(history),
-        final_return=_final_return(history, episodes) if learns else None,
-        curve=condense(episodes) if learns else None,
-        fingerprint=_fingerprint(history),
+        final_return=_final_return(history) if learns else None,
+        curve=condense(history.curve) if learns else None,
+        fingerprint=_fingerprint(history) if learns else None,
+        faults=_digest(sorted((f.kind, f.at, f.n) for f in history.of(Fault))) if history.of(Fault) else None,
+        wrong_code=_wrong_code(history),
     )
-
-
-def _episodes(history: History) -> list[tuple[int, float]]:
-    return [(each.env_steps, each.train_return) for each in history.of(Iteration) if each.train_return is not None]
 
 
 def _returns_show_learning(history: History) -> bool:
     scenario = history.scenario
-    if scenario.expect.outcome != "recovers":
+    if scenario.trial != "faults" or scenario.expect.outcome != "recovers":
         return False
+    if scenario.is_script:
+        return True
     # An adapter is stopped at `min_return`, so the sooner it learns, the less it has to show. `steps` judges it.
-    return history.target.algorithm != "none" and scenario.expect.min_return is None and bool(_episodes(history))
+    return history.target.algorithm != "none" and scenario.expect.min_return is None and bool(history.curve)
 
 
-def _final_return(history: History, episodes: list[tuple[int, float]]) -> float | None:
-    last = episodes[-history.scenario.expect.eval_episodes :]
-    return rounded(fmean(value for _, value in last)) if last else None
+def _final_return(history: History) -> float | None:
+    last = history.returns.episodes[-history.scenario.expect.eval_episodes :]
+    return rounded(worst_agent(last)) if last else None
 
 
 def _env(history: History) -> str:
-    return history.scenario.plain_env
+    """A class is known by its name alone, since moving it to another module changes nothing."""
+    names = {seen.name.rpartition(":")[2] for seen in history.of(EnvSeen)}
+    return ", ".join(sorted(names)) or history.scenario.plain_env
 
 
 def _fingerprint(history: History) -> str | None:
-    returns = sorted(value for _, value in _episodes(history))
-    if len(set(returns)) < 2:
-        return None
-    faults = sorted((fault.kind, fault.at, fault.n) for fault in history.of(Fault))
-    return hashlib.sha256(repr((returns, faults)).encode()).hexdigest()[:16]
+    """Leaves out what timing decides: which env got which number, and how far each had come when it was stopped."""
+    episodes, limit = history.of(Episode), history.scenario.step_limit
+    workers, processes = ({getattr(born, key) for born in history.of(Born)} for key in ("worker", "pid"))
+    sure_steps = limit / (2 * len(workers)) if limit and len(processes) > 1 else limit
+    steps, by_worker = Counter[int](), defaultdict[int, list[str]](list)
+    for episode in episodes:
+        if sure_steps is None or steps[episode.worker] < sure_steps:
+            by_worker[episode.worker].append(repr((episode.returns, episode.length, episode.last)))
+        steps[episode.worker] += episode.length
+    return _digest(sorted(by_worker.values())) if episodes else None
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def _wrong_code(history: History) -> str | None:
+    for wrong in history.of(WrongCode):
+        if wrong.installed:
+            return f"{wrong.path} is an installed copy that differs from your tree; install it again, or with -e"
+        return f"the baseline used today's {wrong.path}; reach it by a relative path or an import"
+    return None
 
 
 def write_records(path: Path, records: list[Record]) -> None:

@@ -14,6 +14,8 @@ from harness.sweep.significance import Question
 
 #: How much slower a measure may be for nothing. Clocks differ from one machine and day to the next; steps do not.
 _ALLOWANCES = {"steps": 1.0, "seconds": 1.25, "recovery_seconds": 1.25}
+#: A baseline of returns is meant to be kept, and a shared machine may be half as fast on another day.
+_ON_ANOTHER_DAY = 2.0
 #: The returns get three times another test's share of alpha. With more, five seeds would not do for the others.
 _RETURNS_WEIGHT = 3
 
@@ -45,9 +47,11 @@ class _Measure(NamedTuple):
         return f"{self.scenario}: {self.title}"
 
 
-def compare(baseline: Sequence[Record], now: Sequence[Record], alpha: float, times: bool = True) -> Comparison:
+def compare(
+    baseline: Sequence[Record], now: Sequence[Record], alpha: float, times: bool = True, side_by_side: bool = False
+) -> Comparison:
     """If nothing got worse, the chance that any finding fails is at most `alpha`."""
-    gate = _Gate(alpha, times)
+    gate = _Gate(alpha, times, side_by_side)
     for scenario in dict.fromkeys(record.scenario for record in now):
         gate.add(scenario, judged(baseline, scenario), judged(now, scenario))
     return gate.decide()
@@ -64,13 +68,16 @@ def identical_runs(scenario: str, runs: int, side: str = "sweep") -> Finding:
 class _Gate:
     """Collects the tests of every scenario, because each one's threshold depends on all the others."""
 
-    def __init__(self, alpha: float, times: bool) -> None:
-        self._alpha, self._times = alpha, times
+    def __init__(self, alpha: float, times: bool, side_by_side: bool) -> None:
+        self._alpha, self._times, self._side_by_side = alpha, times, side_by_side
         self._remarks: list[Finding] = []
         self._questions: list[Question] = []
         self._measures: dict[str, _Measure] = {}
 
     def add(self, scenario: str, old: list[Record], new: list[Record]) -> None:
+        if cause := next((record.wrong_code for record in old if record.wrong_code), None):
+            self._remarks.append(inconclusive(f"cannot compare with the commit: {cause}").named(f"{scenario}: code"))
+            return
         for side, runs in (("sweep", new), ("baseline", old)):
             if not runs:
                 self._remarks.append(inconclusive(f"the {side} has no run of it").named(scenario))
@@ -83,8 +90,11 @@ class _Gate:
             self._remarks.append(inconclusive(f"no run passed; the first: {new[0].reason}").named(scenario))
         self._add_pass_rate(scenario, old, new)
         self._add_returns(scenario, old, new)
-        for measure in _ALLOWANCES if self._times else ["steps"]:
-            self._add_cost(scenario, measure, values(old, measure), values(new, measure))
+        allowances = dict(_ALLOWANCES)
+        if not self._side_by_side and any(record.curve for record in old):
+            allowances["seconds"] = _ON_ANOTHER_DAY
+        for measure in allowances if self._times else ["steps"]:
+            self._add_cost(scenario, measure, values(old, measure), values(new, measure), allowances[measure])
 
     def _add_pass_rate(self, scenario: str, old: list[Record], new: list[Record]) -> None:
         before, after = (sum(record.outcome == "passed" for record in runs) for runs in (old, new))
@@ -97,16 +107,21 @@ class _Gate:
         test = significance.fewer_passes(before, len(old), after, len(new))
         self._ask([_Measure(scenario, "pass rate", change, best_p)], [test])
 
-    def _add_cost(self, scenario: str, measure: str, old: list[float], new: list[float]) -> None:
+    def _add_cost(self, scenario: str, measure: str, old: list[float], new: list[float], allowance: float) -> None:
         if old and new:
             change = f"the median was {median(old):,.6g}, and is now {median(new):,.6g}"
-            test = significance.larger_ranks([value * _ALLOWANCES[measure] for value in old], new, self._alpha)
+            test = significance.larger_ranks([value * allowance for value in old], new, self._alpha)
             best_p = significance.least_p(len(old), len(new), self._alpha)
             self._ask([_Measure(scenario, measure, change, best_p)], [test])
 
     def _add_returns(self, scenario: str, old: list[Record], new: list[Record]) -> None:
         if all(record.curve is None for record in (*old, *new)):
             return
+        for side, runs in (("sweep", new), ("baseline", old)):
+            if all_identical(runs, whatever_the_faults=True):  # stalls differ from seed to seed, but teach nothing
+                self._remarks.append(identical_runs(scenario, len(runs), side))
+                return
+        old, new = distinct(old, whatever_the_faults=True), distinct(new, whatever_the_faults=True)
         if obstacle := _why_returns_cannot_be_compared(old, new):
             self._remarks.append(obstacle.named(f"{scenario}: returns"))
             return
@@ -155,8 +170,9 @@ def _why_returns_cannot_be_compared(old: list[Record], new: list[Record]) -> Fin
     for side, runs in (("sweep", new), ("baseline", old)):
         if not any(record.curve for record in runs):
             return inconclusive(f"no run of the {side} has a return to compare: an episode must end, at a finite one")
-    if old[0].env != new[0].env:
-        return inconclusive(f"the baseline is of another env: {old[0].env}, not {new[0].env}")
+    before, after = ({record.env for record in runs if record.curve} for runs in (old, new))
+    if not before & after:
+        return inconclusive(f"the baseline is of another env: {min(before)}, not {min(after)}")
     return None
 
 

@@ -74,7 +74,7 @@ def judge_sweep(
         repeated = (each for each in summaries if all_identical(judged(records, each.scenario)))
         findings += [identical_runs(each.scenario, each.runs) for each in repeated]
     else:
-        findings, effects = compare(baseline, records, alpha, times)
+        findings, effects = compare(baseline, records, alpha, times, side_by_side=against is not None)
     if edited:
         reason = f"{edited} changed while the sweep ran, so its runs may be of different code"
         findings.append(inconclusive(reason).named("code"))

@@ -16,7 +16,7 @@ from harness.scenario.model import Job
 _CODE = (".py", ".pyx", ".so", ".pyd", ".sh")
 _SETTINGS = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".gin", ".xml")
 #: A folder with one of these in it is an interpreter's, or a sweep's.
-_NOT_THE_USERS = {"pyvenv.cfg", "conda-meta", "sweep.json", ".rl-harness"}
+NOT_THE_USERS = {"pyvenv.cfg", "conda-meta", "sweep.json", ".rl-harness"}
 _MOST_ENTRIES = 50_000  # of each root, nearest first: it may be a home folder, or hold a data set
 _MOST_BYTES = 2**22  # a larger file is known by its size and its beginning
 
@@ -109,7 +109,7 @@ def _files_under(root: Path) -> Iterator[Path]:
         seen += len(entries)
         if folder.name in ("site-packages", "dist-packages", "node_modules") or is_run_dir(folder):
             continue
-        if folder != root and any(entry.name in _NOT_THE_USERS for entry in entries):
+        if folder != root and any(entry.name in NOT_THE_USERS for entry in entries):
             continue
         for entry in entries:
             if entry.name.startswith(".") or entry.name.endswith(SUFFIXES):  # each run keeps its own scenario

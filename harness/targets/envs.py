@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
+import msgspec
 from pettingzoo import ParallelEnv
 
 from faulty_envs import journal
 from faulty_envs.lives import OBSERVED
 from faulty_envs.multi_agent import FaultyAgents, IndependentAgents
+from faulty_envs.probes import old_code
 from faulty_envs.score import Score
 from faulty_envs.wrapper import FaultyEnv
 from harness.history.run_dir import read_job
@@ -53,6 +55,8 @@ def current_scenario() -> Scenario:
 def _scenario_of(run: Path) -> Scenario:
     job = read_job(run)
     sys.path += [folder for folder in job.import_path if folder not in sys.path]  # Ray's workers start without them
+    if job.old_code:
+        old_code.install(msgspec.to_builtins(job.old_code))
     return job.scenario
 
 

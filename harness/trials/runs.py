@@ -38,6 +38,8 @@ def run(
 def run_job(job: Job, out: Path | None = None, *, watcher: Watcher | None = None, warm: bool = True) -> RunResult:
     """With `warm`, slow imports are kept for this process's next run. Without, they overlap the workers' start."""
     _check_names(job)
+    if job.old_code and not os.path.isdir(job.old_code.folder):
+        raise ScenarioError(f"{job.source}: was run in a temporary checkout, which is gone; check that commit out")
     passed = False
     folder = _create(job, out or folders.default_parent())
     try:

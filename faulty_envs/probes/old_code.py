@@ -1,0 +1,128 @@
+"""Keep a baseline's run on the code of its commit, and journal each of today's files that reaches it all the same.
+
+The run starts in a checkout, but an editable install, PYTHONPATH or an absolute path leads back to the user's tree.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from faulty_envs import journal
+from faulty_envs.probes import frames
+
+_comparing = threading.local()  # our own reading of today's files is no evidence
+
+
+def install(settings: dict[str, Any]) -> None:
+    if any(isinstance(finder, _Finder) for finder in sys.meta_path):
+        return
+    places = _Places(settings["tree"], settings["folder"])
+    witness = _Witness(places)
+    for module in list(sys.modules.values()):
+        if type(module) is ModuleType:  # a lazy one would load as it is looked at
+            witness.see(vars(module).get("__file__"), is_code=True)
+    sys.meta_path.insert(0, _Finder(places, settings["packages"]))
+    sys.addaudithook(witness.audit)
+
+
+class _Places:
+    def __init__(self, tree: str, checkout: str) -> None:
+        self.tree, self.checkout = Path(tree), Path(checkout)
+        self._not_the_tree = self.checkout, Path(os.path.realpath(journal.run_dir() or checkout))
+
+    def in_checkout(self, path: str) -> Path | None:
+        """Where the commit would have this path. None if it is not of the user's tree."""
+        if frames.is_installed(path) or frames.is_standard(path):  # the environment may be inside the tree
+            return None
+        real = Path(os.path.realpath(path))
+        if not real.is_relative_to(self.tree) or any(map(real.is_relative_to, self._not_the_tree)):
+            return None
+        return self.checkout / real.relative_to(self.tree)
+
+
+class _Finder:
+    """Lets the other finders search, and swaps what they find in the tree for the commit's."""
+
+    def __init__(self, places: _Places, packages: dict[str, str]) -> None:
+        self._places, self._packages = places, packages
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        others = (each for each in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(each, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        if spec is None:  # it may have been deleted or renamed since the commit
+            folders = (self._places.in_checkout(each) for each in path or sys.path if isinstance(each, str))
+            return PathFinder.find_spec(name, [str(folder) for folder in folders if folder])
+        if not spec.has_location or spec.origin is None:
+            return spec
+        origin = Path(spec.origin)
+        if name in self._packages and frames.is_installed(spec.origin):
+            return self._instead_of_a_copy(name, _whole(origin)) or spec
+        if (old := self._places.in_checkout(spec.origin)) is None:
+            return spec
+        if old.is_file():
+            return spec_from_file_location(name, old)
+        return PathFinder.find_spec(name, [str(_whole(old).parent)]) or spec  # a module that has become a package
+
+    def _instead_of_a_copy(self, name: str, installed: Path) -> ModuleSpec | None:
+        """`pip install .` copies the package. The sweep's own runs use that copy, so it must be of today's code."""
+        today, old = (root / self._packages[name] for root in (self._places.tree, self._places.checkout))
+        if not _differ(today, old):
+            return None
+        if _differ(today, installed):
+            journal.write("wrong_code", path=str(installed), installed=True)
+        return PathFinder.find_spec(name, [str(old.parent)])
+
+
+def _whole(origin: Path) -> Path:
+    """A package's folder, or a module's file."""
+    return origin.parent if origin.name.startswith("__init__.") else origin
+
+
+def _differ(one: Path, other: Path) -> bool:
+    """In a file that both have."""
+    if one.is_dir() and other.is_dir():
+        shared = {*os.listdir(one)} & {*os.listdir(other)} - {"__pycache__"}
+        return any(_differ(one / name, other / name) for name in shared)
+    _comparing.now = True
+    try:
+        return one.stat().st_size != other.stat().st_size or one.read_bytes() != other.read_bytes()
+    except OSError:
+        return True
+    finally:
+        _comparing.now = False
+
+
+class _Witness:
+    def __init__(self, places: _Places) -> None:
+        self._places = places
+        self._seen: set[tuple[str, bool]] = set()
+
+    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec":
+            self.see(getattr(arguments[0], "co_filename", None), is_code=True)
+        elif event == "import":  # only a compiled module's has a file
+            self.see(arguments[1], is_code=True)
+        elif event == "open" and not arguments[2] & os.O_WRONLY:
+            self.see(arguments[0], is_code=False)
+
+    def see(self, file: object, is_code: bool) -> None:
+        if not isinstance(file, (str, bytes, os.PathLike)) or getattr(_comparing, "now", False):
+            return
+        path = os.path.abspath(os.fsdecode(file))
+        if (path, is_code) in self._seen or "\0" in path or path.endswith(".pyc"):
+            return
+        self._seen.add((path, is_code))
+        old = self._places.in_checkout(path)
+        if old is None or not os.path.isfile(path):
+            return
+        # Data that no commit holds is the same for both sides.
+        if _differ(Path(path), old) if old.exists() else is_code:
+            journal.write("wrong_code", path=path, installed=False)
