@@ -3,7 +3,18 @@
 import sys
 from importlib import import_module
 
-NAMES = ("speed", "images", "idle_step", "large_history", "plugin_cost", "soak", "shrinking", "false_alarms")
+NAMES = (
+    "speed",
+    "images",
+    "idle_step",
+    "large_history",
+    "plugin_cost",
+    "soak",
+    "shrinking",
+    "false_alarms",
+    "gate",
+    "sweep_cost",
+)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

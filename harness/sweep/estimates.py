@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 
 from msgspec import Struct
-from scipy import stats
 
 from harness.sweep import curves
 from harness.sweep.intervals import Estimate, around_median, rate
@@ -62,4 +62,5 @@ def _cost(pairs: list[tuple[Record, Record]], measure: str) -> Estimate | None:
 
 
 def _middle_mean(sample: list[float]) -> float:
-    return float(stats.trim_mean(sample, 0.25))
+    quarter = len(sample) // 4
+    return fmean(sorted(sample)[quarter : len(sample) - quarter])

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 from msgspec import Struct
-from scipy import stats
+from scipy import special  # which loads in a quarter of the time of scipy.stats
 
 from harness.sweep.significance import Sample
 
@@ -24,8 +24,11 @@ class Estimate(Struct, frozen=True):
 
 
 def rate(successes: int, trials: int) -> Estimate:
-    interval = stats.binomtest(successes, trials).proportion_ci(method="exact")
-    return Estimate(successes / trials, float(interval.low), float(interval.high))
+    """With Clopper and Pearson's interval."""
+    failures = trials - successes
+    low = special.betaincinv(successes, failures + 1, 0.025) if successes else 0
+    high = special.betaincinv(successes + 1, failures, 0.975) if failures else 1
+    return Estimate(successes / trials, float(low), float(high))
 
 
 def around_median(value: float, sample: Sample) -> Estimate:
@@ -49,7 +52,7 @@ def typical_change(old: Sample, new: Sample) -> tuple[Estimate, float | None]:
     for confidence in (0.95, 0.9):
         if by_sign := _sign_rank(fewer, confidence):
             spread = math.sqrt(fewer * more * (fewer + more + 1) / 12)
-            by_ranks = int(fewer * more / 2 - stats.norm.isf((1 - confidence) / 2) * spread)
+            by_ranks = int(fewer * more / 2 + special.ndtri((1 - confidence) / 2) * spread)
             rank = max(1, min(by_ranks, (by_sign - 1) * more + 1))
             return Estimate(value, float(differences[rank - 1]), float(differences[-rank])), confidence
     return Estimate(value), None
@@ -60,10 +63,10 @@ def detectable_drop(old: Sample, new: Sample, level: float) -> float:
     freedom = len(old) + len(new) - 2
     variance = (len(old) * np.var(old) + len(new) * np.var(new)) / freedom
     error = math.sqrt(variance * (1 / len(old) + 1 / len(new)))
-    return float(error * (stats.t.isf(level, freedom) + stats.t.ppf(_POWER, freedom)))
+    return float(error * (special.stdtrit(freedom, _POWER) - special.stdtrit(freedom, level)))
 
 
 @cache
 def _sign_rank(runs: int, confidence: float) -> int:
     """The largest k for which the k-th lowest and k-th highest run enclose the median that surely, or 0."""
-    return int(np.sum(stats.binom.cdf(np.arange(runs), runs, 0.5) <= (1 - confidence) / 2))
+    return int(np.sum(special.bdtr(np.arange(runs), runs, 0.5) <= (1 - confidence) / 2))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # its `stats` loads on first use, and takes a second that a sweep with no baseline need not pay
 
 Sample = Sequence[float]
 
@@ -19,7 +19,7 @@ def fewer_passes(old_passes: int, old_runs: int, new_passes: int, new_runs: int)
     """Fisher's exact test."""
 
     def p(old: int, new: int) -> float:
-        return float(stats.fisher_exact([[new, new_runs - new], [old, old_runs - old]], "less").pvalue)
+        return float(scipy.stats.fisher_exact([[new, new_runs - new], [old, old_runs - old]], "less").pvalue)
 
     passes = old_passes + new_passes
     fewest = max(0, passes - old_runs)
@@ -28,7 +28,7 @@ def fewer_passes(old_passes: int, old_runs: int, new_passes: int, new_runs: int)
 
 def larger_ranks(old: Sample, new: Sample, alpha: float) -> Test:
     """Mann-Whitney's test by permutation, because its usual approximation is far too bold where values are tied."""
-    ranks = -stats.rankdata([*old, *new])
+    ranks = -scipy.stats.rankdata([*old, *new])
     return lower_means([ranks[: len(old)]], [ranks[len(old) :]], alpha)[0]
 
 
@@ -41,7 +41,7 @@ def lower_means(old: Sequence[Sample], new: Sequence[Sample], alpha: float) -> l
     count = len(new[0])
     pooled = _whole_numbers(np.concatenate([new, old], axis=1))
     sums = _relabelled_sums(pooled, count, _draws(alpha))
-    as_low = stats.rankdata(sums, method="max", axis=0)
+    as_low = scipy.stats.rankdata(sums, method="max", axis=0)
     worst_measure = as_low.min(axis=1)
     observed = (sums <= pooled[:, :count].sum(axis=1)).sum(axis=0)
     return [
@@ -60,7 +60,7 @@ def _relabelled_sums(pooled: Any, count: int, draws: int) -> Any:
     runs = pooled.shape[1]
     if count in (1, runs - 1):  # SciPy wants two on each side
         return pooled.T if count == 1 else pooled.sum(axis=1) - pooled.T
-    result = stats.permutation_test(
+    result = scipy.stats.permutation_test(
         (pooled[:, :count], pooled[:, count:]),
         lambda new, _, axis: new.sum(axis),
         vectorized=True,

@@ -11,7 +11,7 @@ GAMMA = 0.99
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--seed", type=int, default=1)
-parser.add_argument("--steps", type=int, default=30_000)
+parser.add_argument("--steps", type=int, default=20_000)
 args = parser.parse_args()
 
 envs = VecNormalize(make_vec_env("CartPole-v1", n_envs=8), gamma=GAMMA)
