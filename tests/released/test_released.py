@@ -13,7 +13,7 @@ import pytest
 
 import harness
 from harness.history.run_dir import read_job
-from harness.registry import FolderStore, Registry
+from harness.registry import FolderStore, Registry, default_registry
 from harness.report.run_page import write_run_page
 from harness.scenario.loading import load_one
 from harness.storage.checkpoints import load_checkpoint
@@ -100,11 +100,13 @@ def test_a_checkpoint_opens():
 
 
 @pytest.mark.needs_torch
-def test_the_trainer_goes_on_from_a_checkpoint(stored):
+def test_the_trainer_goes_on_from_a_checkpoint(stored, request):
     folder = stored / "pass-0" / "target"
     state = load_checkpoint(folder / "checkpoints").state
     # Outside a run there is no scenario to give the env, so its name is taken over.
-    harness.register_env(state["config"]["env"], lambda: gymnasium.make("CartPole-v1"))
+    name = state["config"]["env"]
+    harness.register_env(name, lambda: gymnasium.make("CartPole-v1"))
+    request.addfinalizer(lambda: default_registry().store.delete(f"env/{name}"))  # or later runs get no faults
     with PPO.from_checkpoint(folder / "checkpoints", folder) as trainer:
         assert trainer.train()["env_steps"] == state["env_steps"] + 512
         assert trainer.total_num_restored_workers == 1
