@@ -1,5 +1,6 @@
 """The events of envs, adapters, the driver and the supervisor. `docs/formats.md` describes the stored form."""
 
+import json
 import re
 from typing import Any, Literal
 
@@ -26,7 +27,15 @@ class Event(msgspec.Struct, tag=_tag, tag_field="event", kw_only=True, omit_defa
 def record(event: Event) -> None:
     """Append `event` to this process's journal."""
     if own := journal.current():
-        own.write(msgspec.to_builtins(event), msgspec.json.encode)
+        own.write(msgspec.to_builtins(event), encode)
+
+
+def encode(event: object) -> bytes:
+    """A path that is not UTF-8 comes with lone surrogates, which JSON lines cannot hold."""
+    try:
+        return msgspec.json.encode(event)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(json.loads(json.dumps(event, ensure_ascii=False).encode(errors="replace")))
 
 
 # Written by the envs.

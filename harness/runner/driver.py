@@ -49,6 +49,7 @@ def _prepare(scenario: Scenario, run: Path) -> Target:
         raise ConfigError(
             "algorithm", f"target {scenario.target} has no {algorithm}; use {choices}, or another --target"
         )
+    _read_declarations(adapter)
     _check_plan(scenario, adapter)
     try:
         default_registry().env(scenario.plain_env)
@@ -60,6 +61,14 @@ def _prepare(scenario: Scenario, run: Path) -> Target:
     target.options = convert(scenario.options, options, "options")
     target.folder.mkdir(exist_ok=True)
     return target
+
+
+def _read_declarations(adapter: type[Target]) -> None:
+    try:
+        adapter.witnesses = convert(adapter.witnesses, tuple[ev.Witness, ...], "witnesses")
+        adapter.first_worker = convert(adapter.first_worker, int, "first_worker")
+    except ConfigError as error:
+        raise ConfigError("target", f"{adapter.__name__}.{error}") from None
 
 
 def _check_plan(scenario: Scenario, adapter: type[Target]) -> None:

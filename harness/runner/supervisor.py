@@ -63,7 +63,7 @@ class Supervisor:
                 self.record(ev.Ended())
 
     def record(self, event: ev.Event) -> None:
-        self._journal.write(msgspec.to_builtins(event), msgspec.json.encode)
+        self._journal.write(msgspec.to_builtins(event), ev.encode)
 
     def watch(self, launch: Launch) -> int | None:
         """Run a first process to its end. Its exit code, or None if it was ended here."""
