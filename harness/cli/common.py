@@ -23,6 +23,9 @@ TargetName = Annotated[str | None, typer.Option("--target", help="Instead of the
 AlgorithmName = Annotated[str | None, typer.Option("--algorithm", help="Instead of the scenario's algorithm.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go. Default: ./runs, which is pruned.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON lines, and nothing else.")]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", "-v", help="Also print the checks that did not apply, and all evidence.")
+]
 Jobs = Annotated[int | None, typer.Option(min=1, max=1024, help="Runs at once. Default: one for each core.")]
 Allow = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Report this check's failure, but accept it.")]
 BaseScenario = Annotated[
@@ -34,19 +37,28 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def show(result: RunResult, as_json: bool, every_check: bool = False, *, with_page: bool = True) -> None:
+def show(
+    result: RunResult, as_json: bool, every_check: bool = False, *, with_page: bool = True, verbose: bool = False
+) -> None:
     """A run that did not pass gets its page, and under --json is still explained, on standard error."""
     if with_page and result.verdict is not Verdict.PASS:
         from harness.report.run_page import write_run_page
 
         write_run_page(result.run_dir)
         if as_json:
-            print(text.describe(result), file=sys.stderr)
-    print(json.dumps(as_data(result)) if as_json else text.describe(result, every_check))
+            print(text.describe(result, verbose=verbose), file=sys.stderr)
+    print(json.dumps(as_data(result)) if as_json else text.describe(result, every_check, verbose))
 
 
 def run_trial(
-    context: typer.Context, trial: str, *, out: Path | None, as_json: bool, allow: list[str] | None, **keys: object
+    context: typer.Context,
+    trial: str,
+    *,
+    out: Path | None,
+    as_json: bool,
+    allow: list[str] | None,
+    verbose: bool = False,
+    **keys: object,
 ) -> NoReturn:
     """Put one question to the command after `--`."""
     from harness.trials.runs import run_job
@@ -57,7 +69,7 @@ def run_trial(
     job = load_one({"name": trial, "trial": trial, "command": context.obj, "expect": {"allow": allow or []}, **given})
     with live.progress(trial) as watcher:
         result = run_job(job, out, watcher=watcher)
-    show(result, as_json, every_check=True)
+    show(result, as_json, every_check=True, verbose=verbose)
     finish([result.verdict])
 
 

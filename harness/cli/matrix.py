@@ -51,13 +51,13 @@ def matrix(
             if as_json:
                 print(json.dumps(msgspec.to_builtins(cell, enc_hook=str)))
             else:
-                print(text.printable(f"{cell.target}: {cell.row}: {cell.outcome}"), file=sys.stderr)
+                print(text.one_line(f"{cell.target}: {cell.row}: {cell.outcome}"), file=sys.stderr)
         columns = [base.scenario.target for base in bases]
         cells.sort(key=lambda cell: (ROWS.index(cell.row), columns.index(cell.target)))
         page = write_matrix(folder, cells)
     summary.add_to_github(grid(cells), "Fault matrix")
     if not as_json:
-        notes = [text.printable(f"note: {cell.target}: {cell.row}: {cell.note}") for cell in cells if cell.note]
+        notes = [text.one_line(f"note: {cell.target}: {cell.row}: {cell.note}") for cell in cells if cell.note]
         print(*summary.table(grid(cells)), *notes, f"report: {page.as_uri()}", sep="\n")
     judged = [cell.verdict for cell in cells if cell.verdict is not Verdict.NOT_APPLICABLE]
     finish(judged or [Verdict.INCONCLUSIVE])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli.common import BaseScenario, Jobs, Json, Out, RunDir, TargetName, cores, finish, show
+from harness.cli.common import BaseScenario, Jobs, Json, Out, RunDir, TargetName, Verbose, cores, finish, show
 from harness.history.verdict import Verdict
 from harness.report import live, text
 
@@ -21,6 +21,7 @@ def replay(
     times: Annotated[int, typer.Option(min=1, help="How often to run it.")] = 3,
     out: Out = None,
     as_json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Run the faults that fired again, as an exact plan. The exit status is the worst verdict's.
 
@@ -35,7 +36,7 @@ def replay(
     for _ in range(times):
         with live.progress(recording.job.scenario.name) as watcher:
             results.append(run_job(recording.exact_job(), out, watcher=watcher))
-        show(results[-1], as_json)
+        show(results[-1], as_json, verbose=verbose)
     count = sum(map(recording.reproduced_by, results))
     what = " of ".join(filter(None, (recording.result.verdict.value, recording.check)))
     flaky = "; it is flaky" if 0 < count < times else ""
@@ -59,7 +60,7 @@ def shrink(
 
     file = out / shrinking.FILE if out and out.suffix.lower() not in (".yaml", ".yml") else out
     shrunk = shrinking.shrink(run_dir, seconds, file)
-    print(_describe(shrunk), file=sys.stderr if as_json else sys.stdout)
+    print(text.one_line(_describe(shrunk)), file=sys.stderr if as_json else sys.stdout)
     if as_json:
         print(json.dumps(_data(shrunk)))
     finish([Verdict.PASS if shrunk.reproduced[0] else Verdict.INCONCLUSIVE])
@@ -115,7 +116,7 @@ def _conclude(found: "Exploration", as_json: bool) -> None:
         counts = {"passed": passed, "failed": failed, "inconclusive": unfired}
         print(json.dumps({"verdict": found.verdict.value, **counts, "groups": groups}))
     else:
-        print(text.printable("\n".join([*lines, f"{text.label(found.verdict)} {total}"])))
+        print(*map(text.one_line, lines), f"{text.label(found.verdict)} {total}", sep="\n")
 
 
 def _describe(shrunk: "Shrunk") -> str:

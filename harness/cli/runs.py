@@ -1,14 +1,15 @@
 """run, check, report and list."""
 
 import json
+import sys
 from typing import Annotated
 
 import typer
 
-from harness.cli.common import AlgorithmName, Json, Out, RunDir, Scenarios, TargetName, finish, show
-from harness.report import live, summary
+from harness.cli.common import AlgorithmName, Json, Out, RunDir, Scenarios, TargetName, Verbose, finish, show
+from harness.report import live, summary, text
 from harness.scenario.loading import load, shipped
-from harness.trials.result import judge
+from harness.trials.result import differs_from_stored, judge
 
 
 def run(
@@ -19,6 +20,7 @@ def run(
     seed: Annotated[int | None, typer.Option(help="Instead of the scenario's seed.")] = None,
     out: Out = None,
     as_json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Run scenarios and print their verdicts.
 
@@ -36,7 +38,7 @@ def run(
     for job in jobs:
         with live.progress(job.scenario.name) as watcher:
             results.append(result := run_job(job, out, watcher=watcher, warm=len(jobs) > 1))
-        show(result, as_json, every_check=len(jobs) == 1)
+        show(result, as_json, every_check=len(jobs) == 1, verbose=verbose)
     rows = [summary.row(result) for result in results]
     if len(rows) > 1 and not as_json:
         print("", *summary.table(rows), sep="\n")
@@ -44,7 +46,7 @@ def run(
     finish(result.verdict for result in results)
 
 
-def check(run_dir: RunDir, as_json: Json = False) -> None:
+def check(run_dir: RunDir, as_json: Json = False, verbose: Verbose = False) -> None:
     """Judge a run again, from its directory alone.
 
     \b
@@ -52,7 +54,9 @@ def check(run_dir: RunDir, as_json: Json = False) -> None:
       rl-harness check runs/cartpole-crashing-appo-0
     """
     result = judge(run_dir)
-    show(result, as_json, every_check=True, with_page=False)
+    show(result, as_json, every_check=True, with_page=False, verbose=verbose)
+    if difference := differs_from_stored(result):
+        print(text.one_line(f"note: {difference}"), file=sys.stderr if as_json else sys.stdout)
     finish([result.verdict])
 
 

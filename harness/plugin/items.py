@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from harness.report.text import one_line, printable
 from harness.scenario.loading import Source, load, load_one
 from harness.scenario.model import Job, ScenarioError
 from pytest_rl_harness.names import MARKERS, RESULT_PROPERTY
@@ -20,8 +21,12 @@ __all__ = ["ScenarioError", "items_of", "scenario_runner", "summarize"]
 
 def items_of(file: pytest.File) -> list[pytest.Item]:
     items: list[pytest.Item] = []
-    for job in load(file.path, **_overrides(file.config)):
-        item = ScenarioItem.from_parent(file, name=job.scenario.name, job=job)
+    try:
+        jobs = load(file.path, **_overrides(file.config))
+    except ScenarioError as error:
+        raise ScenarioError(printable(str(error))) from None
+    for job in jobs:
+        item = ScenarioItem.from_parent(file, name=one_line(job.scenario.name), job=job)
         for tag in job.scenario.tags:
             if tag not in MARKERS:
                 file.config.addinivalue_line("markers", f"{tag}: a scenario's tag")
@@ -41,7 +46,7 @@ class ScenarioItem(pytest.Item):
             return
         except ScenarioError as error:
             message = str(error)
-        pytest.fail(message, pytrace=False)
+        pytest.fail(printable(message), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from harness.history.verdict import Verdict
-from harness.report.text import printable
+from harness.report.text import legible
 
 _ELEMENTS = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "failure", Verdict.NOT_APPLICABLE: "skipped"}
 
@@ -36,4 +36,4 @@ def write(folder: Path, cases: Sequence[Case]) -> None:
 
 
 def _legal(text: str) -> str:
-    return re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", printable(text))
+    return re.sub("[\ufffe\uffff]", "\ufffd", legible(text))

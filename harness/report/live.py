@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from harness.history import events as ev
-from harness.report.text import printable
+from harness.report.text import one_line
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def progress(name: str) -> Iterator[Any]:
     from rich.console import Console
     from rich.text import Text
 
-    line = _Line(printable(name))
+    line = _Line(one_line(name))
     with Console(stderr=True).status(Text(str(line))) as status:
         yield lambda events: status.update(Text(str(line.after(events))))
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from harness.history.run_dir import REPORT, RunDirError
-from harness.report.text import label, printable
+from harness.report.text import label, legible
 from harness.storage.atomic import atomic_write
 
 
@@ -27,7 +27,7 @@ def _environment() -> Environment:
 
 
 def render(template: str, **values: Any) -> str:
-    return printable(_environment().get_template(template).render(values))
+    return legible(_environment().get_template(template).render(values))
 
 
 def write_page(folder: Path, template: str, **values: Any) -> Path:

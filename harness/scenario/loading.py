@@ -16,6 +16,7 @@ from harness.scenario import SUFFIXES, is_run_dir
 from harness.scenario.files import read_document
 from harness.scenario.model import ANY_ENV, SCRIPT_TARGET, UNLIMITED, Budget, Job, Scenario, ScenarioError
 from harness.scenario.rllib_files import Experiment, holds_experiments
+from harness.scenario.unicode import escaped, whole_characters
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -57,7 +58,7 @@ def shipped() -> dict[str, Path]:
 
 
 def name_of(path: Path) -> str:
-    return path.stem.removesuffix(".scenario")
+    return escaped(path.stem.removesuffix(".scenario"))
 
 
 def changed(job: Job, **keys: Any) -> Job:
@@ -91,10 +92,11 @@ def _scenario_files(folder: Path) -> list[Path]:
 
 
 def _jobs(data: Any, path: Path | None, overrides: dict[str, Any]) -> list[Job]:
-    source = str(path or "scenario")
+    source = escaped(str(path or "scenario"))
     try:
         documents = _documents(read_document(path) if path else data, source, overrides)
         scenarios = [_scenario(document, name_of(path) if path else "scenario", overrides) for document in documents]
+        whole_characters({"the working folder": os.getcwd(), "the import path": _import_path(path)})
     except ConfigError as error:
         raise ScenarioError(f"{source}: {error}") from None
     place = {"source": source, "cwd": os.getcwd(), "import_path": _import_path(path)}
@@ -115,7 +117,8 @@ def _documents(document: Any, source: str, overrides: dict[str, Any]) -> list[An
     target = SCRIPT_TARGET if "command" in overrides else overrides.get("target", "rllib").strip().lower()
     experiments = [Experiment(str(name), body, target) for name, body in document.items()]
     for notice in (notice for experiment in experiments for notice in experiment.notices):
-        print(f"{source}: {notice if notice.isprintable() else ascii(notice)}", file=sys.stderr)
+        line = f"{source}: {notice}"
+        print(line if line.isprintable() else ascii(line), file=sys.stderr)
     return [experiment.data for experiment in experiments]
 
 
@@ -134,6 +137,7 @@ def _scenario(document: Any, name: str, overrides: dict[str, Any]) -> Scenario:
     for key in ("algorithm", "target"):
         if isinstance(data.get(key), str) and ":" not in data[key]:
             data[key] = data[key].strip().lower()
+    data = whole_characters(data)
     scenario = convert(_with_script_defaults(data) if data.get("target") == SCRIPT_TARGET else data, Scenario)
     for key in ("options", "env_config"):
         try:

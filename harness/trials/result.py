@@ -9,11 +9,12 @@ from typing import Any
 
 import msgspec
 
-from harness.checks import check_all
+from harness.checks import BY_TRIAL, check_all
 from harness.history.events import Fault
 from harness.history.model import History
-from harness.history.run_dir import read_history
-from harness.history.verdict import Finding, Verdict, decisive, overall
+from harness.history.run_dir import VERDICT, read_history
+from harness.history.seal import lost_evidence
+from harness.history.verdict import Finding, Verdict, decisive, inconclusive, overall
 
 
 class RunResult(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,7 +56,7 @@ def collector_paused() -> Iterator[None]:
 @collector_paused()
 def judge(run: Path, history: History | None = None) -> RunResult:
     history = history or read_history(run)
-    checks = check_all(history)
+    checks = _without_evidence(history, lost) if (lost := lost_evidence(run)) else check_all(history)
     return RunResult(
         scenario=history.scenario.name,
         seed=history.scenario.seed,
@@ -68,6 +69,35 @@ def judge(run: Path, history: History | None = None) -> RunResult:
         restorations=history.restorations,
         checks=checks,
     )
+
+
+def _without_evidence(history: History, lost: list[str]) -> list[Finding]:
+    """A lost event can hide a failure, or a recovery, so neither verdict would be worth anything."""
+    finding = inconclusive(f"evidence is missing: {lost[0]}", *lost[1:])
+    return [finding.named(name) for name in BY_TRIAL[history.scenario.trial]]
+
+
+class _Stored(msgspec.Struct):
+    verdict: Verdict
+    checks: list[Finding]
+
+
+def differs_from_stored(result: RunResult) -> str | None:
+    """How a new judgement differs from the one that the run ended with, if it ended with one."""
+    try:
+        stored = msgspec.json.decode((result.run_dir / VERDICT).read_bytes(), type=_Stored)
+    except FileNotFoundError:
+        return None
+    except (OSError, msgspec.DecodeError) as error:
+        return f"the stored verdict cannot be compared: {VERDICT} is damaged: {error}"
+    causes = "evidence is missing, or the checks have changed since the run"
+    if stored.verdict is not result.verdict:
+        return f"this disagrees with the stored verdict, which is {stored.verdict}: {causes}"
+    now = {check.name: check.verdict for check in result.checks}
+    changed = [
+        f"{old.name} was {old.verdict}" for old in stored.checks if now.get(old.name, old.verdict) != old.verdict
+    ]
+    return f"this disagrees with the stored checks, where {', '.join(changed)}: {causes}" if changed else None
 
 
 def as_data(result: RunResult) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from faulty_envs.convert import suggest
 from harness.checks import BY_TRIAL
 from harness.history import run_dir
+from harness.history.seal import seal
 from harness.history.verdict import Verdict
 from harness.registry import FolderStore, Registry, default_registry
 from harness.runner import folders
@@ -43,7 +44,10 @@ def run_job(job: Job, out: Path | None = None, *, watcher: Watcher | None = None
     passed = False
     folder = _create(job, out or folders.default_parent())
     try:
+        if out is None:
+            folders.mark_unfinished(folder)
         TRIALS[job.scenario.trial](job, folder, watcher, warm)
+        seal(folder)
         result = judge(folder)
         stored = json.dumps({"format": run_dir.FORMAT, **as_data(result)}, indent=2)
         (folder / run_dir.VERDICT).write_text(stored + "\n", encoding="utf-8")

@@ -111,3 +111,23 @@ def test_no_and_off_are_false_unless_text_is_meant(tmp_path):
 def test_a_training_script_is_not_taken_for_a_scenario(tmp_path):
     with pytest.raises(ScenarioError, match=r"train\.py: is Python.*give it as a scenario's command"):
         read(tmp_path, "raise SystemExit('it must not run')", "train.py")
+
+
+def test_an_emoji_in_jsons_escapes_is_whole_in_yaml_too(tmp_path):
+    assert read(tmp_path, json.dumps({"name": "🙂", "env_config": {"🙂": ["🙂"]}})).env_config == {"🙂": ["🙂"]}
+
+
+@pytest.mark.parametrize(
+    ("data", "key"),
+    [
+        ({"name": "\ud800"}, "name"),
+        ({"env_config": {"a": [1, "\udc00"]}}, r"env_config\.a\[1\]"),
+        ({"options": {"\ud800": 1}}, "options"),
+        ({"command": ["python", "caf\udce9"]}, r"command\[1\]"),
+    ],
+    ids=range(4),
+)
+def test_a_lone_surrogate_is_bad_input(tmp_path, data, key):
+    for source in (lambda: read(tmp_path, json.dumps(data)), lambda: load(data)):
+        with pytest.raises(ScenarioError, match=f": {key}: .* lone surrogate"):
+            source()
