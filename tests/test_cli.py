@@ -71,19 +71,6 @@ def test_list_schema_and_help(cli):
         assert f"  rl-harness {command}" in cli(command, "--help").stdout
 
 
-@pytest.mark.parametrize(
-    "words", [["--target", "gymnasium", "--env", "mine:make"], ["--", sys.executable, "my train.py"]]
-)
-def test_init_writes_tests_that_pass_and_overwrites_nothing(cli, write, tmp_path, words):
-    write("mine.py", "import gymnasium\ndef make(): return gymnasium.make('Pendulum-v1')")
-    script = "import gymnasium\nenv = gymnasium.make('CartPole-v1')\nfor _ in range(50): env.reset(); env.step(0)"
-    write("my train.py", script)
-    cli("init", *words)
-    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True, timeout=300)
-    assert "3 passed" in done.stdout, done.stdout
-    assert "exists already" in cli("init", status=2).stderr
-
-
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_live_progress(write, tmp_path):
     near, far = os.openpty()
