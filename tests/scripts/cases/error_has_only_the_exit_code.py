@@ -1,0 +1,13 @@
+"""The error is the same for every worker.
+
+plan: [{kind: kill, worker: 2, n: 20}]
+outcome: fails_fast
+must: "fails_fast: unclear error.*does not name worker"
+"""
+
+from playing import first_to_die, start_samplers
+
+if __name__ == "__main__":
+    samplers = start_samplers()
+    if (dead := first_to_die(samplers)) is not None:
+        raise RuntimeError(f"1 of 2 samplers ended with {samplers[dead].exitcode}")

@@ -1,0 +1,62 @@
+"""A script cannot tell that the probes are there."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.scripts.conftest import printed
+
+LOOKING = """
+import copy, inspect, pickle, sys
+import gymnasium as gym
+
+def layers(env):
+    while True:
+        yield type(env).__module__, type(env).__qualname__, sorted(vars(env)), str(inspect.signature(env.step))
+        if not isinstance(env, gym.Wrapper):
+            return
+        env = env.env
+
+made = [gym.make(name) for name in ("CartPole-v1", gym.spec("CartPole-v1"), "CartPole", "gymnasium:CartPole-v1")]
+for env in made:
+    print(env.reset(seed=1)[0], env.step(0)[:4], env, env.spec, env._max_episode_steps, list(layers(env)))
+    for other in copy.deepcopy(env), pickle.loads(pickle.dumps(env)):
+        print(other.step(1)[:4])
+for mode in "sync", "async":
+    if __name__ == "__main__":
+        envs = gym.make_vec("CartPole-v1", 2, mode)
+        print(type(envs), envs.reset(seed=1)[0], envs.call("spec"))
+        envs.close()
+envs = gym.make_vec("CartPole-v1", 2)
+print(type(envs), envs.reset(seed=1)[0], sorted(vars(envs)))
+print("msgspec" in sys.modules, "psutil" in sys.modules, "torch" in sys.modules, sys.excepthook is sys.__excepthook__)
+"""
+LEARNERS = Path(__file__).parent / "learners"
+
+
+def bare(*command):
+    return subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+
+
+@pytest.mark.parametrize("site", ["step", "init"])
+def test_envs_look_the_same(run, write, site):
+    command = [sys.executable, "-W", "ignore", str(write("project/train.py", LOOKING))]
+    result = run({"command": command, "faults": {"plan": [{"kind": "stall", "at": site, "seconds": 0}]}})
+    assert result.faults_fired["stall"] >= 4
+    assert printed(result) == bare(*command)
+
+
+@pytest.mark.needs_torch
+@pytest.mark.parametrize("learner", ["single_file", "sb3", pytest.param("with_torchrl", marks=pytest.mark.nightly)])
+def test_a_seeded_script_ends_on_the_same_weights(run, learner):
+    command = [sys.executable, "-W", "ignore", str(LEARNERS / f"{learner}.py")]
+    result = run({"command": command, "faults": {"plan": [{"kind": "raise", "n": 10**9}]}})
+    assert result.check("finite_weights").verdict == "pass"
+    assert result.env_steps >= 1024
+    assert digests(printed(result)) == digests(bare(*command)) != []
+
+
+def digests(output):
+    return [line for line in output.splitlines() if line.startswith("weights ")]
