@@ -49,7 +49,8 @@ def recovering():
 
 
 def failing():
-    return {"workers": 2, "faults": {"plan": [{"kind": "kill"}]}, "expect": {"outcome": "fails_fast"}}, {
+    scenario = {"workers": 2, "faults": {"plan": [{"kind": "kill"}]}, "expect": {"outcome": "fails_fast"}}
+    return scenario | {"twin": False}, {
         "started": ev.Started(),
         "born": ev.Born(**FIRST, pid=11),
         "fault": ev.Fault(**FIRST, kind="kill", entry=0),
@@ -73,6 +74,20 @@ def resuming():
     }
 
 
+def lasting():
+    score = {"episodes": 1, "finished": 1, "eval_return": 400.0}
+    return {"budget": {"env_steps": 20}, "expect": {"min_return": 400, "checks": ["stays_learnt"]}, "workers": 1}, {
+        "started": ev.Started(),
+        "born": ev.Born(**FIRST, pid=11),
+        "reached": ev.Evaluated(**score, env_steps=9),
+        "later": ev.Evaluated(**score, env_steps=18, purpose="later"),
+        "healing": ev.Healing(),
+        "healed": ev.Stepped(**FIRST, healed=True),
+        "closing": ev.Closing(),
+        "ended": ev.Ended(),
+    }
+
+
 def judge(story, changes=None):
     """A change is a new event, some new fields, or None to take the event out."""
     scenario, events = story()
@@ -90,6 +105,8 @@ CASES = [
     ("learns", recovering, {"evaluated": {"env_steps": 250_001}}, "fail: reached 400 only past the budget"),
     ("learns", recovering, {"evaluated": {"finished": 0}}, "inconclusive: the evaluation envs saw 0 of 1"),
     ("learns", recovering, {"evaluated": ev.TimedOut(phase="run", seconds=1)}, "inconclusive: the run timed out"),
+    ("stays_learnt", lasting, {"later": {"eval_return": 100.0}}, "fail: the return was 400.0 after 9 steps, and fell"),
+    ("stays_learnt", lasting, {"later": None}, "inconclusive: the return reached 400 only at the end"),
     ("callbacks_match_restorations", recovering, {"callback": None}, "fail: worker 1 was restored 1 time, the"),
     ("callbacks_match_restorations", recovering, {"callback": None, "restored": None}, "fail: worker 1, life 2"),
     ("callbacks_match_restorations", recovering, {"iteration": {"restarts": 0}}, "fail: the target counted 0"),

@@ -29,6 +29,11 @@ SCENARIOS = {
     "nan": plan({"kind": "nan_reward", "n": 5}),
     "evaluation": {"budget": {"env_steps": 0}, "expect": {"reset_budget": 4}},
     "learning": plan(KILL, algorithm="ppo", budget={"env_steps": 12_000}, expect={"min_return": 50}),
+    "lasting": {
+        "algorithm": "ppo",
+        "budget": {"env_steps": 12_000},
+        "expect": {"min_return": 100, "eval_episodes": 5, "checks": ["stays_learnt"]},
+    },
     "resume": plan({"kind": "kill", "at": "idle", "worker": 0, "n": 2}, algorithm="ppo"),
     "saves": {"budget": {"env_steps": 0}, "expect": {"checks": ["saves_atomically"]}},
 }
@@ -51,6 +56,7 @@ MUTANTS = {
     "ExtraReset": ("evaluation", "reset_budget"),
     "WrappersBypassed": ("all down", "faults_fired"),
     "UpdatesNeverPublished": ("learning", "learns"),
+    "ForgetsLate": ("lasting", "stays_learnt"),
     "ChildLeaked": ("two crashes", "no_leaked_process"),
     "LogsCutAtResume": ("resume", "logs_kept"),
     "OptimizerNotRestored": ("resume", "resumes"),
@@ -79,3 +85,17 @@ def test_the_sound_trainer_passes(run, scenario):
 
 def test_every_check_catches_a_mutant():
     assert {check for _, check in MUTANTS.values()} == set(CHECKS)
+
+
+@pytest.mark.parametrize(
+    ("adapter", "steps", "reason"),
+    [
+        ("Honest", 6000, "the greedy return was"),
+        ("UnderReportsItsSteps", 2000, "reached 400 only past the budget"),
+        ("DropsBadEpisodes", 2000, "missed the return"),
+    ],
+)
+def test_the_envs_keep_the_score_and_not_the_adapter(run, adapter, steps, reason):
+    scenario = {"target": f"tests.mutants.scorers:{adapter}", "workers": 1, "budget": {"env_steps": steps}}
+    result = run(scenario | {"expect": {"min_return": 400, "eval_episodes": 4}})
+    assert result.check("learns").reason.startswith(reason)

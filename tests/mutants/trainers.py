@@ -193,6 +193,16 @@ class UpdatesNeverPublished:
 
 
 @with_trainer
+class ForgetsLate:
+    """Late in the run, its schedule puts back the weights that it began with."""
+
+    def _next_update(self):
+        update = super()._next_update()
+        fresh = LearnerState.fresh(self._layout.initial_weights(self.config.seed))
+        return update._replace(state=fresh) if self.env_steps > 9000 else update
+
+
+@with_trainer
 class ChildLeaked:
     def _start(self, checkpoint):
         subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"], start_new_session=True)

@@ -23,8 +23,8 @@ def test_a_copied_run_gets_the_same_verdict_even_with_torn_journals(run, tmp_pat
 
 
 def test_a_newer_format_is_refused(write, tmp_path):
-    write("run.json", {"format": 2})
-    with pytest.raises(RunDirError, match="reads version 1, not 2"):
+    write("run.json", {"format": 3})
+    with pytest.raises(RunDirError, match="not 3"):
         judge(tmp_path)
 
 
