@@ -7,6 +7,7 @@ NAMES = (
     "speed",
     "images",
     "idle_step",
+    "probes",
     "large_history",
     "plugin_cost",
     "soak",

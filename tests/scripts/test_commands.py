@@ -84,8 +84,10 @@ def test_a_python_without_the_harness_gets_the_faults(script, tmp_path, monkeypa
 
 @pytest.mark.parametrize("version", ["3.9", "3.13"])
 def test_another_python_with_no_packages_gets_the_faults(run, write, version):
-    python = shutil.which(f"python{version}")
-    if not python or subprocess.run([python, "-V"], capture_output=True).returncode:
+    found = filter(None, (shutil.which(f"python{version}", path=folder) for folder in os.get_exec_path()))
+    # pyenv has a stand-in for each version that is not selected.
+    python = next((each for each in found if not subprocess.run([each, "-V"], capture_output=True).returncode), None)
+    if not python:
         pytest.skip(f"needs python{version} on PATH")
     body = """
 class Corridor:

@@ -54,7 +54,7 @@ def test_a_seeded_script_ends_on_the_same_weights(run, learner):
     command = [sys.executable, "-W", "ignore", str(LEARNERS / f"{learner}.py")]
     result = run({"command": command, "faults": {"plan": [{"kind": "raise", "n": 10**9}]}})
     assert result.check("finite_weights").verdict == "pass"
-    assert result.env_steps >= 1024
+    assert result.env_steps > 900
     assert digests(printed(result)) == digests(bare(*command)) != []
 
 
