@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from faulty_envs import effects
 
 Family = Literal["crash", "stall", "corrupt"]
-Site = Literal["init", "reset", "step", "close", "idle"]
+Site = Literal["init", "reset", "step", "close", "idle", "update", "save"]
+#: Where `trial: preempt` interrupts a script.
+PREEMPT_SITES: tuple[Site, ...] = ("update", "save")
+#: What a save does to a file.
+Stage = Literal["mkdir", "open", "write", "sync", "close", "rename", "link", "remove"]
 
 _ANY_CALL: tuple[Site, ...] = ("init", "reset", "step", "close")
 _OBSERVING: tuple[Site, ...] = ("reset", "step")
@@ -28,6 +32,13 @@ class FaultKind(NamedTuple):
     ends_life: bool = False
     #: It lasts for a given time, and then the env goes on as if nothing had happened.
     passes: bool = False
+    #: SIGTERM comes first, and then a period of grace.
+    warns: bool = False
+    #: In a save: the `errno` name of the error that it gives, and the stages that can give it, the usual one first.
+    error: str = ""
+    stages: tuple[Stage, ...] = ()
+    #: The error comes again, at each of those stages, if the script tries again.
+    persists: bool = False
 
     @property
     def sites(self) -> tuple[Site, ...]:
@@ -42,7 +53,9 @@ KINDS: dict[str, FaultKind] = {
     "raise": FaultKind("crash", _ANY_CALL, effects.raise_error),
     "unpicklable": FaultKind("crash", _ANY_CALL, effects.raise_unpicklable),
     "exit": FaultKind("crash", _ANY_CALL, effects.exit_at_once, ends_life=True),
-    "kill": FaultKind("crash", _ANY_CALL, effects.kill, ends_life=True, outside_sites=("idle",), outside_action="kill"),
+    "kill": FaultKind(
+        "crash", _ANY_CALL, effects.kill, ends_life=True, outside_sites=("idle", *PREEMPT_SITES), outside_action="kill"
+    ),
     "segfault": FaultKind("crash", _ANY_CALL, effects.segfault, ends_life=True),
     "stall": FaultKind("stall", _ANY_CALL, effects.stall, passes=True),
     "hang": FaultKind("stall", _ANY_CALL, effects.hang, ends_life=True),
@@ -55,6 +68,12 @@ KINDS: dict[str, FaultKind] = {
     "inf_obs": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_of(float("inf"))),
     "inf_reward": FaultKind("corrupt", ("step",), spoil=effects.reward_of(float("inf"))),
     "scalar_obs": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_sized(lambda size: 1)),
+    "preempt": FaultKind("crash", (), outside_sites=PREEMPT_SITES, ends_life=True, warns=True),
+    "disk_full": FaultKind(
+        "crash", (), outside_sites=("save",), error="ENOSPC", stages=("write", "open", "mkdir", "sync"), persists=True
+    ),
+    "io_error": FaultKind("crash", (), outside_sites=("save",), error="EIO", stages=("write", *get_args(Stage))),
+    "held": FaultKind("crash", (), outside_sites=("save",), error="EACCES", stages=("rename", "remove"), persists=True),
 }
 #: Every kind at every site at which it can hit a worker.
 PAIRS = tuple((name, site) for name, kind in KINDS.items() for site in kind.sites if site in (*_ANY_CALL, "idle"))

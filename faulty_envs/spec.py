@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, to_builtins
 
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
-from faulty_envs.kinds import CHANCE_STALL, KINDS, CrashKind, Kind, Site
+from faulty_envs.kinds import CHANCE_STALL, KINDS, CrashKind, Kind, Site, Stage
 from faulty_envs.recipe import Recipe
 
 Chance = Annotated[float, Meta(ge=0, le=1)]
@@ -28,16 +28,23 @@ class PlannedFault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid
     life: Annotated[Positive, Meta(description="Which of the worker's processes; not read at idle.")] = 1
     sub_env: Count = 0
     agent: Count = 0
-    seconds: Annotated[Seconds | None, Meta(description="How long a stall lasts.")] = None
+    seconds: Annotated[Seconds | None, Meta(description="How long a stall, a grace or a hold lasts.")] = None
     during: Annotated[
         Literal["sync", "save"] | None, Meta(description="At idle: wait for the next weight sync or save.")
     ] = None
+    stage: Annotated[Stage | None, Meta(description="At save: which step. Default: write; for held, rename.")] = None
+    file: Annotated[str | None, Meta(description="At save: a pattern for the file's name, such as *.pt.")] = None
 
     def __post_init__(self) -> None:
         if self.at not in (sites := KINDS[self.kind].sites):
             raise ConfigError("at", f"{self.kind} cannot happen at {self.at}; use {', '.join(sites)}")
         if self.during and self.at != "idle":
             raise ConfigError("during", "needs `at: idle`")
+        for key in ("stage", "file"):
+            if getattr(self, key) is not None and self.at != "save":
+                raise ConfigError(key, "needs `at: save`")
+        if self.stage and (stages := KINDS[self.kind].stages) and self.stage not in stages:
+            raise ConfigError("stage", f"{self.kind} cannot happen at {self.stage}; use {', '.join(stages)}")
 
 
 class FaultSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):

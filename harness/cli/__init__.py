@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from harness.cli import matrix, reduce, runs, start, sweep
+from harness.cli import matrix, preempt, reduce, runs, start, sweep
 from harness.cli.common import BAD_INPUT
 from harness.history.run_dir import RunDirError
 from harness.report.text import printable
@@ -18,6 +18,7 @@ Examples:
   rl-harness run cartpole-crashing-appo
   rl-harness init -- python train.py
   rl-harness run crash.scenario.yaml -- python train.py
+  rl-harness preempt -- python train.py
   rl-harness matrix --target sb3
 
 Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive.
@@ -28,7 +29,7 @@ app = typer.Typer(
 )
 for _command in (
     *(runs.run, runs.check, runs.report, reduce.replay, reduce.shrink, reduce.explore),
-    *(matrix.matrix, sweep.sweep, start.init, start.schema),
+    *(preempt.preempt, matrix.matrix, sweep.sweep, start.init, start.schema),
 ):
     app.command()(_command)
 app.command("list")(runs.list_scenarios)

@@ -19,10 +19,7 @@ def check_logs(folder: str | os.PathLike[str], *, since: LogSnapshot | None = No
     if min_rows < 0:
         raise ValueError(f"min_rows must be 0 or more, not {min_rows}")
     now = read_logs(folder)
-    problems = [f"{name} is damaged: {file.damage}" for name, file in now.files.items() if file.damage]
-    problems += _second_headers(now)
-    problems += _losses(since, now) if since is not None else []
-    problems += _shifts(now)
+    problems = flaws(now, since)
     for name, count in now.counts.items():
         if count < min_rows:
             problems.append(f"{name} has only {count} of {min_rows} rows" if count else f"{name} is empty")
@@ -35,6 +32,14 @@ def check_logs(folder: str | os.PathLike[str], *, since: LogSnapshot | None = No
         kept = "" if since is None else f"; all {sum(since.counts.values())} earlier rows are unchanged"
         finding = passed(f"whole rows: {counts}{kept}")
     return finding.named("result_logs")
+
+
+def flaws(now: LogSnapshot, since: LogSnapshot | None = None) -> list[str]:
+    problems = [f"{name} is damaged: {file.damage}" for name, file in now.files.items() if file.damage]
+    problems += _second_headers(now)
+    problems += _losses(since, now) if since is not None else []
+    problems += _shifts(now)
+    return problems
 
 
 def _second_headers(logs: LogSnapshot) -> Iterator[str]:

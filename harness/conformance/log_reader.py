@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -45,12 +46,12 @@ def read_logs(folder: str | os.PathLike[str]) -> LogSnapshot:
         raise NotADirectoryError(f"{folder} is a file: give the folder that holds the logs")
     paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
     return LogSnapshot(
-        {name: _read(path, kind) for name, path in paths.items() if (kind := _kind(path))},
+        {name: read_log(path, kind) for name, path in paths.items() if (kind := kind_of(path))},
         {name: retry_while_held(path.read_bytes, path) for name, path in paths.items() if path.name == "error.txt"},
     )
 
 
-def _kind(path: Path) -> str | None:
+def kind_of(path: Path) -> str | None:
     if ".tfevents." in path.name:
         return "events"
     if path.suffix == ".csv":
@@ -61,13 +62,22 @@ def _kind(path: Path) -> str | None:
     return None
 
 
-def _read(path: Path, kind: str) -> LogFile:
+def read_log(path: Path, kind: str, *, guess_header: bool = False) -> LogFile:
+    """With `guess_header`, a table whose first row holds a number has none, and its columns are numbered."""
     rows: list[Row] = []
     try:
-        _READERS[kind](retry_while_held(path.read_bytes, path), rows)
+        data = retry_while_held(path.read_bytes, path)
+        _READERS[kind](_with_header(data) if guess_header and kind == "csv" else data, rows)
     except (OSError, ValueError) as error:
         return LogFile(kind, rows, str(error))
     return LogFile(kind, rows, None)
+
+
+def _with_header(data: bytes) -> bytes:
+    cells = [] if data.startswith(b"#{") else next((cells for cells, _ in csv_records(data)), [])
+    if not any(re.fullmatch(r"\s*-?\d[\d.e+-]*", cell) for cell in cells):
+        return data
+    return ",".join(f"column {number}" for number in range(1, len(cells) + 1)).encode() + b"\n" + data
 
 
 def _read_json(data: bytes, rows: list[Row]) -> None:

@@ -8,9 +8,10 @@ import msgspec
 from faulty_envs.journal import JOURNALS
 from harness.history.events import Event, HarnessEvent
 from harness.history.file_events import FileEvent
+from harness.history.preempt_events import PreemptEvent
 from harness.history.probe_events import ProbeEvent
 
-AnyEvent = HarnessEvent | ProbeEvent | FileEvent
+AnyEvent = HarnessEvent | ProbeEvent | FileEvent | PreemptEvent
 
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent)
 

@@ -6,6 +6,7 @@ from faulty_envs.stacks import STACKS
 from harness.history.run_dir import read_history, read_text
 from harness.history.verdict import decisive
 from harness.report import text
+from harness.report.lives_chart import LivesChart
 from harness.report.pages import write_page
 from harness.report.timeline import Timeline
 from harness.scenario.files import to_yaml
@@ -26,6 +27,7 @@ def write_run_page(run: Path) -> Path:
         figures=text.figures(result),
         checks=sorted(result.checks, key=lambda check: text.WORST_FIRST.index(check.verdict)),
         timeline=Timeline(history, decisive(result.checks)),
+        lives=LivesChart(history) if history.scenario.trial == "preempt" else None,
         replay=text.replay_line(run),
         stacks=read_text(run / STACKS).strip(),
         output=history.output.tail(_OUTPUT_SHOWN).strip(),

@@ -65,12 +65,12 @@ class Supervisor:
     def record(self, event: ev.Event) -> None:
         self._journal.write(msgspec.to_builtins(event), ev.encode)
 
-    def watch(self, launch: Launch) -> int | None:
+    def watch(self, launch: Launch, poll_seconds: float = _POLL_SECONDS) -> int | None:
         """Run a first process to its end. Its exit code, or None if it was ended here."""
         self.outside.driver_hit, self._end_at = False, None
         self._deadlines.begin_a_life()
         self.tree.start(launch)
-        while (code := self.tree.wait(_POLL_SECONDS)) is None:
+        while (code := self.tree.wait(poll_seconds)) is None:
             self._read_journals()
             now = time.perf_counter()
             if self._end_at is not None:

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from faulty_envs.errors import ConfigError
-from faulty_envs.kinds import Family
+from faulty_envs.kinds import PREEMPT_SITES, Family
 from faulty_envs.spec import Count, FaultSpec, PlannedFault, Seed
 
 MAX_WORKERS = 256
@@ -138,6 +138,12 @@ class Scenario(Section, frozen=True):
         return "workers count from 1" + ("" if self.is_script else f" to {self.workers}")
 
     def _check_aim(self, fault: PlannedFault) -> None:
+        if fault.at in PREEMPT_SITES:
+            if self.trial != "preempt":
+                raise ConfigError("at", f"a fault at {fault.at} needs `trial: preempt`")
+            if fault.worker:
+                raise ConfigError("worker", f"a fault at {fault.at} hits the whole script; leave it out")
+            return
         if fault.worker is not None and not self._has_worker(fault.worker) and (fault.worker, fault.at) != (0, "idle"):
             raise ConfigError("worker", f"no such worker as {fault.worker}: {self._numbering()}")
         if fault.sub_env >= self.envs_per_worker:

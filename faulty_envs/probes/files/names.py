@@ -31,16 +31,21 @@ def is_setting(name: str) -> bool:
 
 
 def is_log(name: str) -> bool:
-    return name.endswith(_LOGS) or ".tfevents." in name
+    """Also the temporary file through which a log is rewritten."""
+    return name.endswith(_LOGS) or bool(re.search(r"\.(tfevents|csv|jsonl)\.", os.path.basename(name)))
 
 
 def is_media(name: str) -> bool:
     return name.endswith(_MEDIA)
 
 
+def is_weights(name: str) -> bool:
+    return name.lower().endswith(_CHECKPOINTS)
+
+
 def may_be_checkpoint(name: str) -> bool:
     name = os.path.basename(name).lower()
-    return name.endswith(_CHECKPOINTS) or bool(_PROGRESS.search(name))
+    return is_weights(name) or bool(_PROGRESS.search(name))
 
 
 def within(path: str, folder: str) -> bool:

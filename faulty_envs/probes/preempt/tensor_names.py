@@ -1,0 +1,44 @@
+"""Call a tensor what the script calls it, such as `agent.critic.0.weight`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from types import ModuleType
+from typing import Any
+
+from faulty_envs.probes import frames
+
+
+def find(used_modules: Iterable[Any]) -> dict[int, str]:
+    """By the tensor's id. The variables of the outermost callers come first, as they are the user's own."""
+    torch = sys.modules["torch"]
+    callers = reversed(list(frames.callers()))
+    variables = [item for frame in callers for item in list(frame.f_locals.items())]
+    attributes = [item for name, value in variables for item in _parts(name, value)]
+    candidates = [(name, value) for name, value in variables + attributes if issubclass(type(value), torch.nn.Module)]
+    candidates += [(type(module).__name__, module) for module in used_modules]
+    names: dict[int, str] = {}
+    # A whole network names its layers better than a loop variable does.
+    for prefix, module in sorted(candidates, key=lambda item: -len(list(item[1].modules()))):
+        for name, weight in module.named_parameters():
+            names.setdefault(id(weight), f"{prefix}.{name}")
+    for name, value in variables + attributes:
+        if issubclass(type(value), torch.Tensor):
+            names.setdefault(id(value), name)
+    return names
+
+
+def _parts(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if type(value) is dict:
+        parts = value
+    elif issubclass(type(value), (type, ModuleType)):
+        return
+    else:
+        try:
+            parts = object.__getattribute__(value, "__dict__")  # not `getattr`, which would run the script's code
+        except AttributeError:
+            return
+    for key, part in list(parts.items())[:200]:
+        if isinstance(key, str) and not key.startswith("_"):
+            yield f"{name}.{key}", part

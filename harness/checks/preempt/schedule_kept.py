@@ -1,0 +1,132 @@
+from bisect import bisect_left
+from itertools import groupby, pairwise
+from math import isclose
+
+from harness.checks.preempt.endings import nothing_to_judge
+from harness.checks.preempt.optimizers import Pair, pairs
+from harness.checks.preempt.restarts import Flaw, Restart, restarts_of
+from harness.history.model import History
+from harness.history.preempt_events import Weighed
+from harness.history.verdict import Finding, not_applicable, passed
+
+# A *level* is a rate that holds for one or more updates. A sound resume may repeat or skip a few.
+_LEVELS_BACK, _LEVELS_AHEAD = 1.5, 3
+_LEVELS_JUDGED = 4
+
+
+def schedule_kept(history: History) -> Finding:
+    """The learning rate goes on from the update that the weights come from."""
+    restarts = restarts_of(history)
+    if finding := restarts.first_flaw(schedule_flaw):
+        return finding
+    resumed = [restart for restart in restarts.between_saves if restart.resumed]
+    if not resumed:
+        return nothing_to_judge(history)
+    with_rates = [pair for pair in pairs(resumed[0]) if pair.before[-1].rates and pair.after[0].rates]
+    if not with_rates:
+        return not_applicable("no optimizer with a learning rate lasts from one update to the next")
+    pair = max(with_rates, key=lambda pair: len(_levels(pair.before, 0)))
+    first, last, now = (step.rates[0] for step in (pair.before[0], pair.before[-1], pair.after[0]))
+    if first == last == now:
+        return passed(f"the learning rate is {now:.4g}, as it had been all along")
+    return passed(f"the learning rate had gone from {first:.4g} to {last:.4g}, and went on at {now:.4g}")
+
+
+def schedule_flaw(restart: Restart) -> Flaw | None:
+    for pair in pairs(restart):
+        groups = min(len(step.rates) for step in (*pair.before, *pair.would_follow, *pair.after))
+        problems = [_jump(pair, group) or _standstill(pair, group) for group in range(groups)]
+        if problem := next(filter(None, problems), None) or (_position_lost(pair) if groups else None):
+            advice = "so:     restore the scheduler, or the step count and the total that the rate is computed from"
+            return Flaw(f"{restart}, the learning rate of {pair.name} {problem}", (advice,))
+    return None
+
+
+def _levels(steps: list[Weighed], group: int) -> list[float]:
+    return [rate for rate, _ in groupby(step.rates[group] for step in steps)]
+
+
+def _is_near(one: float, other: float) -> bool:
+    return isclose(one, other, rel_tol=1e-6)
+
+
+def _jump(pair: Pair, group: int) -> str | None:
+    old, new = _levels([*pair.before, *pair.would_follow], group), _levels(pair.after, group)[:_LEVELS_JUDGED]
+    here = len(_levels(pair.before, group)) - 1
+    onward = old[here : here + 2]
+    goes_on = any(_is_near(new[0], rate) for rate in onward)
+    went = f"was {old[here]:.4g} at the save, and is {new[0]:.4g} now"
+    if len(old) == 1:
+        return None if goes_on or _may_be_first_change(pair) else went
+    rises = [later > earlier for earlier, later in pairwise(old)]
+    # The stretch around the save in which it moves one way, such as the decay after a warm-up.
+    turns = [index for index in range(1, len(rises)) if rises[index] != rises[index - 1]]
+    start, end = max([0, *(t for t in turns if t < here)]), min([len(old) - 1, *(t for t in turns if t >= here)])
+    if len(turns) > 1 or (turns and abs(turns[0] - here) <= _LEVELS_JUDGED):
+        return _leaves_its_band(old, here, new)
+    if here and not goes_on and _is_near(new[0], old[0]):
+        return f"starts over: it {went}, as at the first update"
+    stretch = old[start : end + 1]
+    places = [here - start, *(_place(stretch, rate) for rate in new)]
+    rates = [old[here], *new]
+    for index, (earlier, later) in enumerate(pairwise(places)):
+        if later < earlier - _LEVELS_BACK or (
+            index and here > 1 and _is_near(rates[index + 1], old[1]) and later < earlier - 0.5
+        ):
+            if index == 0:
+                return f"goes back: it {went}"
+            return f"goes back: it resumed at {new[0]:.4g}, and then went from {rates[index]:.4g} to {new[index]:.4g}"
+    if places[1] > places[0] + 1 + _LEVELS_AHEAD + _levels_in_a_refill(pair, here) and not goes_on:
+        return f"skips ahead: it {went}" + (f", where {onward[1]:.4g} was due" if onward[1:] else "")
+    return None
+
+
+def _may_be_first_change(pair: Pair) -> bool:
+    """The save may have come just after a scheduler's first drop, with no update to show it."""
+    return not pair.would_follow and (len(pair.before) == 1 or pair.before[-1].position is not None)
+
+
+def _leaves_its_band(old: list[float], here: int, new: list[float]) -> str | None:
+    """For a rate that goes up and down, as a cyclic or an adaptive one does."""
+    near = old[max(here - 1, 0) : here + 2]
+    stride = max(abs(later - earlier) for earlier, later in pairwise(old[max(here - 3, 0) : here + 4]))
+    if min(near) - 2 * stride <= new[0] <= max(near) + 2 * stride:
+        return None
+    return f"jumps: it was {old[here]:.4g} at the save, and is {new[0]:.4g} now"
+
+
+def _place(levels: list[float], rate: float) -> float:
+    """Its index among levels that move one way. Past either end, they are taken to go on in a straight line."""
+    sign = 1 if levels[-1] > levels[0] else -1
+    index = bisect_left(levels, sign * rate, key=lambda level: sign * level)
+    index = min(max(index, 1), len(levels) - 1)
+    return index - 1 + (rate - levels[index - 1]) / (levels[index] - levels[index - 1])
+
+
+def _levels_in_a_refill(pair: Pair, here: int) -> float:
+    """A rate that follows the env's steps, or the clock, moves on while a new life fills its buffer."""
+    steps_a_level = (pair.before[-1].steps - pair.before[0].steps) / max(here, 1)
+    return here / 2 + (2 * pair.after[0].steps / steps_a_level if steps_a_level else 0)
+
+
+def _standstill(pair: Pair, group: int) -> str | None:
+    rates = [step.rates[group] for step in (*pair.before, *pair.would_follow)]
+    lengths = [len(list(run)) for _, run in groupby(rates)]
+    went_on = len(_levels(pair.would_follow[: len(pair.after)], group)) > _LEVELS_AHEAD
+    if went_on and len(_levels(pair.after, group)) == 1 and len(pair.after) > 3 * max(lengths):
+        return f"stays at {pair.after[0].rates[group]:.4g} for {len(pair.after):,} updates, where it used to move"
+    return None
+
+
+def _position_lost(pair: Pair) -> str | None:
+    """A scheduler that works from the last rate starts at the right one, and bends or drops at the wrong time."""
+    old, new = pair.before[-1], pair.after[0]
+    if old.position is None or new.position is None:
+        return None
+    behind = old.position + 1 - new.position
+    if behind <= 2 or (old.period and behind % old.period <= 1):
+        return None
+    due, got = _levels(pair.would_follow, 0), _levels(pair.after, 0)
+    if min(len(due), len(got)) > 2 and all(map(_is_near, due, got)):  # it was built anew for what is left
+        return None
+    return f"has lost its place: the scheduler was at step {old.position:,}, and is at step {new.position:,} now"

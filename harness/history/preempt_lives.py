@@ -1,0 +1,111 @@
+"""A `preempt` trial as a tree of lives. Each starts from an empty folder, or from what an interruption left."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from harness.history import preempt_events as pe
+from harness.history.events import Counted, Event
+from harness.history.file_events import FileRead
+from harness.history.model import History
+from harness.history.preempt_saves import Save, Saves
+from harness.history.probe_events import ProcessEnded
+
+E = TypeVar("E", bound=Event)
+
+_KINDS: tuple[type[Event], ...] = (*pe.PreemptEvent.__args__, FileRead, ProcessEnded, Counted)
+
+
+@dataclass(eq=False)
+class ScriptLife:
+    """One start of the command."""
+
+    began: pe.LifeBegan
+    cut: pe.Interrupted | None = None
+    parent: "ScriptLife | None" = None  # the life that `cut` interrupted
+    saves: Saves = field(default_factory=Saves)
+    _events: defaultdict[type, list[Event]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def number(self) -> int:
+        return self.began.life
+
+    def add(self, event: Event) -> None:
+        self._events[type(event)].append(event)
+        if isinstance(event, pe.OptimizerMet):
+            self.saves.see_optimizer(event)
+        elif isinstance(event, pe.Weighed):
+            self.saves.see_update(event)
+        elif isinstance(event, pe.SaveStage):
+            self.saves.see_stage(event)
+
+    def of(self, kind: type[E]) -> list[E]:
+        return self._events.get(kind, [])  # type: ignore[return-value]
+
+    @cached_property
+    def updates(self) -> list[pe.Weighed]:
+        return [update for update in self.of(pe.Weighed) if update.pid == self.saves.learner]
+
+    @cached_property
+    def optimizers(self) -> dict[tuple[str, int], pe.OptimizerMet]:
+        """By what is the same in every life: their kind, and their order among that kind."""
+        found: dict[tuple[str, int], pe.OptimizerMet] = {}
+        for met in self.of(pe.OptimizerMet):
+            if met.pid == self.saves.learner and not met.late:
+                found[met.kind, sum(kind == met.kind for kind, _ in found)] = met
+        return found
+
+    @property
+    def end(self) -> pe.LifeEnded | None:
+        return next(iter(self.of(pe.LifeEnded)), None)
+
+    @property
+    def ran_to_its_end(self) -> bool:
+        was_hit = any(not cut.copied for cut in self.of(pe.Interrupted))
+        return self.end is not None and (self.end.how, self.end.code) == ("exited", 0) and not was_hit
+
+    @property
+    def reads(self) -> list[str]:
+        """The files that it read before its first update."""
+        return [read.path for read in self.of(FileRead) if not self.updates or read.t < self.updates[0].t]
+
+    def save_hit_by(self, cut: pe.Interrupted) -> Save | None:
+        """The save that `cut` left unfinished."""
+        begun = [save for save in self.saves.groups if save.began <= cut.t]
+        if cut.stage:
+            return next((save for save in reversed(begun) if save.background == (cut.stage.n is None)), None)
+        if cut.copied or self.end is None:
+            return None
+        # A save in answer to SIGTERM may outlast the grace, or the process may leave without waiting for it.
+        last = self.saves.groups[-1] if self.saves.groups else None
+        if last and last.began > cut.t and last.update == self.saves.updates:
+            return last if last.open_files or self.end.how != "exited" else None
+        return None
+
+    def left_at(self, cut: pe.Interrupted) -> float:
+        """The time of the files that `cut` left."""
+        return cut.t if cut.copied or self.end is None else self.end.t
+
+
+_read: WeakKeyDictionary[History, list[ScriptLife]] = WeakKeyDictionary()
+
+
+def lives_of(history: History) -> list[ScriptLife]:
+    if history not in _read:
+        _read[history] = _gather(history)
+    return _read[history]
+
+
+def _gather(history: History) -> list[ScriptLife]:
+    lives: list[ScriptLife] = []
+    cuts: dict[int | None, tuple[pe.Interrupted, ScriptLife]] = {}
+    for event in sorted((event for kind in _KINDS for event in history.of(kind)), key=lambda event: event.t):
+        if isinstance(event, pe.LifeBegan):
+            lives.append(ScriptLife(event, *cuts.get(event.after, (None, None))))
+        elif lives:
+            lives[-1].add(event)
+            if isinstance(event, pe.Interrupted):
+                cuts[event.number] = event, lives[-1]
+    return lives

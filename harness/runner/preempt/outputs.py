@@ -1,0 +1,141 @@
+"""Copy what a script has written, and put it back later."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
+from typing import NamedTuple
+
+from faulty_envs.probes.files.names import is_log
+from harness.runner.scratch.mirror import Mirror
+
+# File times are coarse. A change within this many seconds of another may leave the same time.
+_TICK = 0.02
+_MOST_TO_ORDER = 40
+
+
+class _Version(NamedTuple):
+    inode: int
+    size: int
+    modified: int
+
+
+class _Entry(NamedTuple):
+    version: _Version
+    mode: int
+    changed: int
+    copy: Path | None = None  # of a file
+    link: str = ""
+
+
+State = dict[Path, _Entry]
+
+
+def contents(state: State) -> frozenset[tuple[Path, Path | None, str]]:
+    """Equal for two states that differ in logs and times alone."""
+    return frozenset((path, entry.copy, entry.link) for path, entry in state.items() if not is_log(path.name))
+
+
+class Outputs:
+    """All in the scratch folder, in `{work}` and in `temporary` that the mirror did not put there."""
+
+    def __init__(self, mirror: Mirror, work: Path, store: Path) -> None:
+        self._mirror, self._work, self._store = mirror, work, store
+        self._mirrored_folders = set(mirror.folders)
+        self._copies: dict[_Version, Path] = {}
+        self._names = count()
+        self.temporary: set[Path] = set()
+
+    def path_of(self, name: str) -> Path:
+        """From the journal's spelling."""
+        if name.startswith("{work}"):
+            return self._work / name.removeprefix("{work}").lstrip("/")
+        return Path(os.path.normpath(self._mirror.home / name))
+
+    def files(self) -> dict[str, Path]:
+        """By the journal's spelling."""
+        return {self._name_of(path): path for path, status in self._walk() if S_ISREG(status.st_mode)}
+
+    def copy(self, halve: Path | None = None) -> State:
+        """Nothing may be writing. `halve` is a file of which only the first half counts as written."""
+        self._store.mkdir(exist_ok=True)
+        state: State = {}
+        for path, status in self._walk():
+            entry = _Entry(_version(status), status.st_mode, status.st_ctime_ns)
+            if S_ISLNK(status.st_mode):
+                entry = entry._replace(link=os.readlink(path))
+            elif S_ISREG(status.st_mode):
+                version = entry.version._replace(size=status.st_size // 2) if path == halve else entry.version
+                entry = entry._replace(version=version, copy=self._stored(path, version))
+            state[path] = entry
+        newest = max((entry.version.modified for entry in state.values()), default=0)
+        time.sleep(min(max(newest / 1e9 + _TICK - time.time(), 0), _TICK))
+        return state
+
+    def put_back(self, state: State) -> None:
+        for path, status in reversed(list(self._walk())):
+            if S_ISDIR(status.st_mode):
+                shutil.rmtree(path)
+            elif path not in self._mirror.files:
+                path.unlink()
+        # Scripts pick the newest checkpoint by any of its times, so the order of those is kept.
+        in_order = sorted(state.items(), key=lambda item: item[1].changed)
+        for index, (path, entry) in enumerate(in_order):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if entry.copy:
+                shutil.copyfile(entry.copy, path)
+            elif entry.link:
+                path.symlink_to(entry.link)
+            else:
+                path.mkdir(exist_ok=True)
+            if os.name == "nt" and index >= len(in_order) - _MOST_TO_ORDER:  # there, it is the time of making
+                time.sleep(_TICK)
+        for index, (path, entry) in enumerate(in_order):
+            if index >= len(in_order) - _MOST_TO_ORDER:
+                time.sleep(_TICK / 2)
+            if not entry.link:
+                path.chmod(S_IMODE(entry.mode))
+                os.utime(path, ns=(entry.version.modified, entry.version.modified))
+            if entry.copy:
+                self._copies[_version(path.stat())] = entry.copy
+
+    def discard_copies(self) -> None:
+        shutil.rmtree(self._store, ignore_errors=True)
+
+    def _stored(self, path: Path, version: _Version) -> Path:
+        if version not in self._copies:
+            copy = self._store / str(next(self._names))
+            shutil.copyfile(path, copy)
+            os.truncate(copy, min(version.size, copy.stat().st_size))
+            self._copies[version] = copy
+        return self._copies[version]
+
+    def _name_of(self, path: Path) -> str:
+        if path.is_relative_to(self._work):
+            return "{work}/" + path.relative_to(self._work).as_posix()
+        if path.is_relative_to(self._mirror.top):
+            return Path(os.path.relpath(path, self._mirror.home)).as_posix()
+        return path.as_posix()
+
+    def _walk(self) -> Iterator[tuple[Path, os.stat_result]]:
+        """A folder comes before what it holds."""
+        waiting = [self._mirror.top, self._work, *self.temporary]
+        while waiting:
+            path = waiting.pop()
+            with suppress(FileNotFoundError):
+                status = path.lstat()
+                if self._mirror.files.get(path) == (status.st_size, status.st_mtime_ns):
+                    continue
+                is_ours = path in self._mirrored_folders or path == self._work
+                if not is_ours and any(is_kind(status.st_mode) for is_kind in (S_ISDIR, S_ISREG, S_ISLNK)):
+                    yield path, status
+                if S_ISDIR(status.st_mode):
+                    waiting += path.iterdir()
+
+
+def _version(status: os.stat_result) -> _Version:
+    return _Version(status.st_ino, status.st_size, status.st_mtime_ns)

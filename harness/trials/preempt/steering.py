@@ -1,0 +1,151 @@
+"""The steps of which the steering of a life is made. Each is a generator, for `yield from`."""
+
+import math
+from collections.abc import Callable, Generator
+from fnmatch import fnmatchcase
+from posixpath import basename
+from typing import TypeVar
+
+from faulty_envs.kinds import KINDS
+from faulty_envs.probes.files.names import family, is_weights
+from faulty_envs.spec import PlannedFault
+from harness.checks.preempt.resumes import STUCK_FACTOR
+from harness.history.preempt_events import OptimizerMet, Pause, SaveStage, Weighed
+from harness.history.preempt_lives import ScriptLife
+from harness.history.preempt_saves import Save
+from harness.history.probe_events import ProcessEnded
+from harness.runner.preempt.lives import RunningLife, Steering
+
+T = TypeVar("T")
+Step = Generator[None, Pause | None, T]
+
+_SHORTEST_WAIT_FOR_A_START = 30.0
+_HOLD_SECONDS = 1.0
+_EXIT_SECONDS = 2.0
+_MOST_UPDATES_FOR_ALL_OPTIMIZERS = 50
+
+
+def patience(life: RunningLife) -> float:
+    """How long to wait for a save."""
+    return life.budget.seconds / 4
+
+
+def until_update(life: RunningLife, n: int, seconds: float = math.inf) -> Step[Weighed]:
+    """Once the time is up, any update will do."""
+    life.pause_from(n)
+    deadline = life.age + seconds
+    while not isinstance(pause := (yield), Weighed):
+        if life.age > deadline:
+            life.pause_from(1)
+            deadline = math.inf
+    life.pause_from(None)
+    return pause
+
+
+def come_up(life: RunningLife, first: ScriptLife) -> Step[Weighed | None]:
+    """Until each optimizer has shown what it starts from. None if the start is stuck, or has failed."""
+    limit = max(_SHORTEST_WAIT_FOR_A_START, 1.1 * STUCK_FACTOR * (first.updates[0].t - first.began.t))
+    life.pause_from(1)
+    has_failed = _failure_watch(life)
+    while True:
+        pause = yield
+        if isinstance(pause, Weighed):
+            met = sum(met.pid == pause.pid for met in life.seen.of(OptimizerMet))
+            if met >= len(first.optimizers) or pause.n >= _MOST_UPDATES_FOR_ALL_OPTIMIZERS:
+                life.pause_from(None)
+                return pause
+        elif has_failed() or (life.age > limit and not life.saves.updates):
+            return None
+
+
+def just_come_up(first: ScriptLife) -> Callable[[RunningLife], Steering]:
+    def steer(life: RunningLife) -> Steering:
+        yield from come_up(life, first)
+
+    return steer
+
+
+def _failure_watch(life: RunningLife) -> Callable[[], bool]:
+    """True a while after an error has ended the main thread, since a process may then wait for its workers for ever."""
+    deadline = math.inf
+
+    def has_failed() -> bool:
+        nonlocal deadline
+        if any(ended.top and ended.errors for ended in life.seen.of(ProcessEnded)):
+            deadline = min(deadline, life.age + _EXIT_SECONDS)
+        return life.age > deadline
+
+    return has_failed
+
+
+def until_stage(
+    life: RunningLife,
+    fault: PlannedFault,
+    example: Save | None = None,
+    at_its_start: Callable[[SaveStage], None] | None = None,
+    deadline: float = math.inf,
+) -> Step[SaveStage | None]:
+    """The stage that `fault` names, in the life's save number `fault.n`. None if that save went by without it."""
+    operation = fault.stage or next(iter(KINDS[fault.kind].stages), "write")
+    while life.age < deadline:
+        pause = yield
+        if not isinstance(pause, SaveStage) or life.save is None or not life.save.update:
+            continue
+        earlier = [save for save in life.saves.of_weights if save is not life.save]
+        if len(earlier) >= fault.n:
+            return None
+        if len(earlier) == fault.n - 1:
+            if at_its_start and len(life.save.stages) == 1:
+                at_its_start(pause)
+            if pause.operation == operation and _is_meant(
+                pause, life.save, fault.file, earlier[-1] if earlier else example
+            ):
+                return pause
+    return None
+
+
+def _is_meant(stage: SaveStage, save: Save, pattern: str | None, example: Save | None) -> bool:
+    """With no pattern, any file of a checkpoint, but not a note that the script writes as it goes."""
+    paths = [path for path in (stage.path, stage.target) if path]
+    if pattern:
+        return any(fnmatchcase(name, pattern) for path in paths for name in (path, basename(path)))
+    if stage.binary or any(map(is_weights, paths)):
+        return True
+    if stage.operation in ("open", "write"):
+        return example is not None and family(stage.path) == family(example.main_file)
+    return stage.operation == "mkdir" or save.holds_weights or any(own.binary for own in save.stages)
+
+
+def hit(life: RunningLife, fault: PlannedFault, pause: Pause, entry: int | None = None) -> Steering:
+    """Fire the fault, and see it through to the moment for the SIGKILL."""
+    kind = KINDS[fault.kind]
+    life.strike(fault.kind, pause, save=fault.n if fault.at == "save" else 0, entry=entry)
+    if kind.warns:
+        deadline = life.age + (life.budget.close_seconds if fault.seconds is None else fault.seconds)
+        while life.age < deadline:
+            yield
+    elif kind.error:
+        assert isinstance(pause, SaveStage)
+        yield from _outlast_the_error(life, fault, pause)
+
+
+def _outlast_the_error(life: RunningLife, fault: PlannedFault, hit_stage: SaveStage) -> Steering:
+    """Until the script has given up, or has gone back to training: its next save would mend the damage."""
+    kind, save, has_failed = KINDS[fault.kind], life.save, _failure_watch(life)
+    is_hold = hit_stage.operation in KINDS["held"].stages
+    lasts = fault.seconds if fault.seconds is not None else _HOLD_SECONDS if is_hold else math.inf
+    over_at, deadline = life.age + lasts, life.age + life.budget.close_seconds
+    life.pause_from(1)
+    while life.age < deadline and not has_failed():
+        pause = yield
+        if isinstance(pause, Weighed):
+            if hit_stage.n is not None:
+                return
+            deadline = min(deadline, life.age + _EXIT_SECONDS)  # a saver in the background is still at it
+            life.pause_from(None)
+        elif isinstance(pause, SaveStage):
+            if life.save is not save and life.save and life.save.background:
+                return
+            same_file = (pause.target or pause.path) == (hit_stage.target or hit_stage.path)
+            if kind.persists and life.age < over_at and pause.operation in kind.stages and (same_file or not is_hold):
+                life.refuse(fault.kind, pause)

@@ -1,0 +1,134 @@
+"""A first life that is not hit. Its files are copied as a kill would leave them, between its saves and within them."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from faulty_envs.probes.files.names import family
+from faulty_envs.spec import PlannedFault
+from harness.history.preempt_events import EnvWatched, LogsCounted, SaveStage, Weighed
+from harness.history.preempt_saves import Save
+from harness.runner.preempt.lives import Cut, RunningLife, Steering
+from harness.runner.preempt.outputs import contents
+from harness.trials.preempt import steering
+
+SIGTERM = PlannedFault(kind="preempt", at="update")
+#: How many updates a resumed life should make, at the least, to show its schedule.
+FEWEST_UPDATES = 8
+
+# Later saves are the better test: old ones are pruned, `10` sorts before `9`, and more state has built up.
+# So it goes on to this many if they come quickly.
+_MANY_SAVES, _QUICK_SECONDS = 12, 5.0
+_SLOW_SECONDS = 10.0  # by then, two saves will do
+_EVIDENCE_SECONDS, _ENOUGH_STEPS = 15.0, 300  # to wait for log rows, and for observations
+_MOST_COPIES = 40  # in one save
+
+
+class Survey:
+    def __init__(self, ignored: set[str]) -> None:
+        """`ignored` are families of files that no start reads."""
+        self._ignored = ignored
+        self.life: RunningLife
+        self.kills: dict[Save, Cut] = {}  # about halfway to the next save
+        self._stages: dict[Save, dict[tuple[str, str], Cut]] = {}
+        self._halfway = 0
+
+    @property
+    def saves(self) -> list[Save]:
+        return [save for save in self.life.saves.of_weights if not save.families <= self._ignored]
+
+    def steer(self, life: RunningLife) -> Steering:
+        """If no save comes in time, it ends with SIGTERM: the script may save only then."""
+        self.life = life
+        yield from steering.until_update(life, 1)
+        began = last_save = life.age
+        while life.age < last_save + steering.patience(life) * (1.5 if self.kills else 1):
+            pause = yield
+            if isinstance(pause, SaveStage):
+                self._at_stage(pause)
+            elif isinstance(pause, Weighed):
+                count = len(self.kills)
+                is_halfway = self._at_update(pause)
+                last_save = life.age if len(self.kills) > count else last_save
+                if is_halfway and self._is_enough(life.age - began, pause):
+                    return
+        if not self.kills:
+            update = yield from steering.until_update(life, 1)
+            yield from steering.hit(life, SIGTERM, update)
+
+    def _at_stage(self, stage: SaveStage) -> None:
+        life, save = self.life, self.life.save
+        assert save
+        life.pause_from(1)  # the next update shows that the save is over
+        if any(earlier is not save for earlier in self.saves):
+            copies = self._stages.setdefault(save, {})
+            key = stage.operation, family(stage.path)
+            if key not in copies and len(copies) < _MOST_COPIES:
+                number = sum(earlier is not save for earlier in life.saves.of_weights) + 1
+                copies[key] = life.copy(stage, save=number, control=not copies)
+
+    def _at_update(self, update: Weighed) -> bool:
+        """True if it lies halfway to the next save, or as near as can be."""
+        saves = self.saves
+        self.life.pause_from(None)
+        if not saves:
+            return False
+        if saves[-1] not in self.kills:
+            self._halfway = saves[-1].update + self.interval(saves[-1]) // 2
+        elif self.kills[saves[-1]].event.update >= self._halfway:
+            return False
+        if saves[-1] not in self.kills or update.n >= self._halfway:
+            self.kills[saves[-1]] = self.life.copy(update)
+        if update.n < self._halfway:
+            self.life.pause_from(self._halfway)
+        return update.n >= self._halfway
+
+    def _is_enough(self, seconds: float, update: Weighed) -> bool:
+        count = len(self.saves)
+        if count < (2 if seconds > _SLOW_SECONDS and not self.life.saves.in_background else 3):
+            return False
+        if count < _MANY_SAVES and seconds < _QUICK_SECONDS:
+            return False
+        return seconds > _EVIDENCE_SECONDS or self._has_evidence(self.best_kill()[0])
+
+    def _has_evidence(self, save: Save) -> bool:
+        seen = self.life.seen
+        rows = next((count.rows for count in seen.of(LogsCounted) if count.t >= save.began), {})
+        has_logs = any(count.rows for count in seen.of(LogsCounted))
+        steps = max(update.steps for update in seen.of(Weighed) if update.t < save.began)
+        return (any(rows.values()) or not has_logs) and (steps >= _ENOUGH_STEPS or not seen.of(EnvWatched))
+
+    def interval(self, save: Save) -> int:
+        """The updates since the save before."""
+        return save.update - max((other.update for other in self.saves if other.update < save.update), default=0)
+
+    def room_after(self, save: Save) -> int:
+        """How many updates a life that resumes from `save` can make, and still leave work for another."""
+        left = self.life.saves.updates - save.update
+        has_ended = self.life.seen.end is not None and self.life.seen.end.how == "exited"
+        return left // 2 if has_ended else left - 1
+
+    def best_kill(self) -> tuple[Save, Cut]:
+        """A late one with room after it. Best of all is one after a save whose number has gained a digit."""
+        saves = list(self.kills)
+        longer = [
+            new
+            for old, new in pairwise(saves)
+            if len(new.main_file) > len(old.main_file) and new.families == old.families
+        ]
+        roomy = [save for save in saves[1:] if self.room_after(save) >= max(self.interval(save), FEWEST_UPDATES)]
+        longer = [save for save in longer if self.room_after(save) > 0 and (self._has_evidence(save) or not roomy)]
+        middle = saves[len(saves) // 2] if self.room_after(saves[len(saves) // 2]) > 0 else saves[0]
+        save = (longer or roomy or [middle])[-1]
+        return save, self.kills[save]
+
+    def stages_of_one_save(self, is_checkpoint: Callable[[Save], bool]) -> tuple[Save, list[Cut]] | None:
+        """Of a late save that follows a finished one: each distinct state, after the one that it began in."""
+        later = [save for save in self.saves if is_checkpoint(save)][1:]
+        followed = [save for save in later if save in self.kills and not save.open_files]
+        if self.life.saves.in_background:
+            followed = followed[:-1]
+        for save in reversed(followed or later):
+            distinct = {contents(cut.state): cut for cut in reversed(self._stages.get(save, {}).values())}
+            if distinct:
+                return save, sorted(distinct.values(), key=lambda cut: cut.event.number)
+        return None
