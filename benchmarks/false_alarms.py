@@ -7,7 +7,7 @@ from harness.sweep.intervals import typical_change
 from harness.sweep.regressions import compare
 from tests.sweep.simulated import SHAPES, faulty_sweep, learning_sweep
 
-SWEEPS = 500
+SWEEPS, LARGE_SWEEPS = 500, 50
 CHANGES = {
     "no change": {},
     "1.25 times the steps": {"slowdown": 1.25},
@@ -16,8 +16,8 @@ CHANGES = {
 }
 
 
-def alarms(simulate, same, change):
-    pairs = ((simulate(2 * n, **same), simulate(2 * n + 1, **same, **change)) for n in range(SWEEPS))
+def alarms(simulate, same, change, sweeps=SWEEPS):
+    pairs = ((simulate(2 * n, **same), simulate(2 * n + 1, **same, **change)) for n in range(sweeps))
     return sum(overall(compare(*pair, alpha=0.05).findings) == "fail" for pair in pairs)
 
 
@@ -33,7 +33,8 @@ def main():
         counts = {drop: alarms(learning_sweep, {"shape": shape}, {"drop": drop}) for drop in (0, 50, 100, 200)}
         print(f"  5 seeds, {shape}, by drop: {counts}", flush=True)
     for name, change in CHANGES.items():
-        print(f"  30 seeds with faults, {name}: {alarms(faulty_sweep, {'seeds': 30}, change)}", flush=True)
+        count = alarms(faulty_sweep, {"seeds": 30}, change, LARGE_SWEEPS)
+        print(f"  30 seeds with faults, {name}: {count} of {LARGE_SWEEPS}", flush=True)
     random = np.random.default_rng(0)
     for seeds in (5, 6, 10, 30):
         least = min(coverage(old, new, seeds, random) for old in SHAPES.values() for new in SHAPES.values())

@@ -5,15 +5,20 @@ The run starts in a checkout, but an editable install, PYTHONPATH or an absolute
 
 from __future__ import annotations
 
+import csv
+import glob
+import json
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from urllib.parse import unquote
 
 from faulty_envs import journal
 from faulty_envs.probes import frames
@@ -36,7 +41,8 @@ def install(settings: dict[str, Any]) -> None:
 class _Places:
     def __init__(self, tree: str, checkout: str) -> None:
         self.tree, self.checkout = Path(tree), Path(checkout)
-        self._not_the_tree = self.checkout, Path(os.path.realpath(journal.run_dir() or checkout))
+        others = (Path(os.path.realpath(folder)) for folder in (checkout, journal.run_dir() or checkout, sys.prefix))
+        self._not_the_tree = [folder for folder in others if not self.tree.is_relative_to(folder)]
 
     def in_checkout(self, path: str) -> Path | None:
         """Where the commit would have this path. None if it is not of the user's tree."""
@@ -104,6 +110,7 @@ class _Witness:
     def __init__(self, places: _Places) -> None:
         self._places = places
         self._seen: set[tuple[str, bool]] = set()
+        self._copies = set(_installed_from(places.tree))
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "exec":
@@ -120,9 +127,28 @@ class _Witness:
         if (path, is_code) in self._seen or "\0" in path or path.endswith(".pyc"):
             return
         self._seen.add((path, is_code))
+        if is_code and path in self._copies and not self._is_unchanged(Path(path)):
+            journal.write("wrong_code", path=path, installed=True)
         old = self._places.in_checkout(path)
         if old is None or not os.path.isfile(path):
             return
         # Data that no commit holds is the same for both sides.
         if _differ(Path(path), old) if old.exists() else is_code:
             journal.write("wrong_code", path=path, installed=False)
+
+    def _is_unchanged(self, copy: Path) -> bool:
+        """The commit and the tree both hold this very file, wherever the install took it from."""
+        tree, checkout = self._places.tree, self._places.checkout
+        namesakes = checkout.rglob(glob.escape(copy.name))
+        return any(not _differ(copy, old) and not _differ(copy, tree / old.relative_to(checkout)) for old in namesakes)
+
+
+def _installed_from(tree: Path) -> Iterator[str]:
+    """The modules that an installer has copied out of the tree, by its own records."""
+    for note in (note for folder in sys.path for note in Path(folder).glob("*.dist-info/direct_url.json")):
+        with suppress(OSError, ValueError, KeyError):
+            origin = json.loads(note.read_bytes())
+            inside = f"{unquote(origin['url'])}/".startswith(f"{unquote(tree.as_uri())}/")
+            if inside and not origin.get("dir_info", {}).get("editable"):
+                rows = csv.reader(note.with_name("RECORD").read_text(encoding="utf-8").splitlines())
+                yield from (os.path.abspath(note.parents[1] / row[0]) for row in rows if row and row[0].endswith(".py"))

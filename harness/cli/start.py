@@ -45,7 +45,7 @@ def init(
     print(f"next: {text.command('run', str(folder / next(iter(files))))}, or pytest")
     if starter.LEARNING_FILE in files:
         print(
-            f"gate: {text.command('sweep', str(folder / starter.LEARNING_FILE), '--seeds', '5', '--against', 'main')}"
+            f"gate: {text.command('sweep', str(folder / starter.LEARNING_FILE), '--seeds', '5', '--against', 'HEAD')}"
         )
 
 

@@ -57,7 +57,7 @@ class Update(Event, kw_only=True):
 
 
 class WrongCode(Event, kw_only=True):
-    """A baseline's run used a file of today's, or found that an installed copy of the package is out of date."""
+    """A baseline's run used a file of today's, or an installed copy that may be of either side."""
 
     path: str
     installed: bool

@@ -44,7 +44,7 @@ _FIRST = """\
 budget: {{{steps}seconds: 120}}
 """
 _LEARNING = """\
-# Does it learn as well as it did? Ask with: rl-harness sweep {file} --seeds 5 --against main
+# Does it learn as well as it did? Ask with: rl-harness sweep {file} --seeds 5 --against HEAD
 {common}budget:
 {steps}  seconds: {seconds}
 expect:

@@ -61,7 +61,9 @@ def typical_change(old: Sample, new: Sample) -> tuple[Estimate, float | None]:
 def detectable_drop(old: Sample, new: Sample, level: float) -> float:
     """The drop that a test at `level` finds four times in five, if runs spread normally and as widely as these."""
     freedom = len(old) + len(new) - 2
-    variance = (len(old) * np.var(old) + len(new) * np.var(new)) / freedom
+    pooled = (len(old) * np.var(old) + len(new) * np.var(new)) / freedom
+    # Runs that have all collapsed hardly spread, which says nothing of runs that are only a little worse.
+    variance = max(float(pooled), float(np.var(old, ddof=1)) if len(old) > 1 else 0.0)
     error = math.sqrt(variance * (1 / len(old) + 1 / len(new)))
     return float(error * (special.stdtrit(freedom, _POWER) - special.stdtrit(freedom, level)))
 

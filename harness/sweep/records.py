@@ -147,7 +147,7 @@ def _digest(value: object) -> str:
 def _wrong_code(history: History) -> str | None:
     for wrong in history.of(WrongCode):
         if wrong.installed:
-            return f"{wrong.path} is an installed copy that differs from your tree; install it again, or with -e"
+            return f"{wrong.path} is an installed copy that cannot serve both sides; use `pip install -e`"
         return f"the baseline used today's {wrong.path}; reach it by a relative path or an import"
     return None
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import venv
 
 import pytest
 
@@ -110,6 +111,15 @@ def test_the_baseline_imports_the_commits_code(baseline, preamble, path):
     assert (int(record.final_return), record.wrong_code) == (10, None)
 
 
+def test_an_environment_inside_the_tree_is_not_todays_code(baseline, write, tmp_path):
+    venv.create(tmp_path / "tree/.venv", symlinks=sys.platform != "win32")
+    write("tree/.venv/.gitignore", "*")
+    launcher = write("tree/.venv/launcher.py", "import runpy; runpy.run_path('train.py', run_name='__main__')")
+    python = ".venv/Scripts/python.exe" if sys.platform == "win32" else ".venv/bin/python"
+    record = baseline(IMPORT, "tree/src", scenario=SCENARIO | {"command": [python, launcher, "0"], "scratch": True})
+    assert (int(record.final_return), record.wrong_code) == (10, None)
+
+
 def test_the_baseline_imports_a_package_that_is_gone_today(baseline, tmp_path):
     record = baseline(IMPORT, "tree/src", lambda: shutil.rmtree(tmp_path / "tree/src/agent"))
     assert (int(record.final_return), record.wrong_code) == (10, None)
@@ -121,7 +131,16 @@ def test_an_installed_copy_must_be_of_todays_code(baseline, write, installed):
     write("site-packages/agent/skill.py", f"SKILL = {installed}")
     record = baseline(IMPORT, "site-packages")
     assert int(record.final_return) == 10
-    assert ("install it again" in (record.wrong_code or "")) == (installed == 10)
+    assert ("pip install -e" in (record.wrong_code or "")) == (installed == 10)
+
+
+@pytest.mark.parametrize(("text", "is_sound"), [("SKILL = 5", False), ("SKILL = 10", False), ("SKILL = 7", True)])
+def test_a_copy_installed_under_another_name_serves_only_if_it_is_unchanged(baseline, write, tmp_path, text, is_sound):
+    write("tree/other/skill.py", "SKILL = 7")
+    write("site-packages/renamed/skill.py", text)
+    write("site-packages/a-1.dist-info/RECORD", "renamed/skill.py,,")
+    write("site-packages/a-1.dist-info/direct_url.json", {"url": (tmp_path / "tree").as_uri(), "dir_info": {}})
+    assert (baseline("from renamed.skill import SKILL", "site-packages").wrong_code is None) == is_sound
 
 
 @pytest.mark.parametrize(

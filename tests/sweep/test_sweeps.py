@@ -7,6 +7,8 @@ import psutil
 import pytest
 
 from harness.private_ray import private_cluster
+from harness.scenario.model import ScenarioError
+from harness.sweep.records import read_records
 from tests.waiting import wait_until
 
 SHORT = {"algorithm": "none", "workers": 1, "budget": {"env_steps": 300}, "faults": {"plan": [{"kind": "kill"}]}}
@@ -41,8 +43,13 @@ def test_a_killed_sweep_resumes_and_then_serves_as_a_baseline(cli, write, tmp_pa
     ("text", "message"),
     [("", "not a usable baseline"), ('{"format": 2}', "reads version 1"), ('{"format": 1}', "runs")],
 )
-def test_a_bad_baseline_is_refused_before_any_run(cli, write, tmp_path, text, message):
-    assert message in cli("sweep", write("s.yaml", SHORT), "--baseline", write("b.json", text), status=2).stderr
+def test_a_bad_baseline_is_refused(write, text, message):
+    with pytest.raises(ScenarioError, match=message):
+        read_records(write("b.json", text))
+
+
+def test_a_bad_baseline_is_refused_before_any_run(cli, write, tmp_path):
+    assert "b.json" in cli("sweep", write("s.yaml", SHORT), "--baseline", write("b.json", ""), status=2).stderr
     assert not (tmp_path / "runs").exists()
 
 
