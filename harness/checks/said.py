@@ -20,8 +20,11 @@ _ARITHMETIC_WARNING = re.compile(r":\d+: RuntimeWarning: .* encountered in ")
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TOKEN = re.compile(r"(?:[A-Za-z]:)?(?:[\w.-]*[\\/]){2,}[\w.-]*|\d+(?:[.:,]\d+)+\w*|\w+")
-_VALUE = re.compile(r"[\d\\/]|^(nan|inf|infinity|none|null|true|false)$", re.IGNORECASE)
+_VALUE = re.compile(r"[\d\\/]|^(nan[a-z]{0,2}|inf(m?s|inity)?|none|null|true|false)$", re.IGNORECASE)
 _MASK = "#"
+_FLAGS = ("true", "false")
+# A flag that has been the same in this many lines is expected to stay so. One that is printed once may be a result.
+_STEADY_LINES = 5
 
 Shape = tuple[str, ...]
 
@@ -53,13 +56,13 @@ def tokens(line: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _masked(token: str) -> str:
-    return _MASK if _VALUE.search(token) else token
+def is_value(token: str) -> bool:
+    return bool(_VALUE.search(token))
 
 
 def shape(line: str) -> Shape:
     """A run of values is one mask, since an array's width and a clock's digits vary too."""
-    masked = list(map(_masked, tokens(line)))
+    masked = [_MASK if is_value(token) else token for token in tokens(line)]
     return tuple(
         word for word, before in zip(masked, [None, *masked], strict=False) if (word, before) != (_MASK, _MASK)
     )
@@ -69,19 +72,35 @@ class Usual:
     """The lines that are printed with no fault to report."""
 
     def __init__(self, *outputs: Iterable[str]) -> None:
-        self._zeros: dict[Shape, set[int]] = {}  # the places in each shape that only ever held 0
+        self._times: Counter[Shape] = Counter()
+        self._steady: dict[Shape, set[tuple[int, str]]] = {}  # the places that only ever held 0, or one flag
         for output in outputs:
             for line in messages(output):
-                zeros = {place for place, token in enumerate(tokens(line)) if token == "0"}
-                self._zeros.setdefault(shape(line), zeros).intersection_update(zeros)
+                form = shape(line)
+                self._times[form] += 1
+                if self._steady.get(form, True):
+                    held = {each for each in enumerate(tokens(line.lower())) if each[1] in ("0", *_FLAGS)}
+                    self._steady.setdefault(form, held).intersection_update(held)
+
+    @property
+    def shapes(self) -> set[Shape]:
+        return set(self._times)
 
     def lacks(self, line: str) -> bool:
-        """Its shape is new, or it has a count that was always 0, as in "dropped=1"."""
-        zeros = self._zeros.get(shape(line))
-        if zeros is None:
+        """Its shape is new, or it has a count that was always 0, as in "dropped=1", or a flag that has flipped."""
+        form = shape(line)
+        if form not in self._steady:
             return True
-        words = tokens(line) if zeros else []
-        return any(place < len(words) and words[place].isdigit() and int(words[place][:9]) for place in zeros)
+        words = dict(enumerate(tokens(line.lower()))) if self._steady[form] else {}
+        changes = [(was, words.get(place, was)) for place, was in self._steady[form] if words.get(place) != was]
+        counted = any(was == "0" and now.isdigit() and now.strip("0") for was, now in changes)
+        flipped = any(was in _FLAGS and now in _FLAGS for was, now in changes)
+        return counted or (flipped and self._times[form] >= _STEADY_LINES)
+
+
+def alike(one: Shape, other: Shape) -> bool:
+    """They could be one line with a random name in it."""
+    return len(one) == len(other) and sum(a == b for a, b in zip(one, other, strict=True)) >= len(one) / 3
 
 
 def beyond(lines: Iterable[str], twins_lines: Iterable[str]) -> list[str]:

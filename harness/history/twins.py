@@ -18,7 +18,7 @@ _DESCRIPTIONS = {
     PLAIN_AGAIN: "a second twin with no faults",
     PLAIN_START: "a twin with no faults",
     UNCORRUPTED: "a twin with the same crashes and no corrupt data",
-    SAME_WORKER: "a twin in which the same worker is hit",
+    SAME_WORKER: "a twin in which the same worker is hit at another step",
     OTHER_WORKER: "a twin in which another worker is hit",
 }
 

@@ -38,7 +38,9 @@ def _first_blow_at(history: History, role: str) -> PlannedFault:
     worker = fault.worker if role == twins.SAME_WORKER else twins.other_worker(history)
     during = None if fault.entry is None else history.scenario.faults.plan[fault.entry].during
     place = {"sub_env": fault.sub_env, "agent": fault.agent, "seconds": fault.seconds, "during": during}
-    return PlannedFault(kind=fault.kind, at=fault.at, n=fault.n, worker=worker, **place)  # type: ignore[arg-type]
+    # A name stays the same at another moment. A count of steps or seconds, which may differ by worker, does not.
+    n = (fault.n // 2 or 2) if role == twins.SAME_WORKER and fault.at == "step" else fault.n
+    return PlannedFault(kind=fault.kind, at=fault.at, n=n, worker=worker, **place)  # type: ignore[arg-type]
 
 
 def _alone(faults: FaultSpec, entry: PlannedFault) -> FaultSpec:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from harness.checks.endings import Failure, failure, hit_the_top, said_after
-from harness.checks.said import Usual, messages, shape, tokens
+from harness.checks.said import Usual, is_value, messages, shape, tokens
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
@@ -12,6 +12,9 @@ from harness.history.probe_events import ProcessEnded
 
 # An error with nothing to say but its type, or the system's number for a broken pipe. A timeout's type says enough.
 _BARE = re.compile(r"(?![\w.]*Timeout(Error)?$)([a-z_][\w.]*\.\w+|\w+(Error|Exception|Interrupt))(: \[\w+ \d+\].*)?")
+_FRACTION = re.compile(r"\d+\.\d+\w*")  # a measure, and no name
+
+_Mark = tuple[str, int, str]
 
 
 def names_cause(history: History, fault: ev.Fault, ended: Failure | None) -> bool:
@@ -21,6 +24,8 @@ def names_cause(history: History, fault: ev.Fault, ended: Failure | None) -> boo
         return True  # the exit status says it
     if fault.nature.raises:
         return _shows_our_error(history, fault) and not _ended_of_something_else(history, fault, ended)
+    if fault.nature.spoil and ended and ended.errors and ended.errors[0].deliberate:
+        return not _ended_of_something_else(history, fault, ended)  # even a bare `assert` shows its line
     if ended and any(_telling(history, fault, ended.report.splitlines())):
         return True
     return bool(_news(history, fault)) and not _ended_of_something_else(history, fault, ended)
@@ -44,7 +49,7 @@ def names_worker(history: History, fault: ev.Fault) -> bool | None:
         return None
     if not own - other:
         return False
-    same = _marks_in(history.twin(twins.SAME_WORKER))  # what differs here too is only noise
+    same = _marks_in(history.twin(twins.SAME_WORKER))  # what differs here too is a time, a count or noise
     return None if same is None else bool(own & same - other)
 
 
@@ -90,12 +95,18 @@ def _news(history: History, fault: ev.Fault) -> list[str]:
     return list(filter(usual.lacks, lines))
 
 
-def _marks(lines: Iterable[str]) -> set[tuple[str, str]]:
-    """Each word with the one before it, so that "worker 1" differs from "status 1". Times and paths are left out."""
-    pairs = (pair for line in lines for pair in zip(["", *tokens(line)], tokens(line), strict=False))
-    return {pair for pair in pairs if re.fullmatch(r"\w+", pair[1])}
+def _marks(lines: Iterable[str]) -> set[_Mark]:
+    """Each token with its place after the last word, so that "worker 1" differs from "status 1"."""
+    marks = set()
+    for line in lines:
+        word, distance = "", 0
+        for token in tokens(line):
+            if not _FRACTION.fullmatch(token):
+                marks.add((word, distance, token))
+            word, distance = (word, distance + 1) if is_value(token) else (token, 0)
+    return marks
 
 
-def _marks_in(twin: History) -> set[tuple[str, str]] | None:
+def _marks_in(twin: History) -> set[_Mark] | None:
     faults = twin.of(ev.Fault)
     return _marks(messages(said_after(twin, faults[0]))) if faults else None

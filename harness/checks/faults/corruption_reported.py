@@ -2,7 +2,7 @@ from bisect import bisect_left
 
 from harness.checks.common import counted, hits
 from harness.checks.endings import failure
-from harness.checks.said import Usual, beyond, messages
+from harness.checks.said import Usual, alike, beyond, messages, shape
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
@@ -82,9 +82,21 @@ def _printed_for(history: History, fault: ev.Fault) -> list[str] | None:
 
     if not news(history, fault.printed):
         return []
-    if all(other.kind == fault.kind for other in _corruptions(history)):
-        return beyond_crashes(history)
-    return beyond_crashes(history.twin(twins.only(fault.kind)))
+    one_kind = all(other.kind == fault.kind for other in _corruptions(history))
+    run = history if one_kind else history.twin(twins.only(fault.kind))
+    lines = beyond_crashes(run)
+    return lines if failure(history) else _not_by_chance(lines, run, history)
+
+
+def _not_by_chance(lines: list[str], run: History, history: History) -> list[str]:
+    """A line that merely differs from one of the twin's is a report only if a second twin agrees with the first."""
+    first = Usual(history.twin(twins.PLAIN).output.lines()).shapes
+    replaced = first - Usual(run.output.lines()).shapes
+    rivals = {form: {other for other in replaced if alike(form, other)} for form in set(map(shape, lines))}
+    if certain := [line for line in lines if shape(line) not in first and not rivals[shape(line)]]:
+        return certain
+    second = Usual(history.twin(twins.PLAIN_AGAIN).output.lines() if lines else ())
+    return [line for line in lines if second.lacks(line) and rivals[shape(line)] <= second.shapes]
 
 
 def _delivered(history: History, fault: ev.Fault) -> bool:

@@ -58,6 +58,8 @@ def work_done(history: History, faults: list[ev.Fault]) -> Finding:
     other = _Work.of(again)
     if not lost and _played_its_episodes(own, whole, other, blows):
         return passed(f"the work got done: {counted(own.episodes, 'episode')}, as in a twin with no faults")
+    if not lost and _ran_its_time(history, twin, again):
+        return passed(f"the work got done: it played for as long as a twin with no faults, and did {own}")
     spread = 1 - min(whole.share_of(other), other.share_of(whole))
     if max(own.share_of(whole), own.share_of(other)) >= 1 - slack - 2 * spread or _ends_on_a_goal(history, twin):
         reason = f"it did {summary}, and another {other}; its amount of work varies, so give it a fixed one"
@@ -107,6 +109,15 @@ def _played_its_episodes(own: _Work, whole: _Work, other: _Work, blows: int) -> 
         1 - _MOST_FOR_ROUNDS
     )
     return enough and went_on_learning
+
+
+def _ran_its_time(history: History, twin: History, again: History) -> bool:
+    """A script that is set a time takes as many steps as the machine gives it."""
+    ends = [run.of(ev.Episode) for run in (history, twin, again)]
+    spans = [episodes[-1].t - episodes[0].t if episodes else 0.0 for episodes in ends]
+    own, whole, other = map(_Work.of, (history, twin, again))
+    timed = min(spans) > max(spans) * (1 - _SLACK / 2)
+    return timed and whole.steps != other.steps and own.share_of(whole) >= 1 / 2
 
 
 def _ends_on_a_goal(history: History, twin: History) -> bool:
