@@ -16,7 +16,7 @@ from harness.scenario import SUFFIXES, is_run_dir
 from harness.scenario.files import read_document
 from harness.scenario.model import ANY_ENV, SCRIPT_TARGET, UNLIMITED, Budget, Job, Scenario, ScenarioError
 from harness.scenario.rllib_files import Experiment, holds_experiments
-from harness.scenario.unicode import escaped, whole_characters
+from harness.scenario.storable import check_plain, escaped, whole_characters
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -140,10 +140,7 @@ def _scenario(document: Any, name: str, overrides: dict[str, Any]) -> Scenario:
     data = whole_characters(data)
     scenario = convert(_with_script_defaults(data) if data.get("target") == SCRIPT_TARGET else data, Scenario)
     for key in ("options", "env_config"):
-        try:
-            msgspec.json.encode(getattr(scenario, key))
-        except (TypeError, OverflowError) as error:
-            raise ConfigError(key, f"must be plain data, since the run stores it: {error}") from None
+        check_plain(getattr(scenario, key), key)
     return scenario
 
 

@@ -61,6 +61,8 @@ class Experiment:
         self._left_in_env: list[str] = []
         self._notes: list[str] = []
         self.data: dict[str, Any] = {"name": name, "target": target, "algorithm": self._top.pop("run", None)}
+        if self.data["algorithm"] is None:
+            self._notes.append(f"{name}.run names no algorithm, so the target's first is used")
         self._read_env()
         self._read_workers()
         self._read_stop()

@@ -8,7 +8,7 @@ from ray._common.deprecation import DEPRECATED_VALUE
 from ray.rllib.algorithms.appo import APPOConfig
 from ray.rllib.algorithms.ppo import PPOConfig
 
-from faulty_envs.convert import suggest
+from faulty_envs.convert import convert, suggest
 from faulty_envs.errors import ConfigError
 from harness.scenario.model import Scenario
 
@@ -67,7 +67,8 @@ def apply_options(config: Any, options: Any) -> None:
         "max_num_env_runner_restarts": options.max_restarts,
         "delay_between_env_runner_restarts_s": options.delay_between_env_runner_restarts_s,
     }
-    settings = {key: value for key, value in named.items() if value is not None} | options.config
+    settings = {key: value for key, value in named.items() if value is not None}
+    settings |= {key: _as_meant(config, key, value) for key, value in options.config.items()}
     try:
         if "model_config" in settings:
             config.rl_module(model_config=settings.pop("model_config"))
@@ -75,6 +76,14 @@ def apply_options(config: Any, options: Any) -> None:
         config.copy().validate()
     except (ValueError, TypeError) as error:
         raise ConfigError("options", f"RLlib refuses them: {error}") from None
+
+
+def _as_meant(config: Any, spelling: str, value: Any) -> Any:
+    """RLlib would take a quoted `false` for true, and stumble over a quoted number in the middle of training."""
+    default = getattr(config, config._translate_special_keys(spelling, warn_deprecated=False), None)
+    if not isinstance(value, str) or value == "auto" or type(default) not in (bool, int, float):
+        return value
+    return convert(value, type(default), f"options.config.{spelling}")
 
 
 def _why_useless(config: Any, spelling: str) -> str | None:

@@ -123,6 +123,11 @@ def test_another_envs_key_that_looks_like_a_fault_stays_its_own(capsys):
     assert "init_time goes to the env; the fault is init_time_s" in capsys.readouterr().err
 
 
+def test_a_file_that_names_no_algorithm_says_so(capsys):
+    load({"x": {"env": "CartPole-v1", "config": {}}})
+    assert "x.run names no algorithm" in capsys.readouterr().err
+
+
 def test_a_schedule_is_listed_as_ignored_on_the_small_trainer(capsys):
     assert load_one(experiment(lr=[[0, 0.1], [9, 0.01]]), target="reference").scenario.options.get("lr") is None
     assert "ignored x.config.lr" in capsys.readouterr().err

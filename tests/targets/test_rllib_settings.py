@@ -36,6 +36,7 @@ CASES = {
     "schedule": file_with(lr=SCHEDULE),
     "old schedule": file_with(lr=0.5, lr_schedule=SCHEDULE),
     "model": file_with(model={"fcnet_hiddens": [8]}, **{"lambda": 0.9}),
+    "quoted": scenario_with(config={"lr": "0.01", "lambda_": "0.5", "num_epochs": "2"}),
     "silent scenario": scenario_with(),
     "long fragments": scenario_with(fragment_length=1000),
     **{key: scenario_with(config={key: 1}) for key in USELESS},
@@ -72,6 +73,7 @@ def test_rllib_gets_the_settings_that_were_meant():
     assert got["long fragments in a file"]["sizes"] == [30, 4000, 1000]
     assert got["schedule"]["lr"] == got["old schedule"]["lr"] == SCHEDULE
     assert got["model"]["model"] == [[8], 0.9]
+    assert got["quoted"] == {"lr": 0.01, "sizes": [2, 2800, 200], "model": [[32], 0.5]}
     assert got["silent scenario"] == {"lr": 3e-4, "sizes": [6, 2800, 200], "model": [[32], 1.0]}
     assert got["long fragments"]["sizes"] == [6, 4000, 1000]
     for key, words in USELESS.items():

@@ -1,7 +1,10 @@
-"""Lone surrogates cannot be stored, printed or given to a process, so none gets into a job."""
+"""A run stores its job as JSON, so what JSON would lose or change is refused before it gets into one."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
+
+import msgspec
 
 from faulty_envs.errors import ConfigError
 
@@ -20,6 +23,26 @@ def whole_characters(value: Any, key: str = "") -> Any:
     except UnicodeDecodeError:
         cause = f"{value[:200]!a} is not valid text: it holds a lone surrogate, or a byte that is not UTF-8"
         raise ConfigError(key, cause) from None
+
+
+def check_plain(value: Any, key: str) -> None:
+    """For the keys whose values have no declared type."""
+    try:
+        msgspec.json.encode(value)
+    except (TypeError, OverflowError) as error:
+        raise ConfigError(key, f"must be plain data, since the run stores it: {error}") from None
+    _check_finite(value, key)
+
+
+def _check_finite(value: Any, key: str) -> None:
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            _check_finite(item, f"{key}.{name}")
+    elif isinstance(value, list | tuple):
+        for index, item in enumerate(value):
+            _check_finite(item, f"{key}[{index}]")
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ConfigError(key, f"{value} would arrive as None, since the run stores it as JSON; give a finite number")
 
 
 def escaped(name: str) -> str:
