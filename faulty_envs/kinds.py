@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 from faulty_envs import effects
 
 Family = Literal["crash", "stall", "corrupt"]
-Site = Literal["init", "reset", "step", "close", "idle", "update", "save"]
+Site = Literal["init", "reset", "step", "close", "idle", "learner", "update", "save"]
 #: Where `trial: preempt` interrupts a script.
 PREEMPT_SITES: tuple[Site, ...] = ("update", "save")
 #: What a save does to a file.
@@ -39,10 +39,14 @@ class FaultKind(NamedTuple):
     stages: tuple[Stage, ...] = ()
     #: The error comes again, at each of those stages, if the script tries again.
     persists: bool = False
+    #: Where the driver fires it, in its learner.
+    learner_sites: tuple[Site, ...] = ()
+    #: Once it has fired, the supervisor kills the driver. All that is then judged is what was left behind.
+    orphans: bool = False
 
     @property
     def sites(self) -> tuple[Site, ...]:
-        return self.env_sites + self.outside_sites
+        return self.env_sites + self.outside_sites + self.learner_sites
 
     @property
     def raises(self) -> bool:
@@ -50,7 +54,7 @@ class FaultKind(NamedTuple):
 
 
 KINDS: dict[str, FaultKind] = {
-    "raise": FaultKind("crash", _ANY_CALL, effects.raise_error),
+    "raise": FaultKind("crash", _ANY_CALL, effects.raise_error, learner_sites=("learner",)),
     "unpicklable": FaultKind("crash", _ANY_CALL, effects.raise_unpicklable),
     "exit": FaultKind("crash", _ANY_CALL, effects.exit_at_once, ends_life=True),
     "kill": FaultKind(
@@ -62,6 +66,7 @@ KINDS: dict[str, FaultKind] = {
     "freeze": FaultKind(
         "stall", _ANY_CALL, effects.freeze, ends_life=True, outside_sites=("idle",), outside_action="suspend"
     ),
+    "orphan": FaultKind("stall", ("step",), effects.hang, ends_life=True, orphans=True),
     "nan_obs": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_of(float("nan"))),
     "nan_reward": FaultKind("corrupt", ("step",), spoil=effects.reward_of(float("nan"))),
     "bad_shape": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_sized(lambda size: size + 1)),
@@ -75,8 +80,13 @@ KINDS: dict[str, FaultKind] = {
     "io_error": FaultKind("crash", (), outside_sites=("save",), error="EIO", stages=("write", *get_args(Stage))),
     "held": FaultKind("crash", (), outside_sites=("save",), error="EACCES", stages=("rename", "remove"), persists=True),
 }
-#: Every kind at every site at which it can hit a worker.
-PAIRS = tuple((name, site) for name, kind in KINDS.items() for site in kind.sites if site in (*_ANY_CALL, "idle"))
+#: Every kind at every site at which it can hit a worker, and leave a driver to deal with it.
+PAIRS = tuple(
+    (name, site)
+    for name, kind in KINDS.items()
+    for site in kind.sites
+    if site in (*_ANY_CALL, "idle") and not kind.orphans
+)
 #: What `p_stall` and its like fire.
 CHANCE_STALL = "stall"
 

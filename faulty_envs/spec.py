@@ -38,6 +38,8 @@ class PlannedFault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid
     def __post_init__(self) -> None:
         if self.at not in (sites := KINDS[self.kind].sites):
             raise ConfigError("at", f"{self.kind} cannot happen at {self.at}; use {', '.join(sites)}")
+        if self.at == "learner" and self.worker is not None:
+            raise ConfigError("worker", "a fault in the learner hits no worker; leave it out")
         if self.during and self.at != "idle":
             raise ConfigError("during", "needs `at: idle`")
         for key in ("stage", "file"):
@@ -124,6 +126,8 @@ def read_spec(config: Config) -> FaultSpec:
         if fault.at not in KINDS[fault.kind].env_sites:
             cause = f"a fault at {fault.at} comes from outside the env, so it needs a scenario"
             raise ConfigError(f"plan[{index}].at", cause)
+        if KINDS[fault.kind].orphans:
+            raise ConfigError(f"plan[{index}].kind", f"{fault.kind} kills the driver, so it needs a scenario")
     return spec
 
 

@@ -75,3 +75,8 @@ def test_a_shared_set_of_four_tasks_is_enough(tmp_path):
     with PPO(tmp_path, {"env": "four-tasks", "workers": 3, "envs_per_worker": 2}) as trainer:
         assert len(trainer.evaluate(episodes=4)) == 4
     assert budget.used == 4
+
+
+def test_a_stuck_worker_ends_with_its_driver(run_scenario):
+    result = run_scenario({"algorithm": "none", "faults": {"plan": [{"kind": "orphan", "worker": 2}]}})
+    assert result.check("no_leaked_process").verdict == "pass"

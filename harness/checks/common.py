@@ -24,7 +24,7 @@ def timed_out(event: ev.TimedOut, *evidence: str) -> Finding:
 
 def hits(history: History) -> list[ev.Fault]:
     """The faults that a worker has to get over. One at `close` asks only for a clean shutdown."""
-    return [fault for fault in history.of(ev.Fault) if fault.at != "close" and fault.worker]
+    return [fault for fault in history.of(ev.Fault) if fault.is_hit]
 
 
 def out_of_scope(history: History) -> Finding | None:

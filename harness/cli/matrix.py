@@ -22,7 +22,7 @@ def matrix(
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Try every fault at every site, and the reset budget, saves and logs, on some targets side by side.
+    """Try every kind of fault, and the reset budget, saves and logs, on some targets side by side.
 
     \b
     Examples:
@@ -34,11 +34,12 @@ def matrix(
     from harness.report.matrix_page import grid, write_matrix
     from harness.runner.folders import workspace
     from harness.search.cases import base_job
-    from harness.search.matrix import ROWS, run_matrix
+    from harness.search.matrix import run_matrix
+    from harness.search.rows import ROWS
 
     rows: set[str] = set()
     for words in only or [""]:
-        if not (matching := {row for row in ROWS if set(words.lower().split()) <= set(row.split())}):
+        if not (matching := {row for row in ROWS if set(words.lower().split()) <= set(row.lower().split())}):
             raise ScenarioError(f"--only: no row has {words!r}; {suggest(words, ROWS)}")
         rows |= matching
     names = dict.fromkeys(name.strip() for given in target or [] for name in given.split(","))
@@ -53,7 +54,7 @@ def matrix(
             else:
                 print(text.one_line(f"{cell.target}: {cell.row}: {cell.outcome}"), file=sys.stderr)
         columns = [base.scenario.target for base in bases]
-        cells.sort(key=lambda cell: (ROWS.index(cell.row), columns.index(cell.target)))
+        cells.sort(key=lambda cell: (list(ROWS).index(cell.row), columns.index(cell.target)))
         page = write_matrix(folder, cells)
     summary.add_to_github(grid(cells), "Fault matrix")
     if not as_json:

@@ -83,7 +83,14 @@ class Fault(EnvEvent, kw_only=True):
     def nature(self) -> FaultKind:
         return KINDS[self.kind]
 
+    @property
+    def is_hit(self) -> bool:
+        """A running driver has to get over it, or fail on it. One at `close` asks only for a clean shutdown."""
+        return self.at == "learner" or (self.at != "close" and self.worker != 0)
+
     def __str__(self) -> str:
+        if self.at == "learner":
+            return f"{self.kind} in the learner, at update {self.n} (t={self.t:.2f} s)"
         if self.at == "idle":
             who = f"worker {self.worker}, life {self.life}" if self.worker else "the driver"
             return f"{self.kind} after iteration {self.n}, {who} (t={self.t:.2f} s)"
@@ -138,6 +145,7 @@ class Delivered(Event, kw_only=True):
     steps: int = 0  # transitions: one for each agent in a step
     weights: str | None = None  # the fingerprint of the weights that sampled them
     segments: list[tuple[int, int, int, int]] = []  # unbroken runs: sub-env, agent, first position, length
+    finite: bool = True  # whether every observation and reward among them is
 
 
 class Dropped(Event, kw_only=True):
@@ -214,6 +222,12 @@ class Evaluated(Event, kw_only=True):
 
 class SaverChecked(Event, kw_only=True):
     """What `check_atomic_save` made of the target's saver."""
+
+    finding: Finding
+
+
+class LoggerChecked(Event, kw_only=True):
+    """How the target's logger took a resume with other metrics."""
 
     finding: Finding
 
@@ -296,6 +310,7 @@ class Ended(Event):
 HarnessEvent = (
     Born | Reset | Stepped | Fault | EnvClosed | Counted | Episode | EvalReset | EvalEpisode
     | Published | Delivered | Dropped | WorkerFailed | Restored | Callback | Saved | Resumed
-    | Started | Refused | Iteration | Evaluated | SaverChecked | Strike | Healing | Failed | Closing | Closed
+    | Started | Refused | Iteration | Evaluated | SaverChecked | LoggerChecked
+    | Strike | Healing | Failed | Closing | Closed
     | Launched | Struck | Enough | Stopped | TimedOut | Exited | Leaked | LogsRead | Ended
 )  # fmt: skip

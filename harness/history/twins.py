@@ -43,7 +43,7 @@ def plain_start(history: History) -> History:
 
 def first_blow(history: History) -> ev.Fault:
     """The fault that a run which is to fail has to fail on."""
-    faults = [fault for fault in history.of(ev.Fault) if fault.at != "close" and fault.worker]
+    faults = [fault for fault in history.of(ev.Fault) if fault.is_hit]
     return next((fault for fault in faults if not fault.nature.passes), faults[-1])
 
 

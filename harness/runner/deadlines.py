@@ -54,5 +54,5 @@ class Deadlines:
         self._due.setdefault(phase, (start + seconds, seconds))
 
     def _must_fail(self, fault: ev.Fault) -> bool:
-        harmless = fault.nature.passes or fault.at == "close" or not fault.worker
+        harmless = fault.nature.passes or not fault.is_hit
         return self._scenario.expect.outcome == "fails_fast" and not harmless

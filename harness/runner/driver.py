@@ -50,7 +50,7 @@ def _prepare(scenario: Scenario, run: Path) -> Target:
             "algorithm", f"target {scenario.target} has no {algorithm}; use {choices}, or another --target"
         )
     _read_declarations(adapter)
-    _check_plan(scenario, adapter)
+    _check_plan(scenario, adapter, algorithm)
     try:
         default_registry().env(scenario.plain_env)
     except RegistryError as error:
@@ -71,11 +71,13 @@ def _read_declarations(adapter: type[Target]) -> None:
         raise ConfigError("target", f"{adapter.__name__}.{error}") from None
 
 
-def _check_plan(scenario: Scenario, adapter: type[Target]) -> None:
+def _check_plan(scenario: Scenario, adapter: type[Target], algorithm: str) -> None:
     for index, fault in enumerate(scenario.faults.plan):
         key = f"faults.plan[{index}]"
         if fault.worker == 0 and "resume" not in adapter.witnesses:
             raise ConfigError(f"{key}.worker", f"0 is the driver, and target {scenario.target} cannot resume")
+        if fault.at == "learner" and algorithm == "none":
+            raise ConfigError(f"{key}.at", "algorithm none has no learner")
         if fault.during and "moments" not in adapter.witnesses:
             raise ConfigError(f"{key}.during", f"target {scenario.target} does not show its syncs and saves")
 

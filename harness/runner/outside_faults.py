@@ -11,6 +11,7 @@ import psutil
 from faulty_envs.kinds import KINDS
 from faulty_envs.lives import pid_space
 from harness.history import events as ev
+from harness.history.probe_events import ScriptBegan
 from harness.history.run_dir import OUTPUT
 from harness.scenario.model import Scenario
 from harness.system.processes import alive
@@ -24,6 +25,7 @@ class OutsideFaults:
         self._plan, self._output, self._tree, self._record = scenario.faults.plan, run / OUTPUT, tree, record
         self._latest: dict[int, ev.Born] = {}
         self._drivers = 0
+        self._script: int | None = None
         #: The first process was hit on purpose, so another is due.
         self.driver_hit = False
 
@@ -33,8 +35,19 @@ class OutsideFaults:
                 self._drivers += 1
             case ev.Born():
                 self._latest[event.worker] = event
+            case ScriptBegan():
+                self._script = event.pid
+            case ev.Fault() if event.nature.orphans:
+                self._kill_the_driver()
             case ev.Strike():
                 self._record(ev.Struck(entry=event.entry, hit=self._strike(event)))
+
+    def _kill_the_driver(self) -> None:
+        """The first process; and if that is only a shell, the script under it."""
+        for process in self._tree.processes():
+            if process.pid in (self._tree.pid, self._script):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
     def _strike(self, strike: ev.Strike) -> bool:
         planned = self._plan[strike.entry]

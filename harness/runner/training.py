@@ -7,9 +7,11 @@ from statistics import fmean
 
 from faulty_envs.lives import HEAL
 from harness.checks.faults.faults_fired import still_missing
+from harness.conformance.log_resume import check_new_metrics
 from harness.history import events as ev
 from harness.history.verdict import Finding
 from harness.runner.idle_faults import IdleFaults
+from harness.runner.learner_faults import LearnerFaults
 from harness.runner.observer import Observer
 from harness.targets.base import Progress, Target
 
@@ -29,17 +31,22 @@ class Training:
         self._can_evaluate = type(target).evaluate is not Target.evaluate
         target.resuming = self._seen.drivers > 0
         target._reached = self._idle_faults.fire
+        learner_faults = LearnerFaults(self._scenario)
+        learner_faults.watch_optimizers()
+        target._updating = learner_faults.updating
 
     def run(self) -> None:
         if self._scenario.budget.env_steps:
             self._train()
             self._heal()
+        elif "logs_kept" in self._scenario.expect.checks and (logger := self._target.logger()):
+            ev.record(ev.LoggerChecked(finding=check_new_metrics(logger, self._target.folder / "new-metrics")))
         if self._scenario.expect.reset_budget and self._can_evaluate:
             self._evaluate(self._scenario.expect.reset_budget, "reset_budget")
         if "saves_atomically" in self._scenario.expect.checks and (saver := self._target.saver()):
-            from harness.conformance.saves import check_atomic_save
+            from harness.conformance.saves import SAVE_CHECKS, check_atomic_save
 
-            found = check_atomic_save(*saver)
+            found = check_atomic_save(*saver, only=self._target._save_checks or SAVE_CHECKS)
             ev.record(ev.SaverChecked(finding=Finding(verdict=found.verdict, reason=found.reason)))
 
     def _train(self) -> None:

@@ -146,6 +146,8 @@ class Scenario(Section, frozen=True):
             return
         if fault.worker is not None and not self._has_worker(fault.worker) and (fault.worker, fault.at) != (0, "idle"):
             raise ConfigError("worker", f"no such worker as {fault.worker}: {self._numbering()}")
+        if fault.at == "learner" and self.expect.outcome != "fails_fast":
+            raise ConfigError("at", "an error in the learner must end the run; set expect.outcome: fails_fast")
         if fault.sub_env >= self.envs_per_worker:
             raise ConfigError("sub_env", f"sub-envs count from 0 to {self.envs_per_worker - 1}, not {fault.sub_env}")
         if fault.agent >= self.num_agents and not self.is_script:  # a script's env has as many as it has

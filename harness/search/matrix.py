@@ -1,12 +1,12 @@
-"""Every pair of fault kind and site, the reset budget, and the save and log checks, for some targets."""
+"""Run the matrix's rows on some targets, and say in a word how each coped."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
-from faulty_envs.kinds import KINDS, PAIRS
+from faulty_envs.kinds import KINDS
 from harness.checks.endings import failure, finished
 from harness.checks.said import Shape, shape
 from harness.history import events as ev
@@ -18,17 +18,13 @@ from harness.runner.supervisor import Watcher
 from harness.scenario.files import to_yaml
 from harness.scenario.loading import changed, to_data
 from harness.scenario.model import Job, Unsupported
-from harness.search.cases import with_faults
+from harness.search.rows import ROWS
 from harness.trials.result import RunResult
 from harness.trials.runs import run_job
 
 Outcome = Literal[
     "recovers", "fails fast", "passes", "unclear error", "hangs", "leaks", "silent", "inconclusive", "n/a"
 ]
-
-_CHECK_ROWS = {"reset budget": "reset_budget", "saves": "saves_atomically", "logs": "logs_kept"}
-_CALL = {"init": 1, "reset": 2, "step": 20, "close": 1, "idle": 1}
-ROWS = (*(f"{name} at {site}" for name, site in PAIRS), *_CHECK_ROWS)
 
 
 class Cell(Struct, kw_only=True):
@@ -64,16 +60,16 @@ def _noting_like_errors(cells: Iterator[Cell]) -> Iterator[Cell]:
 
 def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
     target = base.scenario.target
-    name, reason = safe_name(f"{target[-30:]}-{row}"), "a script is not asked to evaluate, save or log"
-    for job in _jobs(base, row, name):
+    name, reason = safe_name(f"{target[-30:]}-{row}"), ""
+    for job in ROWS[row].jobs(changed(base, name=name)):
         try:
             result = run_job(job, folder, watcher=watcher)
         except Unsupported as error:
-            if not error.key.startswith("faults.plan"):
+            if not error.key.startswith(("faults.plan", *ROWS[row].optional_keys)):
                 raise
             reason = error.cause
             continue
-        if row not in _CHECK_ROWS and _gave_up(job, result):
+        if ROWS[row].must_cope and _gave_up(job, result):
             job = changed(job, expect={"outcome": "fails_fast"})
             result = run_job(job, folder, watcher=watcher)
         file = result.run_dir / f"{name}.scenario.yaml"
@@ -90,25 +86,9 @@ def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
             scenario_file=file,
             run_dir=result.run_dir,
         )
-    return Cell(target=target, row=row, outcome="n/a", verdict=Verdict.NOT_APPLICABLE, reason=reason)
-
-
-def _jobs(base: Job, row: str, name: str) -> list[Job]:
-    """The cell's scenario, and then any lesser one for a target that refuses it."""
-    scenario = base.scenario
-    if row not in _CHECK_ROWS:
-        kind, _, site = row.partition(" at ")
-        # Not worker 1, of which vector envs build a throwaway in the driver. A script may have no other.
-        worker = 1 if scenario.is_script else min(2, scenario.workers)
-        entry: dict[str, Any] = {"kind": kind, "at": site, "worker": worker, "n": _CALL[site]}
-        return [with_faults(base, name, [entry | ({"seconds": 0.3} if KINDS[kind].passes else {})])]
-    if scenario.is_script:
-        return []
-    job = changed(base, name=name, expect={"checks": [_CHECK_ROWS[row]]})
-    if row == "logs":
-        return [changed(job, faults={"plan": [{"kind": "kill", "at": "idle", "worker": 0, "n": 2}]}), job]
-    budget = {"env_steps": 0, "seconds": max(scenario.budget.seconds, 180)}
-    return [changed(job, budget=budget, **({"expect": {"reset_budget": 5}} if row == "reset budget" else {}))]
+    return Cell(
+        target=target, row=row, outcome="n/a", verdict=Verdict.NOT_APPLICABLE, reason=reason or ROWS[row].why_not
+    )
 
 
 def _gave_up(job: Job, result: RunResult) -> bool:
@@ -122,9 +102,9 @@ def _gave_up(job: Job, result: RunResult) -> bool:
 def _outcome(row: str, result: RunResult) -> Outcome:
     history = read_history(result.run_dir)
     if result.verdict is Verdict.PASS:
-        return "passes" if row in _CHECK_ROWS else "recovers" if not failure(history) else "fails fast"
+        return "passes" if not ROWS[row].must_cope else "recovers" if not failure(history) else "fails fast"
     if result.verdict is Verdict.INCONCLUSIVE:
-        return "n/a" if row in _CHECK_ROWS and history.target.algorithm == "none" else "inconclusive"
+        return "n/a" if history.scenario.expect.checks and history.target.algorithm == "none" else "inconclusive"
     if history.of(ev.TimedOut):
         return "hangs"
     if history.of(ev.Leaked):

@@ -16,7 +16,7 @@ Plan = list[dict[str, Any]]
 
 #: The steps that each worker is taken to give in an iteration. Faults crowd around it, where a fragment ends.
 FRAGMENT = 256
-_IN_AN_ENV = tuple(name for name, kind in KINDS.items() if kind.env_sites)
+_IN_AN_ENV = tuple(name for name, kind in KINDS.items() if kind.env_sites and not kind.orphans)
 
 
 def fault_plans(workers: int = 3, *, kinds: Collection[str] | None = None) -> "SearchStrategy[Plan]":

@@ -67,7 +67,7 @@ def fired(history: History) -> list[Fired]:
                 ended[id(cause)].add((worker, number))
     found: dict[object, Fired] = {}
     for fault in faults:
-        if fault.at == "idle" and fault.entry is not None:  # one entry may have hit several workers
+        if fault.at not in fault.nature.env_sites and fault.entry is not None:  # one entry may hit several workers
             key, entry = fault.entry, history.scenario.faults.plan[fault.entry]
         else:
             place = {name: getattr(fault, name) for name in ("worker", "life", "sub_env", "agent", "seconds")}

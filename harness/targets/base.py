@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from harness.conformance.log_resume import Logger
 from harness.history.events import Witness
 from harness.scenario.model import Scenario, Section
 
@@ -40,6 +41,8 @@ class Target:
     folder: Path  # for the stack's logs and checkpoints
     resuming: bool  # an earlier driver of this run was killed
     _reached: Callable[[str, int | None], object]  # a sync or a save has begun
+    _updating: Callable[[], None]  # for a learner that has no torch optimizer to show its updates
+    _save_checks: tuple[str, ...] = ()  # what its saver is put to; by default, everything
 
     def start(self) -> None:
         """Build the stack."""
@@ -54,6 +57,10 @@ class Target:
 
     def saver(self) -> tuple[Any, Any, Any, Any] | None:
         """The stack's way to save, as the arguments of `check_atomic_save`: save, load, old, new. Optional."""
+        return None
+
+    def logger(self) -> Logger | None:
+        """The stack's way to log: a context manager that opens a folder, and gives `write(metrics, step)`. Optional."""
         return None
 
     def close(self) -> None:

@@ -2,6 +2,8 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,6 +15,7 @@ from harness import events
 from harness.registry import RegistryError
 from harness.storage.checkpoints import load_checkpoint, save_checkpoint
 from harness.storage.fingerprint import fingerprint
+from harness.storage.result_logs import ResultLogs
 from harness.targets.base import Progress, Target
 from harness.trainer import APPO, PPO, Callbacks, RandomActions, config
 from harness.trainer.algorithm import CHECKPOINTS, Algorithm
@@ -26,6 +29,12 @@ def _save(folder: Path, arrays: dict[str, Any]) -> None:
 
 def _load(folder: Path) -> dict[str, Any]:
     return load_checkpoint(folder).arrays
+
+
+@contextmanager
+def _logger(folder: Path) -> Iterator[Any]:
+    with ResultLogs(folder) as logs:
+        yield logs.write
 
 
 class Reference(Target):
@@ -74,6 +83,9 @@ class Reference(Target):
         assert self.trainer
         old = self.trainer.learner_state._asdict()
         return _save, _load, old, {name: array + 1 for name, array in old.items()}
+
+    def logger(self) -> Any:
+        return _logger
 
     def close(self) -> None:
         if self.trainer:
@@ -148,3 +160,6 @@ class _Witness(Callbacks):
 
     def on_checkpoint(self, path: Path) -> None:
         events.record(events.Saved(state=self.state()))
+
+    def on_batch_learned(self, steps: int) -> None:
+        self._target._updating()

@@ -29,6 +29,7 @@ class RLlib(Target):
         worker_timeout_s: Seconds = 60.0
         max_restarts: Count = 1000
         delay_between_env_runner_restarts_s: Seconds = 0.0
+        saver: Literal["module", "tune"] = "module"  # for saves_atomically: a checkpoint, or Tune's state while held
         config: dict[str, Any] = field(default_factory=dict)  # any other key of AlgorithmConfig
 
     def start(self) -> None:
@@ -67,7 +68,18 @@ class RLlib(Target):
             self._parts.play(self.trainer, episodes, self.scenario.seed + self._steps)
 
     def saver(self) -> tuple[Any, Any, Any, Any]:
-        return self._parts.saver(self.trainer)
+        if self.options.saver == "module":
+            return self._parts.saver(self.trainer)
+        from harness.targets.rllib_tune import load_state, save_state
+
+        self._save_checks = ("held", "retry")
+        return save_state, load_state, {"trials": 1}, {"trials": 2}
+
+    def logger(self) -> Any:
+        """`train()` writes no logs of its own: Tune does."""
+        from harness.targets.rllib_tune import logger
+
+        return logger
 
     def close(self) -> None:
         self._cleanup.close()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import tree
 from gymnasium import Env, spaces
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.callbacks.callbacks import RLlibCallback
@@ -126,8 +127,16 @@ class _JournalCallback(RLlibCallback):
         if not isinstance(env_runner.config, PPOConfig):
             # APPO publishes from inside train(), so a version is known to be out once a runner has it.
             events.record(events.Published(version=int(state[WEIGHTS_SEQ_NO]), weights=weights))
-        steps = sum(map(len, samples))
-        events.record(events.Delivered(worker=env_runner.worker_index, pid=os.getpid(), steps=steps, weights=weights))
+        steps, finite = sum(map(len, samples)), all(map(_is_finite, samples))
+        worker = env_runner.worker_index
+        events.record(events.Delivered(worker=worker, pid=os.getpid(), steps=steps, weights=weights, finite=finite))
+
+
+def _is_finite(episode: Any) -> bool:
+    if hasattr(episode, "agent_episodes"):
+        return all(map(_is_finite, episode.agent_episodes.values()))
+    parts = map(np.asarray, tree.flatten([episode.rewards.data, episode.observations.data]))
+    return all(np.isfinite(part).all() for part in parts if part.dtype.kind == "f")
 
 
 def _training_env(context: Any) -> Any:

@@ -1,6 +1,8 @@
 """Stable-Baselines3's vector envs, under its PPO or random actions."""
 
 import multiprocessing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -80,6 +82,9 @@ class SB3(VectorTarget):
         old = without_envs.policy.parameters_to_vector()
         return partial(_save, without_envs), _load, old, old + 1
 
+    def logger(self) -> Any:
+        return _logger
+
     def close(self) -> None:
         if self.envs is not None:
             self.envs.close()
@@ -95,6 +100,19 @@ class SB3(VectorTarget):
         moments = [torch.as_tensor(x).numpy() for own in policy.optimizer.state.values() for x in own.values()]
         weights = fingerprint(policy.parameters_to_vector())
         return {"env_steps": self.model.num_timesteps, "weights": weights, "optimizer": fingerprint(*moments)}
+
+
+@contextmanager
+def _logger(folder: Path) -> Iterator[Any]:
+    logger = configure(str(folder), ["csv", "json"])
+
+    def write(metrics: dict[str, float], step: int) -> None:
+        for name, value in metrics.items():
+            logger.record(name, value)
+        logger.dump(step)
+
+    yield write
+    logger.close()
 
 
 def _save(model: PPO, path: Path, weights: Any) -> None:

@@ -133,6 +133,7 @@ CASES = [
     ("transitions_whole", recovering, {"next episode": {"position": 3}}, "fail: steps 1 to 5 of worker 1, life 2"),
     ("corruption_reported", recovering, {"report": None}, "fail: corrupt data passed in silence"),
     ("corruption_reported", recovering, {"delivered": {"segments": [(0, 0, 0, 5)]}}, "fail: corrupt data reached"),
+    ("corruption_reported", recovering, {"delivered": {"finite": False}}, "fail: corrupt data reached"),
     ("finite_weights", recovering, {"iteration": {"weights_finite": False}}, "fail: the weights were not finite"),
     ("reset_budget", recovering, {"saver": ev.EvalReset()}, "fail: 2 resets for 1 episode"),
     ("logs_kept", recovering, {"logs": {"rows": {"progress.csv": 0}}}, "fail: progress.csv has 0 rows"),

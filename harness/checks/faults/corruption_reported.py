@@ -100,10 +100,14 @@ def _not_by_chance(lines: list[str], run: History, history: History) -> list[str
 
 
 def _delivered(history: History, fault: ev.Fault) -> bool:
-    life = history.lives.get((fault.worker, fault.life))
+    deliveries = history.deliveries.get(history.lives.get((fault.worker, fault.life)), [])
+    # An env may give infinities of its own, so these count only in a life that had none before the fault.
+    not_finite = next((delivered for delivered in deliveries if not delivered.finite), None)
+    if not_finite and not_finite.t > fault.t:
+        return True
     return fault.at == "step" and any(
         (sub_env, agent) == (fault.sub_env, fault.agent) and first <= fault.position < first + length
-        for delivered in history.deliveries.get(life, [])
+        for delivered in deliveries
         for sub_env, agent, first, length in delivered.segments
     )
 

@@ -1,11 +1,13 @@
 from harness.checks.common import counted
-from harness.history.events import Iteration, LogsRead
+from harness.history.events import Iteration, LoggerChecked, LogsRead
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
 
 
 def logs_kept(history: History) -> Finding:
     """Every log has a row for every iteration, and no row is lost or changed by a kill or a resume."""
+    if checked := history.last(LoggerChecked):
+        return checked.finding
     readings = history.of(LogsRead)
     if not readings:
         return not_applicable("logs are read only where the driver is killed or the scenario demands this check")

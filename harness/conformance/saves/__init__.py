@@ -10,7 +10,7 @@ from harness.conformance.saves.model import SAVE_CHECKS
 from harness.conformance.saves.report import SaveReport
 from harness.conformance.saves.values import same
 
-__all__ = ["SaveReport", "check_atomic_save"]
+__all__ = ["SAVE_CHECKS", "SaveReport", "check_atomic_save"]
 
 
 def check_atomic_save(
