@@ -137,10 +137,10 @@ class _Witness:
             journal.write("wrong_code", path=path, installed=False)
 
     def _is_unchanged(self, copy: Path) -> bool:
-        """The commit and the tree both hold this very file, wherever the install took it from."""
+        """Whichever file of that name it was copied from is the same in the commit and in the tree."""
         tree, checkout = self._places.tree, self._places.checkout
-        namesakes = checkout.rglob(glob.escape(copy.name))
-        return any(not _differ(copy, old) and not _differ(copy, tree / old.relative_to(checkout)) for old in namesakes)
+        namesakes = list(checkout.rglob(glob.escape(copy.name)))
+        return bool(namesakes) and not any(_differ(old, tree / old.relative_to(checkout)) for old in namesakes)
 
 
 def _installed_from(tree: Path) -> Iterator[str]:

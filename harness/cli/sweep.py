@@ -108,7 +108,7 @@ def _show(result: "SweepResult", page: Path, as_json: bool) -> None:
         print(json.dumps({**msgspec.to_builtins(result), "sweep_dir": str(page.parent)}))
         return
     for each in rows:
-        print(_one_line(each.pop("scenario")))
+        print(text.one_line(each.pop("scenario")))
         print(*(f"  {key:<22}{value}" for key, value in each.items() if value != "-"), sep="\n")
     for table in filter(None, (effects, findings)):
         print("", *summary.table(table), sep="\n")
@@ -125,8 +125,4 @@ def _tell(folder: "SweepFolder", unit: "Unit", record: "Record") -> None:
         if run := folder.run_of(record):
             # The baseline's checkout is gone by the time that anyone could replay it.
             lines.append(f"  run: {text.short_path(run)}" if unit.baseline else f"  replay: {text.replay_line(run)}")
-    print(*map(_one_line, lines), sep="\n", file=sys.stderr)
-
-
-def _one_line(words: str) -> str:
-    return text.printable(words).replace("\n", " ")
+    print(*map(text.one_line, lines), sep="\n", file=sys.stderr)

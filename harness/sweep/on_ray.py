@@ -10,7 +10,7 @@ import time
 import zipfile
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
@@ -42,15 +42,16 @@ def run_on_ray(units: list[Unit], scratch: Path, address: str, cpus: float) -> I
         raise ScenarioError('--ray-address: Ray is not installed; run: pip install "rl-harness[ray]"')
     import ray
 
-    try:
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    # Another version of Ray or Python on the cluster is a RuntimeError.
-    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-        raise ScenarioError(f"--ray-address: cannot connect to {address}: {error}") from None
-    try:
-        yield from _dispatch(ray, units, scratch, cpus)
-    finally:
-        ray.shutdown()
+    with redirect_stdout(sys.stderr):  # Ray prints the news of a node's death, which would spoil --json
+        try:
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        # Another version of Ray or Python on the cluster is a RuntimeError.
+        except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+            raise ScenarioError(f"--ray-address: cannot connect to {address}: {error}") from None
+        try:
+            yield from _dispatch(ray, units, scratch, cpus)
+        finally:
+            ray.shutdown()
 
 
 def _dispatch(ray: Any, units: list[Unit], scratch: Path, cpus: float) -> Iterator[tuple[Unit, Path | str]]:

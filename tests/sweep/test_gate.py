@@ -134,13 +134,13 @@ def test_an_installed_copy_must_be_of_todays_code(baseline, write, installed):
     assert ("pip install -e" in (record.wrong_code or "")) == (installed == 10)
 
 
-@pytest.mark.parametrize(("text", "is_sound"), [("SKILL = 5", False), ("SKILL = 10", False), ("SKILL = 7", True)])
-def test_a_copy_installed_under_another_name_serves_only_if_it_is_unchanged(baseline, write, tmp_path, text, is_sound):
-    write("tree/other/skill.py", "SKILL = 7")
-    write("site-packages/renamed/skill.py", text)
-    write("site-packages/a-1.dist-info/RECORD", "renamed/skill.py,,")
+@pytest.mark.parametrize(("module", "is_sound"), [("skill", False), ("kept", True)])
+def test_a_copy_installed_under_another_name_serves_only_if_unchanged(baseline, write, tmp_path, module, is_sound):
+    for path in ("tree/other/kept.py", "tree/data/build/skill.py", f"site-packages/renamed/{module}.py"):
+        write(path, "SKILL = 5")
+    write("site-packages/a-1.dist-info/RECORD", f"renamed/{module}.py,,")
     write("site-packages/a-1.dist-info/direct_url.json", {"url": (tmp_path / "tree").as_uri(), "dir_info": {}})
-    assert (baseline("from renamed.skill import SKILL", "site-packages").wrong_code is None) == is_sound
+    assert (baseline(f"from renamed.{module} import SKILL", "site-packages").wrong_code is None) == is_sound
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,8 @@ CONDITIONS = """
 import json, os, signal, gymnasium
 env = gymnasium.make("CartPole-v1")
 env.reset()
-env.step(0)
+while not env.step(0)[2]:
+    pass
 blocked = sorted(signal.pthread_sigmask(signal.SIG_BLOCK, []))
 print(json.dumps([os.environ["OMP_NUM_THREADS"], os.nice(0), blocked]))
 """
@@ -110,3 +111,4 @@ def test_a_script_runs_on_ray_as_it_does_here_and_another_version_is_refused(run
     assert "Version mismatch" in refused.stderr
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "swept/runs/s.0/output.txt").read_text() == here
+    assert read_records(tmp_path / "swept/results.json")[0].final_return > 5
