@@ -11,7 +11,16 @@ from harness.history.verdict import Finding, not_applicable
 Check = Callable[[History], Finding]
 
 _FROM_EVERY_TARGET = (ev.Fault, ev.Reset, ev.Exited)
-_FROM_A_DRIVER = (ev.Iteration, ev.Evaluated, ev.Healing, ev.Closing, ev.LogsRead, ev.SaverChecked)
+_FROM_A_DRIVER = (
+    ev.Iteration,
+    ev.Evaluated,
+    ev.Healing,
+    ev.Closing,
+    ev.LogsRead,
+    ev.SaverChecked,
+    ev.Failed,
+    ev.WorkerFailed,
+)
 _FROM_A_WITNESS: dict[ev.Witness, tuple[type[ev.Event], ...]] = {
     "callbacks": (ev.Callback,),
     "restorations": (ev.Restored,),

@@ -129,7 +129,7 @@ def _without(faults: Sequence[Fired], start: int, stop: int) -> list[PlannedFaul
 def _shortened(recording: Recording) -> Job:
     """Without the training after the last fault, which a candidate that passes would have to sit through."""
     job, history = recording.job, recording.history
-    if recording.check == "learns" or history.target.script:
+    if recording.check in ("learns", "stays_learnt") or history.target.script:
         return job
     scenario, faults = job.scenario, [fault for fault in history.of(Fault) if fault.at != "close"]
     last = max((fault.t for fault in faults), default=0.0)

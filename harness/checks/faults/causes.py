@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from harness.checks.endings import Failure, failure, hit_the_top, said_after
+from harness.checks.evidence import gives
 from harness.checks.said import Usual, is_value, messages, shape, tokens
 from harness.history import events as ev
 from harness.history import twins
@@ -35,13 +36,14 @@ def names_worker(history: History, fault: ev.Fault) -> bool | None:
     """True if the error changes when another worker is hit. None if that could not be tried."""
     if twins.other_worker(history) is None or _shows_our_error(history, fault):
         return True
-    said = _news(history, fault) if history.target.script else _reported(history, fault)
+    error_is_recorded = gives(history, ev.Failed)  # or else it has to be told from the rest of the output
+    said = _reported(history, fault) if error_is_recorded else _news(history, fault)
     words = {word for line in said for word in tokens(line)}
     pids = {born.pid for born in history.of(ev.Born) if str(born.pid) in words}
     life = history.lives.get((fault.worker, fault.life))
     if life and pids == {life.born.pid}:
         return True
-    if not history.scenario.twin and not history.target.script:
+    if error_is_recorded and not history.scenario.twin:
         return bool(words & {str(fault.worker), str(fault.worker - 1 + history.target.first_worker)})
     own = _marks(said)
     other = _marks_in(history.twin(twins.OTHER_WORKER))

@@ -2,6 +2,7 @@ from bisect import bisect_left
 
 from harness.checks.common import counted, hits
 from harness.checks.endings import failure
+from harness.checks.evidence import gives
 from harness.checks.said import Usual, alike, beyond, messages, shape
 from harness.history import events as ev
 from harness.history import twins
@@ -119,7 +120,7 @@ def _overtaken(history: History, fault: ev.Fault) -> bool:
         return False
     went_on = any(step.t > fault.t and step.sub_env == fault.sub_env for step in life.stepped)
     others = [other for other in hits(history) if other is not fault and not other.nature.passes]
-    if history.target.script:
+    if not gives(history, ev.WorkerFailed):  # output cannot be tied to one of several corrupt values
         others = [other for other in others if not other.nature.spoil]
     if failure(history) and others and not went_on:
         return True

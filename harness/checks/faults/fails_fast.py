@@ -1,5 +1,6 @@
 from harness.checks.common import hits, timed_out
 from harness.checks.endings import Failure, failure, finished, hit_the_top, main_thread_end
+from harness.checks.evidence import gives
 from harness.checks.faults.causes import names_cause, names_worker
 from harness.checks.said import error_line
 from harness.history import events as ev
@@ -62,7 +63,7 @@ def _without_a_blow(history: History, error: Failure | None) -> Finding:
 
 def _gave_up_in_time(history: History, fault: ev.Fault, late: ev.TimedOut) -> bool:
     """A script that printed its own error, and took no step in the second half of the wait."""
-    if not history.target.script:
+    if gives(history, ev.Failed):  # its error would have been recorded
         return False
     stepped = history.returns.counted_until(late.t) > history.returns.counted_until((fault.t + late.t) / 2)
     own_words = main_thread_end(history) or not fault.nature.raises or hit_the_top(history, fault)

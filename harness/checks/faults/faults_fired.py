@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from faulty_envs.kinds import KINDS
 from harness.checks.common import counted
 from harness.checks.evidence import gives
-from harness.history.events import Born, Fault
+from harness.history.events import Born, Fault, Iteration
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded, ScriptBegan
 from harness.history.verdict import Finding, inconclusive, not_applicable, passed
@@ -14,7 +14,7 @@ from harness.scenario.model import ANY_ENV, Scenario
 def faults_fired(history: History) -> Finding:
     """The faults that the scenario asks for really happened."""
     fired = history.of(Fault)
-    if history.target.script and not history.of(Born) and not fired:
+    if not fired and not history.of(Born) and not gives(history, Iteration):  # nothing shows that an env was ever used
         return inconclusive(f"no fault fired: {_why_unseen(history)}")
     if missing := still_missing(history.scenario, fired):
         opening = "too few faults fired" if fired else "the fault never fired"
