@@ -63,6 +63,10 @@ class Recipe:
     def __deepcopy__(self, memo: object) -> Recipe:
         return self
 
+    @property
+    def longest_init_delay(self) -> float:
+        return float(max(self.init_delay) if isinstance(self.init_delay, (list, tuple)) else self.init_delay)
+
     def planned(self, place: Place) -> Planned:
         if place not in self._planned:
             entries = self._entries.get(place, []) + self._entries.get((None, *place[1:]), [])

@@ -1,5 +1,6 @@
 """Which faults to inject, and where."""
 
+import pickle
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Literal
@@ -16,6 +17,7 @@ Count = Annotated[int, Meta(ge=0, le=10**15)]
 Positive = Annotated[int, Meta(ge=1, le=10**15)]
 Seconds = Annotated[float, Meta(ge=0, le=10**6)]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_LONG_PLAN = 100
 
 
 class PlannedFault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -121,6 +123,18 @@ def read_spec(config: Config) -> FaultSpec:
     """The faults of an env that stands alone. A `FaultSpec` comes from a scenario, and has been checked there."""
     if isinstance(config, FaultSpec):
         return config
+    if isinstance(config, Mapping) and isinstance(plan := config.get("plan"), list | tuple) and len(plan) > _LONG_PLAN:
+        # A long plan is slow to check, and comes again with each rebuilt env. Its pickle is a quick key for it.
+        return _checked_once(pickle.dumps(dict(config)))
+    return _checked(config)
+
+
+@lru_cache(maxsize=8)
+def _checked_once(pickled: bytes) -> FaultSpec:
+    return _checked(pickle.loads(pickled))
+
+
+def _checked(config: Config) -> FaultSpec:
     spec = convert({} if config is None else config, FaultSpec)
     for index, fault in enumerate(spec.plan):
         if fault.at not in KINDS[fault.kind].env_sites:

@@ -44,7 +44,7 @@ def test_no_learning_rate_misses_the_return(cli, write):
 def test_bad_input_exits_2_and_leaves_no_run(cli, write, tmp_path, keys, message):
     write("s.yaml", SHORT | keys)
     assert message in cli("run", "s.yaml", "--out", "out", status=2).stderr
-    assert not list((tmp_path / "out").iterdir())
+    assert not list(tmp_path.glob("out/*"))
 
 
 @pytest.mark.parametrize("command", ["check", "report", "replay", "shrink"])

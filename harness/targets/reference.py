@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from faulty_envs.errors import ConfigError
+from faulty_envs.spec import recipe_of
 from harness import events
 from harness.registry import RegistryError
 from harness.storage.checkpoints import load_checkpoint, save_checkpoint
@@ -52,6 +53,7 @@ class Reference(Target):
             "workers": scenario.workers,
             "envs_per_worker": scenario.envs_per_worker,
             "seed": scenario.seed,
+            "slow_start_s": self.options.slow_start_s + recipe_of(scenario.faults).longest_init_delay,
         }
         hits_saves = any(fault.during == "save" for fault in scenario.faults.plan)
         if scenario.kills_driver or hits_saves:

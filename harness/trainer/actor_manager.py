@@ -132,7 +132,7 @@ class ActorManager:
             if actor.exited:
                 actor.kill()
             elif actor.has_moved():
-                self.roster.heard(worker)
+                self.roster.heard(worker, building=bool(actor.gauges.building))
         for worker in self.roster.overdue():
             actor = self.actors[worker]
             if not (actor.error or actor.exited):

@@ -28,6 +28,7 @@ class Options(Struct, frozen=True, kw_only=True):
     restart_failed_sub_environments: bool = False
     max_restarts_in_a_row: Count = 16
     worker_timeout_s: Timeout = 10.0
+    slow_start_s: Amount = 0.0
     close_timeout_s: Timeout = 2.0
     start_method: Literal["forkserver", "spawn"] | None = None
     checkpoint_every: Count = 0

@@ -10,7 +10,7 @@ from harness.trainer.policy import Array, Spaces, Weights
 class Gauges(ctypes.Structure):
     """Counters in shared memory, which can be read while a worker is busy and after it was killed."""
 
-    _fields_ = (("beats", ctypes.c_int64), ("produced", ctypes.c_int64), ("episodes_begun", ctypes.c_int64))
+    _fields_ = tuple((name, ctypes.c_int64) for name in ("beats", "produced", "episodes_begun", "building"))
 
 
 class Identity(NamedTuple):

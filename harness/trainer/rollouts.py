@@ -109,8 +109,13 @@ class Sampler:
         sub_env.failures_in_a_row += 1
 
     def _make(self, name: str, index: int) -> Agents:
+        self._gauges.building = True
         self._gauges.beats += 1
-        return Agents(default_registry().env(name)(EnvContext(self._config.env_config, self._worker, index)))
+        try:
+            return Agents(default_registry().env(name)(EnvContext(self._config.env_config, self._worker, index)))
+        finally:
+            self._gauges.building = False
+            self._gauges.beats += 1
 
     def _build(self, sub_env: SubEnv) -> None:
         old, sub_env.agents = sub_env.agents, None

@@ -68,10 +68,10 @@ class Roster:
     def asked(self, worker: int) -> None:
         self._move(worker, State.BUSY, self._config.worker_timeout_s)
 
-    def heard(self, worker: int) -> None:
+    def heard(self, worker: int, building: bool = False) -> None:
         """A sign of life: a slow worker is not a silent one."""
         if (state := self.state(worker)) in (State.STARTING, State.BUSY):
-            self._move(worker, state, self._config.worker_timeout_s)
+            self._move(worker, state, self._config.worker_timeout_s + (self._config.slow_start_s if building else 0))
 
     def answered(self, worker: int, useful: bool) -> None:
         self._move(worker, State.IDLE, math.inf)

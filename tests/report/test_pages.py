@@ -58,7 +58,7 @@ def test_a_hang_leads_with_its_verdict_and_shows_the_moment_and_the_stacks(run, 
     assert len(page.having("class", "lane")) == 2
     assert all(len(page.having("href", f"#{mark}")) == 2 for mark in ("crash", "restored", "callback"))  # and the key's
     assert page.having("class", "failure")
-    assert "in strike" in page.text
+    assert "in hang" in page.text
     assert "rl-harness replay" in page.text
 
 

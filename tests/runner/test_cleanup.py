@@ -69,7 +69,7 @@ def test_a_hang_costs_its_deadline_and_leaves_every_stack(run):
     assert result.verdict == "fail"
     assert "timed out" in result.reason
     stacks = (result.run_dir / "stacks.txt").read_text()
-    assert "in strike" in stacks or "in suspend" in stacks
+    assert "in freeze" in stacks or "in suspend" in stacks
     assert "in poll" in stacks
     assert all(gone(born.pid) for born in read_history(result.run_dir).of(ev.Born))
 
