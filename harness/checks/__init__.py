@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from harness.checks import faults, preempt
+from harness.checks import audit, faults, preempt
 from harness.checks.evidence import Check
 from harness.history import twins
 from harness.history.events import Ended
@@ -15,6 +15,7 @@ from harness.history.verdict import Finding, Verdict, inconclusive
 
 BY_TRIAL: dict[str, Mapping[str, Check]] = {
     "faults": faults.CHECKS,
+    "audit": audit.CHECKS,
     "preempt": preempt.CHECKS,
 }
 CHECKS = faults.CHECKS

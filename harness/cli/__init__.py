@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from harness.cli import matrix, preempt, reduce, runs, start, sweep
+from harness.cli import audit, matrix, preempt, reduce, runs, start, sweep
 from harness.cli.common import BAD_INPUT
 from harness.history.run_dir import RunDirError
 from harness.report.text import printable
@@ -15,6 +15,7 @@ _HELP = """Inject faults into a reinforcement-learning stack, and judge how it c
 
 \b
 Examples:
+  rl-harness audit -- python train.py
   rl-harness run cartpole-crashing-appo
   rl-harness init -- python train.py
   rl-harness run crash.scenario.yaml -- python train.py
@@ -29,7 +30,7 @@ app = typer.Typer(
 )
 for _command in (
     *(runs.run, runs.check, runs.report, reduce.replay, reduce.shrink, reduce.explore),
-    *(preempt.preempt, matrix.matrix, sweep.sweep, start.init, start.schema),
+    *(audit.audit, preempt.preempt, matrix.matrix, sweep.sweep, start.init, start.schema),
 ):
     app.command()(_command)
 app.command("list")(runs.list_scenarios)

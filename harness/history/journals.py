@@ -6,12 +6,13 @@ from pathlib import Path
 import msgspec
 
 from faulty_envs.journal import JOURNALS
+from harness.history.audit_events import AuditEvent
 from harness.history.events import Event, HarnessEvent
 from harness.history.file_events import FileEvent
 from harness.history.preempt_events import PreemptEvent
 from harness.history.probe_events import ProbeEvent
 
-AnyEvent = HarnessEvent | ProbeEvent | FileEvent | PreemptEvent
+AnyEvent = HarnessEvent | ProbeEvent | FileEvent | PreemptEvent | AuditEvent
 
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent)
 

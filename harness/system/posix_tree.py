@@ -27,7 +27,7 @@ class Tree:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=environment(),
+            env={"PYTHONHASHSEED": "0", **environment()},  # so that forks of any two keepers can be twins
             start_new_session=True,
         )
         self._root = psutil.Process(self._keeper.pid)

@@ -17,12 +17,13 @@ from harness.runner import folders
 from harness.runner.supervisor import Watcher
 from harness.scenario.loading import Source, load_one
 from harness.scenario.model import Job, ScenarioError, Unsupported
-from harness.trials import faults, preempt
+from harness.trials import audit, faults, preempt
 from harness.trials.result import RunResult, as_data, judge
 
 #: Each makes the runs that its question needs, in the given run directory.
 TRIALS: dict[str, Callable[[Job, Path, Watcher | None, bool], None]] = {
     "faults": faults.conduct,
+    "audit": audit.conduct,
     "preempt": preempt.conduct,
 }
 

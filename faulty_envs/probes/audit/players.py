@@ -1,0 +1,215 @@
+"""Stand between the script and each kind of env, and answer from a tape.
+
+The real env is reset once and stepped once, to show what its answers look like.
+"""
+
+from __future__ import annotations
+
+import copy
+import os
+import sys
+import threading
+import time
+from typing import Any
+
+from faulty_envs import journal
+from faulty_envs.probes.audit import ending, limits, records
+from faulty_envs.probes.audit.observations import Painter
+from faulty_envs.probes.audit.tape import Tape
+
+_ENVS_IN_A_PROCESS = 2**16
+
+
+class Deck:
+    """Hands out tapes, under numbers that do not depend on which process is quicker."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._settings, self._lock = settings, threading.Lock()
+        self._pid = 0
+        self._satisfied = str(records.folder() / records.SATISFIED)
+
+    def player_for(self, env: Any, api: str) -> object:
+        if self._settings.get("real"):
+            return _Real()
+        kinds: dict[str, type[_Player]] = {"gymnasium": _Single, "vector": _Vector, "parallel": _Parallel}
+        limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
+        known = isinstance(limit, int) and limits.script_knows(limit)
+        journal.write("env_taped", taped=api in kinds, known_limit=limit if known else None)
+        return kinds[api](self, env) if api in kinds else None
+
+    def take(self, painter: Painter) -> Tape:
+        with self._lock:
+            if self._pid != os.getpid():
+                self._pid, self._taken = os.getpid(), 0
+                self._returned: list[Tape] = []
+            if self._returned:  # a script may make a new env for each episode
+                tape = self._returned.pop(0)
+            else:
+                tape = Tape(_first_number() + self._taken, self._settings)
+                self._taken += 1
+        tape.load(painter)
+        return tape
+
+    def give_back(self, tapes: list[Tape]) -> None:
+        with self._lock:
+            self._returned += tapes
+
+    def end_if_satisfied(self) -> None:
+        if os.path.exists(self._satisfied):
+            ending.enough()
+
+
+def _first_number() -> int:
+    """By the process's place among those that `multiprocessing` started. Odd and even numbers take turns."""
+    module = sys.modules.get("multiprocessing.process")
+    place = 0
+    for index in module.current_process()._identity if module else ():
+        place = (place * 131 + index) % 2**14
+    return place * _ENVS_IN_A_PROCESS + place % 2
+
+
+class _Real:
+    """No tape. It records only where the env's own episodes end."""
+
+    def step(self, step: Any, *arguments: Any, **keywords: Any) -> Any:
+        result = step(*arguments, **keywords)
+        flags = [_any(flag) for flag in result[2:4] if len(result) == 5] or [_any(result[2]), False]
+        end = records.TERMINATED if flags[0] else records.TRUNCATED if flags[1] else records.GOES_ON
+        records.append(records.TAPE, records.ROW.pack(0, 0, 0, 0, end, time.perf_counter(), *[0.0] * records.MARKS))
+        return result
+
+
+def _any(flags: Any) -> bool:
+    if isinstance(flags, dict):
+        return any(flags.values())
+    return bool(flags.any() if hasattr(flags, "any") else flags)
+
+
+class _Player:
+    def __init__(self, deck: Deck, env: Any) -> None:
+        self._deck, self._env = deck, env
+        self._tapes: list[Tape] = []
+        self._reset_info: Any = None  # None for an env whose reset gives the observation alone
+        self._real_step: tuple[Any, ...] = ()
+
+    def reset(self, reset: Any, *arguments: Any, **keywords: Any) -> Any:
+        seed = keywords.get("seed", arguments[0] if arguments else None)
+        if not self._tapes:
+            example = reset(*arguments, **keywords)
+            if isinstance(example, tuple) and len(example) == 2 and isinstance(example[1], dict):
+                example, self._reset_info = example
+            self._tapes = [self._deck.take(painter) for painter in self._painters(example)]
+        observation = self._reset(seed, keywords.get("options") or {})
+        return observation if self._reset_info is None else (observation, copy.deepcopy(self._reset_info))
+
+    def step(self, step: Any, *arguments: Any, **keywords: Any) -> Any:
+        if not self._tapes:
+            return step(*arguments, **keywords)  # the env has its own error for a step before the first reset
+        self._deck.end_if_satisfied()
+        if not self._real_step:
+            self._real_step = tuple(step(*arguments, **keywords))
+            for tape in self._tapes:
+                tape.can_truncate &= len(self._real_step) == 5
+        observation, reward, terminated, truncated = self._step()
+        if len(self._real_step) == 5:
+            return observation, reward, terminated, truncated, copy.deepcopy(self._real_step[4])
+        return (observation, reward, terminated, *copy.deepcopy(self._real_step[3:]))
+
+    def close(self, close: Any, *arguments: Any, **keywords: Any) -> Any:
+        self._deck.give_back(self._tapes)
+        self._tapes, self._real_step = [], ()
+        return close(*arguments, **keywords)
+
+    def _painters(self, example: Any) -> list[Painter]:
+        raise NotImplementedError
+
+    def _reset(self, seed: Any, options: Any) -> Any:
+        raise NotImplementedError
+
+    def _step(self) -> tuple[Any, Any, Any, Any]:
+        raise NotImplementedError
+
+
+class _Single(_Player):
+    def _painters(self, example: Any) -> list[Painter]:
+        return [Painter(getattr(self._env, "observation_space", None), example)]
+
+    def _reset(self, seed: Any, options: Any) -> Any:
+        return self._tapes[0].reset(seed)
+
+    def _step(self) -> tuple[Any, Any, Any, Any]:
+        return self._tapes[0].step()
+
+
+class _Parallel(_Player):
+    """All agents get the same level, reward and end, so a team reward or a central critic crosses no line."""
+
+    def _painters(self, example: Any) -> list[Painter]:
+        self._agents = list(example)
+        spaces = {agent: self._env.observation_space(agent) for agent in example}
+        return [Painter(_AllAgents(spaces), example)]
+
+    def _reset(self, seed: Any, options: Any) -> Any:
+        self._set_agents(self._agents)
+        return self._tapes[0].reset(seed)
+
+    def _step(self) -> tuple[Any, Any, Any, Any]:
+        observations, reward, terminated, truncated = self._tapes[0].step()
+        if terminated or truncated:
+            self._set_agents([])
+        rewards, terminations, truncations = (dict.fromkeys(self._agents, x) for x in (reward, terminated, truncated))
+        return observations, rewards, terminations, truncations
+
+    def _set_agents(self, agents: list[Any]) -> None:
+        self._env.agents = self._env.unwrapped.agents = list(agents)
+
+
+class _AllAgents:
+    def __init__(self, spaces: dict[Any, Any]) -> None:
+        self.spaces = spaces
+
+
+class _Vector(_Player):
+    """A native vector env, which resets its rows itself in the way that it declares."""
+
+    def _painters(self, example: Any) -> list[Painter]:
+        from gymnasium.vector import utils
+
+        env, self._utils = self._env, utils
+        mode = env.metadata.get("autoreset_mode", "NextStep")
+        self._mode = getattr(mode, "value", mode)
+        self._latest = list(utils.iterate(env.observation_space, example))
+        self._ended = [False] * env.num_envs
+        return [Painter(env.single_observation_space, row) for row in self._latest]
+
+    def _reset(self, seed: Any, options: Any) -> Any:
+        for row, tape in enumerate(self._tapes):
+            if "reset_mask" not in options or options["reset_mask"][row]:
+                # One seed for the whole env is one generator, from which the rows draw different numbers.
+                self._latest[row] = tape.reset(seed[row] if isinstance(seed, (list, tuple)) else None)
+                self._ended[row] = False
+        return self._stacked()
+
+    def step(self, step: Any, *arguments: Any, **keywords: Any) -> Any:
+        self._finals: dict[int, Any] = {}
+        *outcome, info = super().step(step, *arguments, **keywords)
+        for row, observation in self._finals.items():
+            info = self._env._add_info(info, {"final_obs": observation, "final_info": {}}, row)
+        return (*outcome, info)
+
+    def _step(self) -> tuple[Any, Any, Any, Any]:
+        np, count = sys.modules["numpy"], len(self._tapes)
+        rewards, terminations, truncations = np.zeros(count, np.float32), np.zeros(count, bool), np.zeros(count, bool)
+        for row, tape in enumerate(self._tapes):
+            if self._ended[row] and self._mode == "NextStep":
+                self._latest[row] = tape.reset()
+            else:
+                self._latest[row], rewards[row], terminations[row], truncations[row] = tape.step()
+            self._ended[row] = terminations[row] or truncations[row]
+            if self._ended[row] and self._mode == "SameStep":
+                self._finals[row], self._latest[row] = self._latest[row], tape.reset()
+        return self._stacked(), rewards, terminations, truncations
+
+    def _stacked(self) -> Any:
+        space = self._env.single_observation_space
+        return self._utils.concatenate(space, self._latest, self._utils.create_empty_array(space, len(self._latest)))

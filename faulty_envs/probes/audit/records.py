@@ -1,0 +1,67 @@
+"""What a twin leaves for the audit to measure: a record for each observation, and the gradient at each sample.
+
+These files are too large for a journal. The audit reads them, and then deletes them.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import struct
+from pathlib import Path
+from typing import Any
+
+from faulty_envs import journal
+
+FOLDER = "recording"
+TAPE, GRADIENTS = ".tape", ".gradients"
+#: Made once the learner has shown enough. The twin then ends at the next step of any env.
+SATISFIED = "satisfied"
+
+#: What followed an observation: an action, or the end of its episode.
+GOES_ON, TERMINATED, TRUNCATED = 0, 1, 2
+MARKS = 4
+#: Of a wider input, only some columns are kept.
+MOST_COLUMNS = 512
+#: env, row, episode, step, what followed, the time, and some of the observation's values
+ROW = struct.Struct(f"<5id{MARKS}f")
+
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+_files: dict[tuple[int, str], int] = {}
+
+
+def folder() -> Path:
+    return Path(os.environ[journal.RUN_VARIABLE], FOLDER)
+
+
+def append(suffix: str, data: bytes) -> None:
+    key = os.getpid(), suffix
+    if key not in _files:
+        _files[key] = os.open(folder() / f"{os.getpid()}{suffix}", _APPEND, 0o666)
+    os.write(_files[key], data)
+
+
+def append_arrays(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """A line of JSON, and then the float32 matrices whose shapes it gives."""
+    line = json.dumps({**header, "shapes": {name: list(array.shape) for name, array in arrays.items()}}).encode()
+    append(GRADIENTS, b"".join([line, b"\n", *(array.tobytes() for array in arrays.values())]))
+
+
+def _tapes(recording: Path | None = None) -> list[str]:
+    return [entry.path for entry in os.scandir(recording or folder()) if entry.name.endswith(TAPE)]
+
+
+def rows_played(recording: Path | None = None) -> int:
+    """By all envs in all processes."""
+    return sum(map(os.path.getsize, _tapes(recording))) // ROW.size
+
+
+def depth_played() -> int:
+    """How many rows an env has played: the most, of those that each process stepped last."""
+    depth = 0
+    for path in _tapes():
+        with open(path, "rb") as file:
+            if whole := os.path.getsize(path) // ROW.size:
+                file.seek((whole - 1) * ROW.size)
+                depth = max(depth, ROW.unpack(file.read(ROW.size))[1])
+    return depth

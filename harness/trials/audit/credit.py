@@ -1,0 +1,213 @@
+"""Where does a changed reward go?"""
+
+from collections import defaultdict
+from functools import cached_property
+from itertools import pairwise
+from statistics import median
+from typing import Literal
+
+import numpy as np
+
+from faulty_envs.probes.audit.tape import FIRST, LONGEST, MIDDLE
+from harness.history.audit_events import Credit, CreditTraced, End
+from harness.trials.audit.heads import Change
+from harness.trials.audit.recording import ENDS, Array, Rows
+from harness.trials.audit.sites import Coverage
+
+_SITES = 3
+_STANDS_OUT = 0.05  # of the largest change around it
+_LEAST_EXACT, _LEAST_SPREAD = 0.1, 0.5  # the credit of a stray step
+_LEAST_DRAWN, _MOST_STORED = 0.01, 300
+
+
+def middle_sites(rows: Rows, coverage: Coverage) -> list[int]:
+    """Rewards whose own step is trained on, and those whose next or previous step is. On-policy, they are the same."""
+    candidates = rows.rewarded(MIDDLE)
+    around = [coverage.in_one_burst(candidates, (candidates + offset).clip(0, len(rows))) for offset in range(-2, 3)]
+    merit = None if coverage.earliest else np.sum(around, axis=0)
+    sites: list[int] = []
+    for offset in (0, 1, -1):
+        missing = _SITES - int(coverage.has(np.array(sites, int) + offset).sum())
+        if missing > 0:
+            sites += coverage.choose(candidates, candidates + offset, missing, merit, beside=sites)
+    return sites
+
+
+def first_sites(rows: Rows, coverage: Coverage, ends: list[End]) -> list[int]:
+    """Rewards right after each kind of end, and one that begins a rollout, which may be laid after another env's."""
+    rewarded, sites = set(rows.rewarded(FIRST).tolist()), []
+    for end in ends:
+        pairs = [(first, last) for last in rows.last_steps(end) if (first := rows.first_step_after(last)) in rewarded]
+        firsts, lasts = np.array(pairs, int).reshape(-1, 2).T
+        sites += coverage.choose(firsts, lasts, _SITES, coverage.merit(lasts, firsts))
+    openers = [row for row in rewarded if rows.episode[row] == 1 and coverage.trained[row]]
+    return sites + sorted(openers)[-1:] if len(coverage.envs) > 1 and not coverage.earliest else sites
+
+
+class Trace:
+    """One head's answer to the changed rewards at `sites`, all of which went up.
+
+    A normaliser or a baseline moves every sample of a batch, but the other way than credit does, and the steps after a
+    reward show by how much. A rescaling moves only the samples with a return, so only quiet steps are witnesses.
+    """
+
+    def __init__(self, rows: Rows, change: Change, sites: list[int], unit: float | None = None) -> None:
+        """`unit` stands in for the change at a reward's own step, if none was trained on."""
+        self._rows, self._change, self._sites, self._given_unit = rows, change, sites, unit
+        self._amount = change.amount
+        self._samples: defaultdict[int, list[int]] = defaultdict(list)
+        for sample in np.flatnonzero(change.readable):
+            self._samples[int(change.row[sample])].append(int(sample))
+        self._in_site_episodes = np.isin(rows.episode_id, rows.episode_id[sites])
+
+    def event(self, rewards: Literal["middle", "first"], envs: Array) -> CreditTraced:
+        def credits(shares: dict[int, float]) -> list[Credit]:
+            largest = sorted(shares, key=lambda row: -shares[row])[:_MOST_STORED]
+            return [Credit(self._rows.place(row, envs), round(shares[row], 3)) for row in sorted(largest)]
+
+        return CreditTraced(
+            rewards=rewards,
+            head="policy" if self._change.head.reading == "policy" else "value",
+            changed=[self._rows.place(site, envs) for site in self._sites],
+            exact=self.exact,
+            own=self.own,
+            whole_episode=self.whole_episode,
+            next_step=self.share_at({site: site + 1 for site in self._sites}),
+            across=self._across() if rewards == "first" else {},
+            strays=credits(self._strays(rewards)),
+            reached=credits(self._reached(rewards)),
+            decay=self._decay() if rewards == "middle" else None,
+            line=self._change.head.line,
+        )
+
+    @property
+    def is_readable(self) -> bool:
+        """A change that is spread over the batch can be told from credit only by its sign, and if it is even."""
+        if self.exact or self.whole_episode:
+            return True
+        if self._change.head.reading == "size":
+            return self.own is False
+        for site in self._sites:
+            if any(np.ptp(later) > 0.25 * self._peak(site) for later in self._later_steps(site).values()):
+                return self._change.head.reading == "value" and self.own is False
+        return True
+
+    def _episode(self, site: int, first: int, last: int) -> list[int]:
+        """The samples of the steps at these distances from a reward."""
+        rows = self._rows
+        near = range(max(site + first, 0), min(site + last + 1, len(rows)))
+        own = (row for row in near if rows.episode_id[row] == rows.episode_id[site] and rows.acted_on[row])
+        return [sample for row in own for sample in self._samples.get(row, ())]
+
+    def _later_steps(self, site: int) -> dict[int, list[float]]:
+        """Their changes, by call. The very next step is left out, since it is on trial."""
+        found = defaultdict(list)
+        for sample in self._episode(site, 2, 4):
+            found[int(self._change.call[sample])].append(float(self._amount[sample]))
+        return found
+
+    def _peak(self, site: int) -> float:
+        return float(np.abs(self._amount[self._episode(site, -2, 4)]).max(initial=0))
+
+    def _net(self, site: int, row: int) -> float | None:
+        """The change at a row, less what the whole batch moved."""
+        later = {} if self.whole_episode else self._later_steps(site)
+        amounts = [(self._amount[sample], int(self._change.call[sample])) for sample in self._samples.get(row, ())]
+        nets = [amount and amount - median(later.get(call, [0])) for amount, call in amounts]
+        return float(max(nets, key=abs)) if nets else None
+
+    @cached_property
+    def whole_episode(self) -> bool:
+        episodes = [self._amount[self._episode(site, -4, 4)] for site in self._sites if self._later_steps(site)]
+        return bool(episodes) and all(one.all() and np.ptp(one) < 0.005 * np.abs(one).max() for one in episodes)
+
+    @cached_property
+    def _own_changes(self) -> list[float]:
+        """0 for an own step that does not stand out."""
+        live = [site for site in self._sites if self._change.live[self._samples.get(site, [])].any()]
+        nets = {site: self._net(site, site) or 0.0 for site in live}
+        return [net * (abs(net) >= _STANDS_OUT * self._peak(site)) for site, net in nets.items()]
+
+    @property
+    def own(self) -> bool | None:
+        return any(self._own_changes) if self._own_changes else None
+
+    @cached_property
+    def unit(self) -> float | None:
+        if self.own:
+            return sorted(filter(None, self._own_changes), key=abs)[(np.count_nonzero(self._own_changes)) // 2]
+        return self._given_unit if self.own is None else None
+
+    def share_at(self, rows_by_site: dict[int, int]) -> float | None:
+        """The credit that most of these rows get."""
+        nets = [net for site, row in rows_by_site.items() if (net := self._net(site, row)) is not None]
+        if not nets or not self.unit:
+            return None
+        return round(sorted(net / self.unit for net in nets)[(len(nets) - 1) // 2], 3) + 0.0
+
+    @cached_property
+    def _out_of_reach(self) -> Array:
+        """The quiet samples that come after every changed episode."""
+        rows, row = self._rows, self._change.row
+        later = (rows.number > rows.number[self._sites].max() + LONGEST) & np.isin(rows.env, rows.env[self._sites])
+        return np.asarray((later & rows.quiet & ~self._in_site_episodes)[row] & self._change.readable)
+
+    @cached_property
+    def exact(self) -> bool:
+        changed, call = self._amount != 0, self._change.call
+        if changed[self._out_of_reach].any():
+            return False
+        controls = self._out_of_reach.copy()
+        controls[[sample for site in self._sites for sample in self._episode(site, 2, 4)]] = True
+        touched = np.isin(call, call[changed])
+        controls = touched & (controls if (controls & touched).any() else self._change.readable)
+        return not changed.any() or bool(controls.any() and changed[controls].mean() <= 0.5)
+
+    @cached_property
+    def _shares(self) -> dict[int, float]:
+        """Of each row that moved the way that credit does."""
+        peak = self._amount[np.abs(self._amount).argmax()] if self._amount.any() else 1.0
+        shares = self._amount / (self.unit or peak)
+        order = [sample for sample in np.argsort(shares) if shares[sample] >= _LEAST_DRAWN]
+        return {int(self._change.row[sample]): float(shares[sample]) for sample in order}
+
+    def _across(self) -> dict[End, float]:
+        rows, found = self._rows, {}
+        # A running normaliser rescales all later rewards of the script's own, such as a penalty for losing.
+        rescaled = (self._amount[self._out_of_reach] / (self.unit or 1)).max(initial=0)
+        for end in ENDS:
+            lasts = {rows.first_step_after(last): int(last) for last in rows.last_steps(end)}
+            share = self.share_at({site: lasts[site] for site in self._sites if site in lasts})
+            if share is not None:
+                found[end] = share if share > 2 * rescaled else 0.0
+        return found
+
+    def _strays(self, rewards: str) -> dict[int, float]:
+        rows = self._rows
+        elsewhere = {
+            row: share for row, share in self._shares.items() if rows.quiet[row] and not self._in_site_episodes[row]
+        }
+        if self.exact or not self.own:
+            return {row: share for row, share in elsewhere.items() if share >= _LEAST_EXACT}
+        before = rows.number <= rows.number[self._sites].max()
+        other_envs = before & ~np.isin(rows.env, rows.env[self._sites])
+        found = {row: share for row, share in elsewhere.items() if other_envs[row] and share >= _LEAST_SPREAD}
+        return found if rewards == "middle" and len(found) >= _SITES else {}
+
+    def _reached(self, rewards: str) -> dict[int, float]:
+        """For the reader. Another episode's steps count only if one of its quiet steps was reached too."""
+        rows, least = self._rows, _LEAST_DRAWN if self.exact else _LEAST_EXACT
+        shares = {row: share for row, share in self._shares.items() if share >= least}
+        episodes = {rows.episode_id[row] for row in shares if rows.quiet[row] or not self.own}
+        episodes.update(rows.episode_id[self._sites])
+        return {row: share for row, share in shares.items() if rows.episode_id[row] in episodes}
+
+    def _decay(self) -> float | None:
+        """From each step to the one before it, if that is steady. A loss such as Huber's flattens it to 1."""
+        ratios = []
+        for site in self._sites:
+            nets = [self._net(site, site - back) for back in range(MIDDLE)]
+            ratios += [earlier / later for later, earlier in pairwise(nets) if later and earlier]
+        middle = median(ratios) if len(ratios) >= 2 else 0
+        steady = sum(abs(ratio - middle) < 0.003 for ratio in ratios) > 0.6 * len(ratios)
+        return round(middle, 4) if steady and 0 < middle < 0.9999 else None

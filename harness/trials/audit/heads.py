@@ -1,0 +1,142 @@
+"""The samples of each head, and how a twin changed their gradients."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from harness.trials.audit.naming import UNKNOWN, Names
+from harness.trials.audit.recording import Array, Call
+
+#: How to read one signed number from a sample's gradient. A *policy* head's is the constant that weighs the sample,
+#: such as its advantage. A *value* head's is its error. For one such as a softmax over returns, there is only a *size*.
+Reading = Literal["policy", "value", "size"]
+
+_ROUNDING = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    name: str
+    entry: str
+    pairs: dict[int, Array]  # by call, each sample's index at the entry
+    call: Array  # these two are for each sample
+    row: Array
+    line: str
+    reading: Reading = "size"
+
+    def gather(self, calls: list[Call], kind: str, count: int) -> Array:
+        """A row for each sample in the first `count` calls. A mean over a batch is undone."""
+        own = [(calls[number].arrays, pairs) for number, pairs in self.pairs.items() if number < count]
+        if kind == "input":
+            parts = [arrays[f"input {self.entry}"][pairs] for arrays, pairs in own]
+        else:
+            parts = [arrays[f"{kind} {self.name}"].astype(float) * len(pairs) for arrays, pairs in own]
+        return np.nan_to_num(np.concatenate(parts), posinf=0, neginf=0) if parts else np.zeros((0, 8))
+
+
+def find_heads(calls: list[Call], names: Names) -> list[Head]:
+    """Those whose samples can be named. A layer is another head in each kind of loss."""
+    found: defaultdict[tuple[str, str], defaultdict[str, dict[int, Array]]] = defaultdict(lambda: defaultdict(dict))
+    for number, call in enumerate(calls):
+        for name, pairs in call.named("pairs").items():
+            head, entry = name.split()
+            if number in names.get(entry, ()):
+                found[call.loss, head][entry][number] = pairs[:, 0].astype(int)
+    heads = []
+    for (_, head), by_entry in found.items():
+        options = []
+        for entry, paired in by_entry.items():
+            rows = np.concatenate([names[entry][number][pairs] for number, pairs in paired.items()])
+            numbers = np.concatenate([np.full(len(pairs), number) for number, pairs in paired.items()])
+            options.append(Head(head, entry, paired, numbers, rows, calls[numbers[0]].line))
+        heads.append(max(options, key=lambda option: int((option.row != UNKNOWN).sum())))
+    return heads
+
+
+def comparable(base: list[Call], twin: list[Call], same_inputs: bool) -> int:
+    """How many calls, from the first, the twins made alike."""
+    for number, (one, other) in enumerate(zip(base, twin, strict=False)):
+        if not (one.agrees_with(other, "input") if same_inputs else one.is_shaped_like(other)):
+            return number
+    return min(len(base), len(twin))
+
+
+def up_to_first_change(base: list[Call], twin: list[Call], count: int) -> int:
+    """For a learner that draws its next samples by the errors of the last."""
+    return next((number + 1 for number in range(count) if not base[number].agrees_with(twin[number], "head")), count)
+
+
+class Change:
+    """One head in two twins, over their first `count` calls. Every array has an item for each sample."""
+
+    def __init__(self, head: Head, base: list[Call], twin: list[Call], count: int) -> None:
+        self.head, self._twins, self._count = head, (base, twin), count
+        self.call, self.row = head.call[head.call < count], head.row[head.call < count]
+        self._before, self._after = self._both("head")
+
+    def _both(self, kind: str) -> list[Array]:
+        return [self.head.gather(calls, kind, self._count) for calls in self._twins]
+
+    @cached_property
+    def noticed(self) -> bool:
+        """By more than rounding."""
+        return bool(
+            _norm(self._after - self._before).max(initial=0) > 10 * _ROUNDING * _norm(self._before).max(initial=0)
+        )
+
+    def with_reading(self) -> Head:
+        """The head, read as its answer to a changed reward suggests."""
+        difference = self._after - self._before
+        changed = _norm(difference) > 1e-3 * _norm(difference).max()
+        before, after = (unweighted[changed] for unweighted in self._both("unweighted"))
+        if (_norm(after - before) < 1e-3 * _norm(before)).mean() > 0.5:
+            return replace(self.head, reading="policy")
+        sums_show_it = np.median(np.abs(difference[changed, 0]) / _norm(difference[changed])) > 0.05
+        return replace(self.head, reading="value" if sums_show_it else "size")
+
+    @cached_property
+    def _readings(self) -> tuple[Array, Array, Array]:
+        """In each twin, and whether the sample can be read."""
+        readable = self.row != UNKNOWN
+        if self.head.reading != "policy":
+            before = self._before[:, 0] if self.head.reading == "value" else _norm(self._before)
+            return before, self._after[:, 0], readable
+        weights = []
+        for gradient, unweighted in zip((self._before, self._after), self._both("unweighted"), strict=True):
+            sizes = _norm(unweighted)
+            readable &= sizes > 0.1 * np.median(sizes) if len(sizes) else True
+            weights.append((gradient * unweighted)[:, 1:].sum(1) / np.where(sizes > 0, sizes, 1) ** 2)
+        return weights[0], weights[1], readable
+
+    @property
+    def before(self) -> Array:
+        return self._readings[0]
+
+    @property
+    def readable(self) -> Array:
+        return self._readings[2]
+
+    @cached_property
+    def live(self) -> Array:
+        """It has a gradient. One that is masked or clipped away in both twins can show nothing."""
+        return np.asarray(self.readable & (_norm(self._before) + _norm(self._after) > 0))
+
+    @cached_property
+    def amount(self) -> Array:
+        """0 where only rounding differs."""
+        before, after, readable = self._readings
+        amount = _norm(self._after - self._before) if self.head.reading == "size" else after - before
+        return np.where(readable & (np.abs(amount) > _ROUNDING * np.abs(before)), amount, 0)
+
+    @cached_property
+    def drift(self) -> Array:
+        """How far each sample's input moved."""
+        before, after = self._both("input")
+        return np.asarray(np.abs(after - before).max(1, initial=0))
+
+
+def _norm(gradients: Array) -> Array:
+    return np.asarray(np.linalg.norm(gradients[:, 1:], axis=1))

@@ -1,0 +1,122 @@
+"""Read what a twin recorded: the rows of its tapes, and its calls for a gradient."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faulty_envs.probes.audit import records
+from faulty_envs.probes.audit.tape import rewarded_step
+from harness.history.audit_events import End, Place
+
+Array = NDArray[Any]
+
+ENDS: dict[End, int] = {"termination": records.TERMINATED, "truncation": records.TRUNCATED}
+_WHOLE_NUMBERS = ("env", "row", "episode", "step", "end")
+_ROW = np.dtype([*((name, "<i4") for name in _WHOLE_NUMBERS), ("t", "<f8"), ("marks", "<f4", records.MARKS)])
+
+
+@dataclass(frozen=True)
+class Call:
+    loss: str  # calls of one kind use the same layers
+    played: int  # rows, before it
+    t: float
+    line: str
+    arrays: dict[str, Array]
+
+    def named(self, kind: str) -> dict[str, Array]:
+        """Its arrays of one kind, by the rest of their names."""
+        parts = ((*name.partition(" ")[::2], array) for name, array in self.arrays.items())
+        return {rest: array for own_kind, rest, array in parts if own_kind == kind}
+
+    def is_shaped_like(self, other: "Call") -> bool:
+        kinds = ("input", "head", "whole")
+        shapes = [[array.shape for kind in kinds for array in call.named(kind).values()] for call in (self, other)]
+        return self.loss == other.loss and shapes[0] == shapes[1]
+
+    def agrees_with(self, other: "Call", *kinds: str) -> bool:
+        if not self.is_shaped_like(other):
+            return False
+        pairs = (
+            pair for kind in kinds for pair in zip(self.named(kind).values(), other.named(kind).values(), strict=True)
+        )
+        return all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
+
+
+class Rows:
+    """The observations of all envs, ordered by env and then by time. Elsewhere a *row* is an index into these."""
+
+    def __init__(self, table: Array) -> None:
+        table = table[np.lexsort((table["row"], table["env"]))]
+        self.env, self.number, self.episode, self.step, self.end = (table[name] for name in _WHOLE_NUMBERS)
+        self.t, self.marks = table["t"], table["marks"]
+
+    def __len__(self) -> int:
+        return len(self.env)
+
+    @cached_property
+    def episode_id(self) -> Array:
+        """One number for each episode of each env."""
+        return np.asarray(self.env.astype(np.int64) << 24 | self.episode)
+
+    @cached_property
+    def acted_on(self) -> Array:
+        """A step was taken from it."""
+        follows = (self.episode_id[1:] == self.episode_id[:-1]) & (self.step[1:] > self.step[:-1])
+        return np.append(follows, False)
+
+    @cached_property
+    def quiet(self) -> Array:
+        """The steps after their episode's reward. Their returns are zero, however rewards are scaled."""
+        return np.asarray(self.acted_on & (self.step > rewarded_step(self.episode)))
+
+    def rewarded(self, step: int) -> Array:
+        return np.flatnonzero(self.acted_on & (self.step == step) & (rewarded_step(self.episode) == step))
+
+    def last_steps(self, end: End) -> Array:
+        """Of the episodes that ended so, and were followed by another."""
+        rows = np.flatnonzero(self.end[:-2] == ENDS[end])
+        return np.asarray(rows[self.env[rows + 2] == self.env[rows]] - 1)
+
+    def first_step_after(self, last_step: int) -> int:
+        """A script may reset twice."""
+        row = last_step + 2
+        while row + 1 < len(self) and not self.acted_on[row] and self.env[row + 1] == self.env[row]:
+            row += 1
+        return row
+
+    def address(self, rows: Any) -> list[list[int]]:
+        """As the tape's settings name them."""
+        return [[int(self.env[row]), int(self.number[row])] for row in rows]
+
+    def place(self, row: int, envs: Array) -> Place:
+        """`envs` are those that the user would count."""
+        return Place(int(np.searchsorted(envs, self.env[row])) + 1, int(self.episode[row]), int(self.step[row]))
+
+
+class Recording:
+    def __init__(self, folder: Path) -> None:
+        tapes = [path.read_bytes() for path in folder.glob(f"*{records.TAPE}")]
+        whole = b"".join(tape[: len(tape) - len(tape) % _ROW.itemsize] for tape in tapes)
+        self.rows = Rows(np.frombuffer(whole, _ROW))
+        learners = [list(_calls(path.read_bytes())) for path in folder.glob(f"*{records.GRADIENTS}")]
+        self.learners = len(learners)
+        self.calls = max(learners, key=len, default=[])
+
+
+def _calls(raw: bytes) -> Iterator[Call]:
+    """The last may be torn."""
+    at = 0
+    while (line_end := raw.find(b"\n", at)) >= 0:
+        header, at, arrays = json.loads(raw[at:line_end]), line_end + 1, {}
+        for name, (height, width) in header.pop("shapes").items():
+            if at + 4 * height * width > len(raw):
+                return
+            arrays[name] = np.frombuffer(raw, "<f4", height * width, at).reshape(height, width)
+            at += 4 * height * width
+        yield Call(**header, arrays=arrays)

@@ -1,0 +1,187 @@
+"""The scripts that the audit is tried on. A case is a sound script with a few edits, and the checks that must fail."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import harness
+
+SCRIPTS = Path(__file__).with_name("scripts")
+
+
+class Case(NamedTuple):
+    script: str
+    edits: tuple[tuple[str, str], ...] = ()
+    fails: tuple[str, ...] = ()  # exactly these, so the first leads the report
+    says: str = ""  # in some check's reason
+    unsure: tuple[str, ...] | None = ()  # the checks that are inconclusive; None: any
+
+    def write(self, folder):
+        name, *arguments = self.script.split()
+        source = (SCRIPTS / f"{name}.py").read_text(encoding="utf-8")
+        for old, new in self.edits:
+            assert old in source, f"{name}.py lacks {old!r}"
+            source = source.replace(old, new)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "train.py").write_text(source, encoding="utf-8")
+        return ["python", "train.py", *arguments]
+
+    def audit(self, folder, **keys):
+        scenario = folder / "project" / "audit.scenario.yaml"
+        scenario.parent.mkdir(parents=True, exist_ok=True)
+        scenario.write_text(json.dumps({"trial": "audit", "command": self.write(scenario.parent), **keys}))
+        return harness.run(scenario, out=folder / "runs")
+
+    def surprise(self, result):
+        """What is not as expected, if anything."""
+        failed, unsure = (
+            tuple(x.name for x in result.checks if x.verdict == kind) for kind in ("fail", "inconclusive")
+        )
+        said = any(self.says in check.reason for check in result.checks)
+        if failed == self.fails and said and self.unsure in (None, unsure):
+            return None
+        return "\n".join(f"{check.verdict} {check.name}: {check.reason}" for check in result.checks)
+
+
+def sound(script, *edits, says=""):
+    return Case(script, edits, says=says)
+
+
+def broken(script, fails, *edits, says=""):
+    return Case(script, edits, tuple(fails.split()), says, unsure=None)
+
+
+NEXT_STEP = (', autoreset_mode="SameStep"', "")
+NO_BOOTSTRAP = ("np.flatnonzero(truncated & ~terminated)", "()")
+SHAPED = "    reward += float(following[0]) - 3 * terminated\n    memory.append("
+
+SOUND = {
+    "vector-ppo": sound("vector_ppo", says="decays by 0.941"),
+    "normalised-ppo": sound("normalised_ppo", says="from the final observation"),
+    "dqn": sound("dqn", says="target layers followed"),
+    "shaped-dqn": sound("dqn", ("    memory.append(", SHAPED)),
+    "undetached-dqn": sound("dqn", ("with torch.no_grad():", "if True:"), ("target(followings)", "q(followings)")),
+    "reinforce": sound("reinforce", says="no value function"),
+    "reinforce-by-episode": sound("reinforce", ("EPISODES = 3", "EPISODES = 1"), says="decays by 0.9 "),
+    "whole-returns": sound(
+        "reinforce",
+        ("EPISODES = 3", "EPISODES = 1"),
+        ("returns = (returns - returns.mean()) / (returns.std() + 1e-8)", "returns[:] = sum(rewards)"),
+        says="whole return",
+    ),
+    "baseline": sound("baseline", says="bootstraps nothing"),
+    "sac": sound("sac", says="trains on one env"),
+    "ddpg": sound("ddpg", says="own limit of 40 steps"),
+    "async-a2c": sound("async_a2c", says="from the value of the step before"),
+    "recurrent": sound("recurrent", says="decays by 0.891"),
+    "gru": sound("recurrent", ("nn.LSTM", "nn.GRU"), says="decays by 0.891"),
+    "image-dqn": sound("image_dqn", says="target layers followed"),
+    "prioritised-c51": sound("prioritised_c51"),
+    "by-hand": sound("by_hand", says="from the final observation"),
+    "reference": sound("reference", says="decays by 0.882"),
+}
+
+SB3 = {f"sb3-{name}": sound(f"sb3 {name}") for name in ("ppo", "normalised-ppo", "a2c", "dqn", "sac", "td3")}
+
+BROKEN = {
+    "old-info-key": broken("vector_ppo", "survives_episode_ends", ("final_obs", "final_observation"), says="KeyError"),
+    "no-final-state": broken(
+        "dqn",
+        "survives_episode_ends",
+        ("reward, following, terminated))", "reward, None if terminated else following, terminated))"),
+        says="at a termination",
+    ),
+    "reward-overwritten": broken("vector_ppo", "rewards_used", ("torch.as_tensor(reward),", "0,")),
+    "reward-left-out": broken("sac", "rewards_used", ("rewards[:, 0] + ", "")),
+    "ppo-reward-late": broken(
+        "vector_ppo", "rewards_aligned", ("delta = rewards[t]", "delta = rewards[t - 1] * (t > 0)")
+    ),
+    "dqn-reward-late": broken(
+        "dqn",
+        "rewards_aligned",
+        ("state, _ = env.reset()", "state, before = env.reset()[0], 0.0"),
+        ("action, reward, following, terminated))", "action, before, following, terminated))\n    before = reward"),
+        says="the step after its own",
+    ),
+    "envs-mixed": broken(
+        "vector_ppo",
+        "rewards_aligned",
+        ("returns = advantages + values", "returns = (advantages + values).T"),
+        says="not to its own",
+    ),
+    "advantages-not-shuffled": broken(
+        "vector_ppo",
+        "rewards_aligned",
+        (
+            "advantage = (advantage -",
+            "advantage = batch[3][: len(chosen)].clone()\n            advantage = (advantage -",
+        ),
+    ),
+    "returns-reversed": broken("reinforce", "rewards_aligned", ("returns.insert(0, total)", "returns.append(total)")),
+    "loss-broadcasts": broken("dqn", "rewards_aligned", (".squeeze(1), wanted", ", wanted"), says="every sample alike"),
+    "leak-at-truncation": broken(
+        "normalised_ppo", "credit_stays_in_episode", ("(1 - done[t])", "(1 - terminated[t])"), says="earlier episodes"
+    ),
+    "no-mask": broken("reinforce", "credit_stays_in_episode", (" * (not end)", "")),
+    "mask-one-late": broken(
+        "vector_ppo",
+        "credit_stays_in_episode stops_at_termination",
+        ("LAMBDA * (1 - dones[t])", "LAMBDA * (1 - dones[t - 1])"),
+    ),
+    "n-step-leak": broken(
+        "image_dqn", "credit_stays_in_episode stops_at_termination", (" or (recent and (terminated or truncated))", "")
+    ),
+    "reward-shared": broken(
+        "vector_ppo", "credit_stays_in_episode", ("torch.as_tensor(reward),", "reward.mean(),"), says="other envs"
+    ),
+    "dqn-never-stops": broken("dqn", "stops_at_termination", (" * (1 - dones)", "")),
+    "ppo-never-stops": broken("normalised_ppo", "stops_at_termination", (" * (1 - terminated)", "")),
+    "done-is-both": broken(
+        "dqn",
+        "bootstraps_on_truncation",
+        ("following, terminated))", "following, terminated or truncated))"),
+        says="from nothing",
+    ),
+    "shaped-done-is-both": broken(
+        "dqn",
+        "bootstraps_on_truncation",
+        ("    memory.append(", SHAPED),
+        ("following, terminated))", "following, terminated or truncated))"),
+        ("smooth_l1_loss", "mse_loss"),
+    ),
+    "a2c-no-bootstrap": broken("async_a2c", "bootstraps_on_truncation", ("0.95 * value.detach() *", "0 *")),
+    "from-the-reset": broken(
+        "vector_ppo", "bootstraps_on_truncation", ('info["final_obs"][env]', "observation[env]"), says="next episode"
+    ),
+    "next-step-ppo": broken("vector_ppo", "bootstraps_on_truncation no_filler_steps", NEXT_STEP, NO_BOOTSTRAP),
+    "filler-unmasked": broken("normalised_ppo", "no_filler_steps", ("valid > 0", "valid >= 0")),
+    "critic-left-out": broken(
+        "vector_ppo",
+        "all_weights_train",
+        ("[*actor.parameters(), *critic.parameters()]", "[*actor.parameters()]"),
+        says="6 of 12",
+    ),
+    "second-critic-left-out": broken(
+        "sac", "all_weights_train", ("Adam(critics.parameters())", "Adam(critics[0].parameters())")
+    ),
+    "no-step": broken("dqn", "all_weights_train", ("optimizer.step()", "pass")),
+    "no-zero-grad": broken("vector_ppo", "gradients_cleared", ("optimizer.zero_grad()", "pass")),
+    "wrong-zero-grad": broken("ddpg", "gradients_cleared", ("for_actor.zero_grad()", "for_critic.zero_grad()")),
+    "by-hand-uncleared": broken("by_hand", "gradients_cleared", ("weight.grad.zero_()", "pass")),
+    "target-never-copied": broken("dqn", "targets_follow", ("step % 200 == 0", "step % 200 == 200")),
+    "polyak-backwards": broken(
+        "sac", "targets_follow", ("own.data.lerp_(source.data", "source.data.lerp_(own.data"), ("10_000_000", "700")
+    ),
+    "one-seed": broken("vector_ppo", "distinct_seeds", ("seed=SEED)", "seed=[SEED] * ENVS)")),
+    "one-seed-async": broken("async_a2c", "distinct_seeds", ("[7, 8]", "[7, 7]"), says="the seed 7"),
+    "reference-leaks": broken(
+        "reference",
+        "credit_stays_in_episode stops_at_termination",
+        ("gae(rewards, values, following, ends,", "gae(rewards, values, following, ends & False,"),
+    ),
+    "reference-no-bootstrap": broken(
+        "reference",
+        "bootstraps_on_truncation",
+        ("gae(rewards, values, following,", "gae(rewards, values, following * ~ends,"),
+    ),
+}
