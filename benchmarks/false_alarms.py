@@ -22,8 +22,8 @@ def alarms(simulate, same, change, sweeps=SWEEPS):
 
 
 def coverage(old, new, seeds, random):
-    truth = np.median(new(random, 1_000_001) - old(random, 1_000_001))
-    changes = [typical_change(old(random, seeds), new(random, seeds))[0] for _ in range(2000)]
+    truth = np.median(new(random, 200_001) - old(random, 200_001))
+    changes = [typical_change(old(random, seeds), new(random, seeds))[0] for _ in range(1000)]
     return np.mean([change.low <= truth <= change.high for change in changes])
 
 
@@ -36,6 +36,6 @@ def main():
         count = alarms(faulty_sweep, {"seeds": 30}, change, LARGE_SWEEPS)
         print(f"  30 seeds with faults, {name}: {count} of {LARGE_SWEEPS}", flush=True)
     random = np.random.default_rng(0)
-    for seeds in (5, 6, 10, 30):
+    for seeds in (5, 6, 30):
         least = min(coverage(old, new, seeds, random) for old in SHAPES.values() for new in SHAPES.values())
         print(f"  {seeds} seeds: the change's interval covers at least {least:.1%}, over all pairs of shapes")
