@@ -21,11 +21,11 @@ def trainable(config):
     raise RuntimeError("the node was lost")
 
 
-def fit(folder, name):
+def fit_and_restore(folder, name):
     from ray import tune
 
-    settings = tune.RunConfig(name, folder, failure_config=tune.FailureConfig(max_failures=1), verbose=0)
-    return tune.Tuner(trainable, run_config=settings).fit()
+    tune.Tuner(trainable, run_config=tune.RunConfig(name, folder, verbose=0)).fit()
+    return tune.Tuner.restore(f"{folder}/{name}", trainable, resume_errored=True).fit()
 
 
 def refuse_once(event, arguments, refused=[]):  # noqa: B006
@@ -45,13 +45,14 @@ def main(address):
 
     ray.init(address, log_to_driver=False)
     with TemporaryDirectory() as folder:
-        with Path(fit(folder, "shifted")[0].path, "progress.csv").open() as file:
+        with Path(fit_and_restore(folder, "shifted")[0].path, "progress.csv").open() as file:
             last = list(csv.DictReader(file))[-1]
         print(f"reported evaluation=5.5 and loss=6.5; progress.csv has loss={last['loss']} and reward={last['reward']}")
 
+        os.environ["TUNE_GLOBAL_CHECKPOINT_S"] = "0"  # a short run would otherwise save its state only at its end
         sys.addaudithook(refuse_once)
         try:
-            fit(folder, "held")
+            fit_and_restore(folder, "held")
             print("one refused rename of its state file: fit() goes on")
         except Exception as error:
             print(f"one refused rename of its state file: fit() raises {error!r:.100}")
