@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from faulty_envs.kinds import KINDS
 from harness.checks.endings import failure, finished
@@ -23,7 +24,7 @@ from harness.trials.result import RunResult
 from harness.trials.runs import run_job
 
 Outcome = Literal[
-    "recovers", "fails fast", "passes", "unclear error", "hangs", "leaks", "silent", "inconclusive", "n/a"
+    "recovers", "fails fast", "passes", "gives up", "unclear error", "hangs", "leaks", "silent", "inconclusive", "n/a"
 ]
 
 
@@ -69,12 +70,14 @@ def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
                 raise
             reason = error.cause
             continue
-        if ROWS[row].must_cope and _gave_up(job, result):
+        gave_up = ROWS[row].must_cope and _gave_up(job, result)
+        needlessly = gave_up and _survives_one_of_them(job, folder, watcher)
+        if gave_up and not needlessly:
             job = changed(job, expect={"outcome": "fails_fast"})
             result = run_job(job, folder, watcher=watcher)
         file = result.run_dir / f"{name}.scenario.yaml"
         file.write_text(to_yaml(to_data(job.scenario)), encoding="utf-8")
-        outcome = _outcome(row, result)
+        outcome: Outcome = "gives up" if needlessly else _outcome(row, result)
         verdict = Verdict.NOT_APPLICABLE if outcome == "n/a" else result.verdict
         return Cell(
             target=target,
@@ -97,6 +100,15 @@ def _gave_up(job: Job, result: RunResult) -> bool:
     hit = any(fault.at != "close" for fault in history.of(ev.Fault))
     died = bool(failure(history)) or not (finished(history) or history.of(ev.TimedOut))
     return job.scenario.expect.outcome == "recovers" and hit and died
+
+
+def _survives_one_of_them(job: Job, folder: Path, watcher: Watcher) -> bool:
+    """For a fault that hit every worker. A stack that restarts one worker has no excuse for failing fast on all."""
+    [entry] = job.scenario.faults.plan
+    if entry.worker is not None or job.scenario.workers == 1:
+        return False
+    one = changed(job, name=f"{job.scenario.name}-only-one", faults={"plan": [replace(entry, worker=2)]})
+    return run_job(one, folder, watcher=watcher).verdict is Verdict.PASS
 
 
 def _outcome(row: str, result: RunResult) -> Outcome:

@@ -2,6 +2,20 @@ import sys
 
 import pytest
 
+from harness.trainer.actor_manager import ActorManager
+from tests.mutants.trainers import with_manager
+
+
+@with_manager
+class LosesHeart(ActorManager):
+    buried = frozenset()
+
+    def _bury(self, actor):
+        self.buried |= {actor.worker}
+        if len(self.buried) == self._config.workers:
+            raise RuntimeError("there is no env to sample from")
+        return super()._bury(actor)
+
 
 @pytest.mark.needs_torch
 def test_targets_stand_side_by_side_and_each_cell_has_its_file(cli, tmp_path):
@@ -28,6 +42,19 @@ for _ in range(30):
     rows = ["--only", "stall at step", "--only", "kill idle", "--only", "saves"]
     cells = cli("matrix", *rows, "--json", "--", sys.executable, write("t.py", script), status=1).lines
     assert {c["row"]: c["outcome"] for c in cells} == {"stall at step": "leaks", "kill at idle": "n/a", "saves": "n/a"}
+
+
+@pytest.mark.needs_torch
+def test_a_stack_that_restarts_one_worker_must_restart_them_all(cli, write):
+    base = write("s.yaml", {"algorithm": "none", "workers": 2, "budget": {"env_steps": 600}})
+    rows = ["--only", "all workers", "--only", "tune", "--only", "new metrics"]
+    cells = cli("matrix", base, "--target", f"{__name__}:LosesHeart", *rows, "--json", status=1).lines
+    assert {cell["row"]: cell["outcome"] for cell in cells} == {
+        "all APPO workers die": "gives up",
+        "all workers die": "gives up",
+        "held Tune state": "n/a",
+        "new metrics": "passes",
+    }
 
 
 def test_an_unknown_row_or_target_is_bad_input(cli):
