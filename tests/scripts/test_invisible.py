@@ -19,19 +19,18 @@ def layers(env):
             return
         env = env.env
 
-made = [gym.make(name) for name in ("CartPole-v1", gym.spec("CartPole-v1"), "CartPole", "gymnasium:CartPole-v1")]
-for env in made:
-    print(env.reset(seed=1)[0], env.step(0)[:4], env, env.spec, env._max_episode_steps, list(layers(env)))
-    for other in copy.deepcopy(env), pickle.loads(pickle.dumps(env)):
-        print(other.step(1)[:4])
-for mode in "sync", "async":
-    if __name__ == "__main__":
+if __name__ == "__main__":
+    for env in [*map(gym.make, ["CartPole-v1", gym.spec("CartPole-v1"), "CartPole", "gymnasium:CartPole-v1"])]:
+        print(env.reset(seed=1)[0], env.step(0)[:4], env, env.spec, env._max_episode_steps, list(layers(env)))
+        for other in copy.deepcopy(env), pickle.loads(pickle.dumps(env)):
+            print(other.step(1)[:4])
+    for mode in "sync", "async":
         envs = gym.make_vec("CartPole-v1", 2, mode)
         print(type(envs), envs.reset(seed=1)[0], envs.call("spec"))
         envs.close()
-envs = gym.make_vec("CartPole-v1", 2)
-print(type(envs), envs.reset(seed=1)[0], sorted(vars(envs)))
-print("msgspec" in sys.modules, "psutil" in sys.modules, "torch" in sys.modules, sys.excepthook is sys.__excepthook__)
+    envs = gym.make_vec("CartPole-v1", 2)
+    print(type(envs), envs.reset(seed=1)[0], sorted(vars(envs)))
+    print({"msgspec", "psutil", "torch"} & set(sys.modules), sys.excepthook is sys.__excepthook__)
 """
 LEARNERS = Path(__file__).parent / "learners"
 

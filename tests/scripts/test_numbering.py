@@ -57,7 +57,8 @@ def test_workers_are_numbered_in_the_order_of_their_start(script, kind):
     import multiprocessing, os, threading, time
 
     def work(index):
-        time.sleep(0.04 * (3 - index))  # the last to start is the first to make its env
+        time.sleep(0.04 * (4 - index))  # the last to start is the first to make its env
+        time.sleep(0.5 * (index == 4))  # and one comes when the others have crashed
         try:
             play(gym.make("CartPole-v1"))
         except Exception as error:
@@ -65,14 +66,14 @@ def test_workers_are_numbered_in_the_order_of_their_start(script, kind):
 
     if __name__ == "__main__":
         Worker = threading.Thread if {kind!r} == "thread" else multiprocessing.get_context({kind!r}).Process
-        workers = [Worker(target=work, args=(index,)) for index in (1, 2, 3)]
+        workers = [Worker(target=work, args=(index,)) for index in (1, 2, 3, 4)]
         for worker in workers:
             worker.start()
         for worker in workers:
             worker.join()
     """
     result = script(body, {"kind": "raise", "n": 5}, twin=False)
-    assert sorted(re.findall(r"(\d): .* worker (\d)", printed(result))) == [("1", "1"), ("2", "2"), ("3", "3")]
+    assert sorted(re.findall(r"(\d): .* worker (\d)", printed(result))) == [(n, n) for n in "1234"]
 
 
 @pytest.mark.parametrize("mode", [None, "sync", "async"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import time
 import weakref
 from itertools import chain, count
 from pathlib import Path
@@ -18,8 +19,12 @@ class _Process:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.held: dict[int, int] = {}  # the open file of each number
-        self.had: set[int] = set()
+        self.freed: dict[int, float] = {}  # when it last gave up each number
         self.offered: weakref.WeakSet[WorkerNumber] = weakref.WeakSet()
+
+    def freed_since(self, moment: float) -> set[int]:
+        with self.lock:
+            return {number for number, when in self.freed.items() if when >= moment}
 
 
 _processes: dict[int, _Process] = {}  # a fork starts afresh
@@ -35,12 +40,15 @@ class WorkerNumber:
             for offered in list(own.offered):
                 offered.release()
         (run / turns.FOLDER).mkdir(exist_ok=True)
-        again = chain([preferred] if preferred else [], sorted(own.had))
+        # A thread is the peer of those that held a number as it started, and no replacement for them.
+        started = turns.first_start()
+        again = chain([preferred] if preferred else [], sorted(own.freed.keys() - own.freed_since(started)))
         self.value = next((number for number in again if self._take(run, number)), 0)
         if not self.value:
-            barred = turns.wait()
+            barred = turns.wait() | own.freed_since(started)
             self.value = next(number for number in count(1) if number not in barred and self._take(run, number))
             turns.note_taken(self.value)
+        turns.end_threads_turn()
         self.held = True
 
     def offer(self) -> None:
@@ -55,6 +63,7 @@ class WorkerNumber:
             self.held = False
             self.keep()
             with self._process.lock:
+                self._process.freed[self.value] = time.perf_counter()
                 os.close(self._process.held.pop(self.value))
 
     __del__ = release
@@ -71,7 +80,6 @@ class WorkerNumber:
                 os.close(descriptor)
                 return False
             own.held[number] = descriptor
-            own.had.add(number)
             return True
 
 

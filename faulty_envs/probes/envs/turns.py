@@ -7,6 +7,7 @@ waits, once and briefly, for those that were started just before it. Threads do 
 from __future__ import annotations
 
 import functools
+import math
 import os
 import sys
 import threading
@@ -76,11 +77,20 @@ def wait() -> set[int]:
     return {line.value for line in taken if line.pid != pid} - {line.value for line in taken if line.pid == pid}
 
 
+def first_start() -> float:
+    """When this thread was started, if it has yet to take a number; or else never."""
+    own = _threads.get(threading.current_thread())
+    return own.started if own and not own.took else math.inf
+
+
 def note_taken(number: int) -> None:
     if _installed:
-        if turn := _threads.get(threading.current_thread()):
-            turn.took = time.perf_counter()
         _append("taken", _own_pid(), number)
+
+
+def end_threads_turn() -> None:
+    if turn := _threads.get(threading.current_thread()):
+        turn.took = time.perf_counter()
 
 
 _own_pids: dict[int, int] = {}
