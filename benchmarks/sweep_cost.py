@@ -1,5 +1,6 @@
 """A whole sweep of a script, to its report, over the same runs with no harness on the same cores."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,22 +17,29 @@ from tests.sweep.learners import write_learner
 SEEDS, ROUNDS = 10, 3
 
 
-def bare(folder, seeds):
+def bare(folder):
     def train(seed):  # with one thread, as under the harness
         subprocess.run([sys.executable, "train.py", f"--seed={seed}"], cwd=folder, env=environment(), check=True)
 
-    start = time.perf_counter()
     with ThreadPoolExecutor(cores()) as pool:
-        list(pool.map(train, range(seeds)))
-    return time.perf_counter() - start
+        list(pool.map(train, range(SEEDS)))
 
 
-def measure(learner, seeds=SEEDS, rounds=ROUNDS):
+def cost(work):
+    """Seconds on the clock, and of CPU in all processes. Windows does not count the latter."""
+    start, before = time.perf_counter(), sum(os.times()[2:4])
+    work()
+    return time.perf_counter() - start, sum(os.times()[2:4]) - before
+
+
+def measure(learner, rounds=ROUNDS):
     with tempfile.TemporaryDirectory() as folder:
-        words = "-m", "harness", "sweep", write_learner(Path(folder), learner), f"--seeds={seeds}"
-        pairs = [(timed(*words, cwd=folder)[0], bare(folder, seeds)) for _ in range(rounds)]
-    each = ", ".join(f"{swept:.1f} s over {alone:.1f} s" for swept, alone in pairs)
-    print(f"  {learner}: {median(swept / alone for swept, alone in pairs):.2f} times ({each})", flush=True)
+        words = "-m", "harness", "sweep", write_learner(Path(folder), learner), f"--seeds={SEEDS}"
+        pairs = [(cost(lambda: timed(*words, cwd=folder)), cost(lambda: bare(folder))) for _ in range(rounds)]
+    for index, clock in enumerate(("on the clock", "of CPU")):
+        if seconds := [(swept[index], alone[index]) for swept, alone in pairs if alone[index]]:
+            each = ", ".join(f"{swept:.1f} s over {alone:.1f} s" for swept, alone in seconds)
+            print(f"  {learner}, {clock}: {median(a / b for a, b in seconds):.2f} times ({each})", flush=True)
 
 
 def main():

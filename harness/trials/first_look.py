@@ -79,7 +79,7 @@ def _obstacle(history: History) -> str | None:
     if stopped := history.last(WriteStopped):
         return str(stopped)
     if error := failure(history):
-        return f"it ended with {error.summary}"
+        return error.summary
     if history.env_steps or history.of(Update):
         return None
     if history.of(ev.TimedOut):
