@@ -31,7 +31,10 @@ def failure(history: History) -> Failure | None:
         return None
     tail = history.output.tail(_TAIL)
     if errors:
-        summary = str(errors[0]).splitlines()[0][:300]
+        first_line, *more = str(errors[0]).splitlines()
+        summary = first_line[:300]
+        if more and first_line in (longer := history.output.tail(_TAIL * 16)):  # a tensor would hide the traceback
+            tail = (longer.rpartition(first_line)[0] + first_line)[-_TAIL:]
     else:
         assert exited
         last_words = [*messages(tail.splitlines())][-1:]

@@ -34,10 +34,10 @@ def messages(lines: Iterable[str], *, with_warnings: bool = True) -> Iterator[st
     source_indent = None
     for raw in lines:
         line = _COLOUR.sub("", raw)
-        if frame := _FRAME.match(line):
+        if 'File "' in line and (frame := _FRAME.match(line)):
             source_indent = frame[1] + "  "
         elif source_indent is None or not line.startswith(source_indent):
-            is_warning = bool(_WARNING.search(line))
+            is_warning = "Warning: " in line and bool(_WARNING.search(line))
             source_indent = "  " if is_warning else None
             unwanted = is_warning and (not with_warnings or _ARITHMETIC_WARNING.search(line))
             if not unwanted and not _FRAMING.search(line):
@@ -75,9 +75,9 @@ class Usual:
         self._times: Counter[Shape] = Counter()
         self._steady: dict[Shape, set[tuple[int, str]]] = {}  # the places that only ever held 0, or one flag
         for output in outputs:
-            for line in messages(output):
+            for line, times in Counter(messages(output)).items():
                 form = shape(line)
-                self._times[form] += 1
+                self._times[form] += times
                 if self._steady.get(form, True):
                     held = {each for each in enumerate(tokens(line.lower())) if each[1] in ("0", *_FLAGS)}
                     self._steady.setdefault(form, held).intersection_update(held)

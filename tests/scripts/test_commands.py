@@ -134,3 +134,10 @@ def test_spawn_shows_an_env_that_only_the_main_process_registers(script, method,
     result = script(body, start_method=method)
     assert result.verdict == verdict, result.reason
     assert verdict == "pass" or "Mine" in str(result.check("recovers"))
+
+
+def test_a_long_message_does_not_hide_where_it_was_raised(script):
+    result = script("play(gym.make('CartPole-v1'))\nraise ValueError('bad logits:' + '\\nnan' * 3000)")
+    detail = result.check("recovers").evidence[-1]
+    assert "train.py" in detail
+    assert detail.endswith("ValueError: bad logits:")
