@@ -43,6 +43,8 @@ _needed: dict[Check, tuple[type[ev.Event], ...]] = {}
 def gives(history: History, event: type[ev.Event]) -> bool:
     target = history.target
     witnessed = (each for witness in target.witnesses for each in _FROM_A_WITNESS.get(witness, ()))
+    if event is ev.Closing and history.of(ev.Closing):  # in a run of format 1, a driver closed a script too
+        return True
     return event in (*_FROM_EVERY_TARGET, *(() if target.script else _FROM_A_DRIVER), *witnessed)
 
 
