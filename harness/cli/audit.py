@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import Allow, Json, Out, run_trial
+from harness.cli.common import Allow, Json, Out, Verbose, run_trial
 
 
 def audit(
@@ -14,6 +14,7 @@ def audit(
     seed: Annotated[int | None, typer.Option(help="For the tape, and for whatever the script leaves unseeded.")] = None,
     out: Out = None,
     as_json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Find the silent bugs in an unchanged script's learning.
 
@@ -22,4 +23,4 @@ def audit(
       rl-harness audit -- python train.py
       rl-harness audit --allow bootstraps_on_truncation -- python ppo.py --num-envs 4
     """
-    run_trial(context, "audit", out=out, as_json=as_json, allow=allow, env=env, seed=seed)
+    run_trial(context, "audit", out=out, as_json=as_json, allow=allow, verbose=verbose, env=env, seed=seed)

@@ -6,6 +6,7 @@ from faulty_envs.stacks import STACKS
 from harness.history.run_dir import read_history, read_text
 from harness.history.verdict import decisive
 from harness.report import text
+from harness.report.credit_map import credit_map
 from harness.report.lives_chart import LivesChart
 from harness.report.pages import write_page
 from harness.report.timeline import Timeline
@@ -26,7 +27,8 @@ def write_run_page(run: Path) -> Path:
         result=result,
         figures=text.figures(result),
         checks=sorted(result.checks, key=lambda check: text.WORST_FIRST.index(check.verdict)),
-        timeline=Timeline(history, decisive(result.checks)),
+        timeline=None if history.scenario.trial == "audit" else Timeline(history, decisive(result.checks)),
+        credit=credit_map(history),
         lives=LivesChart(history) if history.scenario.trial == "preempt" else None,
         replay=text.replay_line(run),
         stacks=read_text(run / STACKS).strip(),

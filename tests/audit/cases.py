@@ -185,3 +185,10 @@ BROKEN = {
         ("gae(rewards, values, following,", "gae(rewards, values, following * ~ends,"),
     ),
 }
+
+#: Named `library-learner`. None of these libraries is a dependency.
+PEERS = {
+    f"{library}-{learner}": sound(f"with_{library} {learner}")
+    for library, off_policy in (("skrl", "sac"), ("tianshou", "dqn"), ("torchrl", "sac"))
+    for learner in ("ppo", off_policy)
+}

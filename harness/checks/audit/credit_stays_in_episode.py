@@ -34,7 +34,7 @@ def leaking(history: History) -> CreditTraced | None:
     return next((x for x in every if crossed(x)), None) or next((x for x in every if x.strays and x.own), None)
 
 
-def culprit(history: History, trace: CreditTraced) -> Place:
+def leaking_reward(history: History, trace: CreditTraced) -> Place:
     ends = {(x.env, x.episode + 1): x.end for laid in history.of(TapeLaid) for x in laid.episodes}
     for site in trace.changed:
         left = any(place.episode != site.episode for place in reached_by(trace, site))
@@ -45,7 +45,7 @@ def culprit(history: History, trace: CreditTraced) -> Place:
 
 
 def _leak(history: History, trace: CreditTraced) -> Finding:
-    site = culprit(history, trace)
+    site = leaking_reward(history, trace)
     reached = reached_by(trace, site)
     beyond = [place for place in reached if (place.env, place.episode) != (site.env, site.episode)]
     if any(place.env not in {changed.env for changed in trace.changed} for place in beyond):

@@ -37,14 +37,14 @@ def _leaves_its_episode(trace: CreditTraced) -> bool:
     return any((x.place.env, x.place.episode) not in episodes and x.share >= CREDITED for x in trace.reached)
 
 
-def culprit(trace: CreditTraced) -> Place:
-    """The changed reward that shows the fault best."""
+def clearest_reward(trace: CreditTraced) -> Place:
+    """Of those that were changed, the one whose credit was seen best."""
     strongest = max(trace.reached, key=lambda credit: (round(credit.share, 1), credit.place), default=None)
     return nearest_change(trace, strongest.place) if strongest else trace.changed[0]
 
 
 def _misplaced(trace: CreditTraced) -> Finding:
-    site = culprit(trace)
+    site = clearest_reward(trace)
     reached = reached_by(trace, site)
     steps = [place.step for place in reached if (place.env, place.episode) == (site.env, site.episode)]
     if trace.whole_episode:

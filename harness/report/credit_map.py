@@ -1,0 +1,89 @@
+"""Where one changed reward went: a lane for each env, a cell for each step, and the ends of the episodes."""
+
+from typing import NamedTuple
+
+from harness.checks.audit.credit_stays_in_episode import leaking, leaking_reward
+from harness.checks.audit.rewards_aligned import clearest_reward, misplaces
+from harness.checks.audit.common import reached_by, traces
+from harness.history.audit_events import CreditTraced, Place, TapeEpisode, TapeLaid
+from harness.history.model import History
+
+LEFT, TOP, LANE, CELL = 56, 30, 46, 13
+_CELLS, _CELLS_AFTER, _MOST_LANES = 70, 20, 8
+
+
+class Cell(NamedTuple):
+    x: int
+    title: str
+    share: float
+    stray: bool  # credit that should not be there
+    changed: bool
+
+
+class Mark(NamedTuple):
+    x: int
+    text: str
+
+
+class Lane(NamedTuple):
+    env: int
+    y: int
+    cells: list[Cell]
+    ends: list[Mark]  # each in the place of a final observation
+    labels: list[Mark]
+
+
+class CreditMap:
+    def __init__(self, trace: CreditTraced, site: Place, episodes: list[TapeEpisode]) -> None:
+        self.site, self.head, self.decay = site, trace.head, trace.decay
+        reached = set(reached_by(trace, site))
+        self._shares = {credit.place: credit.share for credit in trace.reached if credit.place in reached}
+        self._whole_episode = trace.whole_episode
+        starts = {(episode.env, episode.episode): episode.start for episode in episodes}
+
+        def moment(place: Place) -> int:
+            return starts.get((place.env, place.episode), 0) + place.step - 1
+
+        envs = sorted({episode.env for episode in episodes}, key=lambda env: abs(env - site.env))
+        envs.sort(key=lambda env: env != site.env and all(place.env != env for place in reached))
+        self.lanes = []
+        for env in sorted(envs[:_MOST_LANES]):
+            # Credit may land at quite another time in another env, so each lane has its own window.
+            own = [moment(place) for place in reached if place.env == env != site.env]
+            first = max(0, max(own, default=moment(site)) + _CELLS_AFTER - _CELLS)
+            self.lanes.append(self._lane(env, first, [episode for episode in episodes if episode.env == env]))
+        self.bottom = TOP + LANE * len(self.lanes)
+        self.hidden = len(reached) - sum(cell.share > 0 for lane in self.lanes for cell in lane.cells)
+
+    def _lane(self, env: int, first: int, episodes: list[TapeEpisode]) -> Lane:
+        lane = Lane(env, TOP + LANE * len(self.lanes), [], [], [])
+        for episode in episodes:
+            for step in range(1, episode.steps + 2):
+                if not 0 <= (column := episode.start + step - 1 - first) < _CELLS:
+                    continue
+                x = LEFT + CELL * column
+                if step <= episode.steps:
+                    lane.cells.append(self._cell(x, Place(env, episode.episode, step)))
+                elif episode.end:
+                    lane.ends.append(Mark(x, episode.end))
+                if (step == 1 or column == 0) and step < episode.steps - 4 and column < _CELLS - 5:
+                    lane.labels.append(Mark(x, f"episode {episode.episode}"))
+        return lane
+
+    def _cell(self, x: int, place: Place) -> Cell:
+        share, site = self._shares.get(place, 0.0), self.site
+        in_episode = (place.env, place.episode) == (site.env, site.episode)
+        stray = not in_episode or (place.step > site.step and not self._whole_episode)
+        return Cell(x, f"{place}: credit {share:.3g}", share, stray, place == site)
+
+
+def credit_map(history: History) -> CreditMap | None:
+    """Of the reward that a failure names, or else of one that shows the decay."""
+    laid, middle = history.last(TapeLaid), traces(history, "middle")
+    if not laid or not middle:
+        return None
+    if trace := next(filter(misplaces, middle), None):
+        return CreditMap(trace, clearest_reward(trace), laid.episodes)
+    if trace := leaking(history):
+        return CreditMap(trace, leaking_reward(history, trace), laid.episodes)
+    return CreditMap(middle[0], clearest_reward(middle[0]), laid.episodes)
