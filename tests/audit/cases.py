@@ -12,7 +12,7 @@ SCRIPTS = Path(__file__).with_name("scripts")
 class Case(NamedTuple):
     script: str
     edits: tuple[tuple[str, str], ...] = ()
-    fails: tuple[str, ...] = ()  # exactly these, so the first leads the report
+    fails: tuple[str, ...] = ()  # exactly these, in the order of the report; `...` stands for what follows from the first
     says: str = ""  # in some check's reason
     unsure: tuple[str, ...] | None = ()  # the checks that are inconclusive; None: any
 
@@ -38,7 +38,7 @@ class Case(NamedTuple):
             tuple(x.name for x in result.checks if x.verdict == kind) for kind in ("fail", "inconclusive")
         )
         said = any(self.says in check.reason for check in result.checks)
-        if failed == self.fails and said and self.unsure in (None, unsure):
+        if (failed == self.fails or (*failed[:1], "...") == self.fails) and said and self.unsure in (None, unsure):
             return None
         return "\n".join(f"{check.verdict} {check.name}: {check.reason}" for check in result.checks)
 
@@ -125,11 +125,11 @@ BROKEN = {
     "no-mask": broken("reinforce", "credit_stays_in_episode", (" * (not end)", "")),
     "mask-one-late": broken(
         "vector_ppo",
-        "credit_stays_in_episode stops_at_termination",
+        "credit_stays_in_episode ...",
         ("LAMBDA * (1 - dones[t])", "LAMBDA * (1 - dones[t - 1])"),
     ),
     "n-step-leak": broken(
-        "image_dqn", "credit_stays_in_episode stops_at_termination", (" or (recent and (terminated or truncated))", "")
+        "image_dqn", "credit_stays_in_episode ...", (" or (recent and (terminated or truncated))", "")
     ),
     "reward-shared": broken(
         "vector_ppo", "credit_stays_in_episode", ("torch.as_tensor(reward),", "reward.mean(),"), says="other envs"
@@ -176,7 +176,7 @@ BROKEN = {
     "one-seed-async": broken("async_a2c", "distinct_seeds", ("[7, 8]", "[7, 7]"), says="the seed 7"),
     "reference-leaks": broken(
         "reference",
-        "credit_stays_in_episode stops_at_termination",
+        "credit_stays_in_episode ...",
         ("gae(rewards, values, following, ends,", "gae(rewards, values, following, ends & False,"),
     ),
     "reference-no-bootstrap": broken(

@@ -3,6 +3,8 @@ from harness.history.audit_events import CreditTraced, Place
 from harness.history.model import History
 from harness.history.verdict import Finding, not_applicable, passed
 
+_MANY = 40
+
 
 def rewards_aligned(history: History) -> Finding:
     """A reward is credited to its own step, in its own env, and to no later step."""
@@ -47,7 +49,7 @@ def _misplaced(trace: CreditTraced) -> Finding:
     site = clearest_reward(trace)
     reached = reached_by(trace, site)
     steps = [place.step for place in reached if (place.env, place.episode) == (site.env, site.episode)]
-    if trace.whole_episode:
+    if trace.whole_episode or (len(trace.strays) > _MANY and max(steps, default=0) > site.step):
         what, so = (
             "a reward is credited to every sample alike",
             "the loss may broadcast a column against a row; look at the shapes",

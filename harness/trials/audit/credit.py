@@ -9,13 +9,14 @@ from typing import Literal
 import numpy as np
 
 from faulty_envs.probes.audit.tape import FIRST, LONGEST, MIDDLE
+from harness.checks.audit.common import CREDITED
 from harness.history.audit_events import Credit, CreditTraced, End
 from harness.trials.audit.heads import Change
 from harness.trials.audit.recording import ENDS, Array, Rows
 from harness.trials.audit.sites import Coverage
 
 _SITES = 3
-_STANDS_OUT = 0.05  # of the largest change around it
+_STANDS_OUT = 0.12  # of the largest change in its batch or around it
 _LEAST_EXACT, _LEAST_SPREAD = 0.1, 0.5  # the credit of a stray step
 _LEAST_DRAWN, _MOST_STORED = 0.01, 300
 
@@ -72,7 +73,7 @@ class Trace:
             exact=self.exact,
             own=self.own,
             whole_episode=self.whole_episode,
-            next_step=self.share_at({site: site + 1 for site in self._sites}),
+            next_step=self._next_step,
             across=self._across() if rewards == "first" else {},
             strays=credits(self._strays(rewards)),
             reached=credits(self._reached(rewards)),
@@ -83,14 +84,22 @@ class Trace:
     @property
     def is_readable(self) -> bool:
         """A change that is spread over the batch can be told from credit only by its sign, and if it is even."""
-        if self.exact or self.whole_episode:
+        if self.exact or self.whole_episode or self.own is False:
             return True
-        if self._change.head.reading == "size":
-            return self.own is False
-        for site in self._sites:
-            if any(np.ptp(later) > 0.25 * self._peak(site) for later in self._later_steps(site).values()):
-                return self._change.head.reading == "value" and self.own is False
-        return True
+        groups = ((site, later) for site in self._sites for later in self._later_steps(site).values())
+        uneven = any(np.ptp(later) > 0.25 * self._peak(site) for site, later in groups)
+        return self._change.head.reading != "size" and not uneven
+
+    @property
+    def is_aligned(self) -> bool:
+        """Only then does a sample's gradient tell of its own step."""
+        if self.whole_episode:
+            return self._change.head.reading == "policy"
+        return self.own is not False and (self._next_step or 0) < CREDITED
+
+    @cached_property
+    def _next_step(self) -> float | None:
+        return self.share_at({site: site + 1 for site in self._sites})
 
     def _episode(self, site: int, first: int, last: int) -> list[int]:
         """The samples of the steps at these distances from a reward."""
@@ -124,9 +133,13 @@ class Trace:
     @cached_property
     def _own_changes(self) -> list[float]:
         """0 for an own step that does not stand out."""
-        live = [site for site in self._sites if self._change.live[self._samples.get(site, [])].any()]
-        nets = {site: self._net(site, site) or 0.0 for site in live}
-        return [net * (abs(net) >= _STANDS_OUT * self._peak(site)) for site, net in nets.items()]
+        changes = []
+        for site in self._sites:
+            if samples := [sample for sample in self._samples.get(site, ()) if self._change.live[sample]]:
+                beside = np.isin(self._change.call, self._change.call[samples])
+                net, peak = self._net(site, site) or 0.0, max(np.abs(self._amount[beside]).max(), self._peak(site))
+                changes.append(net if abs(net) >= _STANDS_OUT * peak else 0.0)
+        return changes
 
     @property
     def own(self) -> bool | None:

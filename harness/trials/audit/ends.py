@@ -34,7 +34,7 @@ class _Experiment:
         count = min(comparable(self._bench.calls, calls, same_inputs=False) for calls in (base, twin))
         if self._trial.learner.coverage.earliest:
             count = up_to_first_change(base, twin, count)
-        return [Change(head, base, twin, count) for head in self._trial.learner.heads]
+        return [Change(head, base, twin, count) for head in self._trial.heads]
 
     @cached_property
     def _changes(self) -> list[Change]:
@@ -97,6 +97,8 @@ class EndsTrial:
 
     def __init__(self, bench: Bench, learner: Learner) -> None:
         self.bench, self.learner, self._rows = bench, learner, bench.rows
+        clear = zip(learner.heads, learner.traces, strict=True)
+        self.heads = [head for head, trace in clear if head.reading != "policy" or trace.is_readable] or learner.heads
         self._sites: dict[End, list[int]] = {end: [] for end in ENDS}
         for end in [*reversed(ENDS)] * _SITES:  # in turns, since a short recording has room for few
             lasts, taken = self._rows.last_steps(end), [site for sites in self._sites.values() for site in sites]

@@ -16,7 +16,7 @@ from harness.trials.audit.recording import Array
 from harness.trials.audit.sites import Coverage
 
 NO_RESET = "the script steps an env whose episode has ended, with no reset; it must heed both flags"
-_MORE_ROWS = 1000  # before rewards are said to be ignored
+_LONGER = 2  # times as many rows, before rewards are said to be ignored
 
 
 def measure(bench: Bench) -> list[ev.Event]:
@@ -48,9 +48,13 @@ def _follow_rewards(bench: Bench, again: Future[Twin], events: list[ev.Event]) -
         raise Obstacle("steps", "no single reward changed the gradient of a step, so none could be followed")
     bench.demand_repetition(again)
     events.append(RewardsChanged(noticed=True, calls=len(bench.calls), line=learner.heads[0].line))
-    ends = EndsTrial(bench, learner)
+    # An unreadable head is left out of the traces, and may be sound.
+    aligned = all(trace.is_aligned or not trace.is_readable for trace in learner.traces)
+    ends = EndsTrial(bench, learner) if aligned else None
     traces = rewards.trace_credit(bench, learner)
     events += [*traces, rewards.lay_tape(bench.rows, learner.coverage.envs, traces)]
+    if not ends:
+        raise Obstacle("steps", "rewards miss their own step, so mend rewards_aligned first")
     events += [rewards.finals_trained(bench, learner), *ends.events()]
 
 
@@ -88,7 +92,7 @@ def _seeds(bench: Bench, envs: Array) -> SeedsGiven:
 
 def _change_every_reward(bench: Bench) -> ev.Event:
     """Compare the gradients of all weights, and for longer, since the first updates may only prepare a network."""
-    whole = bench.sibling("whole-", whole=True, rows=len(bench.rows) + _MORE_ROWS)
+    whole = bench.sibling("whole-", whole=True, rows=_LONGER * len(bench.rows))
     again, other = whole.start("again"), whole.start("other-rewards", other_rewards=True)
     try:
         whole.demand_repetition(again)
