@@ -16,7 +16,7 @@ from faulty_envs.probes.frames import is_installed
 from harness.system.launch import FORKS_SAFELY, Launch
 
 _COMMAND_VARIABLE = "RL_HARNESS_WARM_COMMAND"
-_ALWAYS = ("harness.runner.quick_torch", "numpy", "gymnasium", "torch")
+_ALWAYS = ("numpy", "gymnasium", "torch", "torch._dynamo")  # every optimizer imports the last
 _IMPORT = re.compile(r"^(?:import|from) +(\w[\w.]*)", re.MULTILINE)
 _OURS = ("harness", "faulty_envs")
 

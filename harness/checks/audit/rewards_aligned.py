@@ -49,7 +49,7 @@ def _misplaced(trace: CreditTraced) -> Finding:
     site = clearest_reward(trace)
     reached = reached_by(trace, site)
     steps = [place.step for place in reached if (place.env, place.episode) == (site.env, site.episode)]
-    if trace.whole_episode or (len(trace.strays) > _MANY and max(steps, default=0) > site.step):
+    if trace.whole_episode or (len(reached) > _MANY and max(steps, default=0) > site.step):
         what, so = (
             "a reward is credited to every sample alike",
             "the loss may broadcast a column against a row; look at the shapes",

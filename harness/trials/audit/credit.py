@@ -143,7 +143,11 @@ class Trace:
 
     @property
     def own(self) -> bool | None:
-        return any(self._own_changes) if self._own_changes else None
+        """A value's sample may be there only as a target, or be clipped. Shuffled advantages hit a few by chance."""
+        if not self._own_changes:
+            return None
+        share = np.count_nonzero(self._own_changes) / len(self._own_changes)
+        return bool(share > (0.4 if self._change.head.reading == "policy" else 0))
 
     @cached_property
     def unit(self) -> float | None:
