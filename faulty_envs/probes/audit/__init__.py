@@ -14,7 +14,7 @@ from typing import Any
 from faulty_envs import journal
 from faulty_envs.on_import import when_imported
 from faulty_envs.probes import envs
-from faulty_envs.probes.audit import chance, players
+from faulty_envs.probes.audit import chance, no_jit, players
 from faulty_envs.probes.audit.frozen import Frozen
 from faulty_envs.probes.audit.live import Live
 from faulty_envs.probes.preempt import quick_start
@@ -22,6 +22,7 @@ from faulty_envs.probes.preempt import quick_start
 
 def install(settings: dict[str, Any]) -> None:
     quick_start.install()
+    no_jit.install()
     chance.pin(settings["seed"])
     envs.watch_with(players.Deck({"seed": settings["seed"], **settings["tape"]}).player_for)
     watcher = Live(**settings["live"]) if "live" in settings else Frozen(**settings["frozen"])
