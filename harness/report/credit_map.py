@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from harness.checks.audit.common import reached_by, traces
 from harness.checks.audit.credit_stays_in_episode import leaking, leaking_reward
 from harness.checks.audit.rewards_aligned import clearest_reward, misplaces
-from harness.checks.audit.common import reached_by, traces
 from harness.history.audit_events import CreditTraced, Place, TapeEpisode, TapeLaid
 from harness.history.model import History
 

@@ -12,7 +12,9 @@ SCRIPTS = Path(__file__).with_name("scripts")
 class Case(NamedTuple):
     script: str
     edits: tuple[tuple[str, str], ...] = ()
-    fails: tuple[str, ...] = ()  # exactly these, in the order of the report; `...` stands for what follows from the first
+    fails: tuple[
+        str, ...
+    ] = ()  # exactly these, in the order of the report; `...` stands for what follows from the first
     says: str = ""  # in some check's reason
     unsure: tuple[str, ...] | None = ()  # the checks that are inconclusive; None: any
 

@@ -21,7 +21,10 @@ class Policy(GaussianMixin, Model):
     def __init__(self):
         Model.__init__(self, **spaces)
         GaussianMixin.__init__(self)
-        self.net, self.log_std = nn.Sequential(nn.Linear(3, 32), nn.ReLU(), nn.Linear(32, 1)), nn.Parameter(torch.zeros(1))
+        self.net, self.log_std = (
+            nn.Sequential(nn.Linear(3, 32), nn.ReLU(), nn.Linear(32, 1)),
+            nn.Parameter(torch.zeros(1)),
+        )
 
     def compute(self, inputs, role):
         return self.net(inputs["observations"]), {"log_std": self.log_std}
@@ -31,7 +34,10 @@ class Value(DeterministicMixin, Model):
     def __init__(self, *keys):
         Model.__init__(self, **spaces)
         DeterministicMixin.__init__(self)
-        self.given, self.net = ("observations", *keys), nn.Sequential(nn.Linear(3 + len(keys), 32), nn.ReLU(), nn.Linear(32, 1))
+        self.given, self.net = (
+            ("observations", *keys),
+            nn.Sequential(nn.Linear(3 + len(keys), 32), nn.ReLU(), nn.Linear(32, 1)),
+        )
 
     def compute(self, inputs, role):
         return self.net(torch.cat([inputs[key] for key in self.given], 1)), {}

@@ -14,7 +14,9 @@ from torchrl.objectives.value import GAE
 env = TransformedEnv(GymEnv("Pendulum-v1"), StepCounter())
 network = torch.nn.Sequential(MLP(3, 2, num_cells=[32]), NormalParamExtractor())
 module = TensorDictModule(network, ["observation"], ["loc", "scale"])
-actor = ProbabilisticActor(module, ["loc", "scale"], spec=env.action_spec, distribution_class=TanhNormal, return_log_prob=True)
+actor = ProbabilisticActor(
+    module, ["loc", "scale"], spec=env.action_spec, distribution_class=TanhNormal, return_log_prob=True
+)
 
 
 def descend(batch):
@@ -35,7 +37,9 @@ if sys.argv[1] == "ppo":
             for batch in memory:
                 descend(batch)
 else:
-    loss = SACLoss(actor, ValueOperator(MLP(4, 1, num_cells=[32]), in_keys=["observation", "action"]), loss_function="l2")
+    loss = SACLoss(
+        actor, ValueOperator(MLP(4, 1, num_cells=[32]), in_keys=["observation", "action"]), loss_function="l2"
+    )
     optimizer, follower = torch.optim.Adam(loss.parameters(), 3e-4), SoftUpdate(loss, eps=0.99)
     memory = ReplayBuffer(storage=LazyTensorStorage(10_000), batch_size=128)
     for rollout in Collector(env, actor, frames_per_batch=100, total_frames=-1):
