@@ -42,6 +42,11 @@ IMPATIENT = SMALL | {
 PAUSED = SMALL | {"options": {"train_batch_size": 400, "pause_s": 12}} | fault("kill", at="idle", n=2)
 SAVES = {"budget": {"env_steps": 0, "seconds": 300}, "expect": {"checks": ["saves_atomically"]}}
 RESUME = {"budget": {"env_steps": 2000}} | fault("kill", at="idle", worker=0, n=2)
+ORPHAN = {"budget": {"env_steps": 1000}} | fault("orphan")
+APPO = SMALL | {"algorithm": "appo"}
+ALL_DIE = APPO | fault("kill", worker=None)
+LEARNER_DIES = APPO | {"expect": {"outcome": "fails_fast"}} | fault("raise", at="learner", worker=None, n=2)
+NEW_METRICS = {"budget": {"env_steps": 0, "seconds": 300}, "expect": {"checks": ["logs_kept"]}}
 EVALUATE = {"budget": {"env_steps": 0}, "expect": {"reset_budget": 5}}
 
 
@@ -51,6 +56,11 @@ EVALUATE = {"budget": {"env_steps": 0}, "expect": {"reset_budget": 5}}
         defect("gymnasium", "bare error, then close hangs", "fails_fast", "(kill); timed out", FAST | fault("kill")),
         defect("gymnasium", "unpicklable error hangs", "fails_fast", "timed out", FAST | fault("unpicklable")),
         defect("gymnasium", "NaN passes", "corruption_reported", "in silence", FAST | fault("nan_reward")),
+        defect("gymnasium", "infinite reward passes", "corruption_reported", "in silence", FAST | fault("inf_reward")),
+        defect("gymnasium", "infinite obs passes", "corruption_reported", "in silence", FAST | fault("inf_obs")),
+        defect("gymnasium", "one number is broadcast", "corruption_reported", "in silence", FAST | fault("scalar_obs")),
+        defect("gymnasium", "a stuck worker lives on", "no_leaked_process", "leaked", ORPHAN),
+        defect("sb3", "a stuck worker lives on", "no_leaked_process", "leaked", ORPHAN),
         defect("sb3", "bare error, then close hangs", "fails_fast", "(kill); timed out", FAST | fault("kill")),
         defect("sb3", "under fork, step hangs", "fails_fast", "no error came", FORKED | fault("kill")),
         defect("sb3", "one reset too many", "reset_budget", "6 resets for 5 episodes", EVALUATE),
@@ -63,6 +73,13 @@ EVALUATE = {"budget": {"env_steps": 0}, "expect": {"reset_budget": 5}}
         ),
         defect("rllib", "frozen runner is kept", "workers_alive", "worker 2", IMPATIENT | fault("freeze")),
         defect("rllib", "no logs", "logs_kept", "no write was seen", SMALL | {"expect": {"checks": ["logs_kept"]}}),
+        defect(
+            "rllib", "NaN is learnt from", "corruption_reported", "reached the learner", SMALL | fault("nan_reward")
+        ),
+        defect("rllib", "APPO ends when all runners are down", "recovers", "doesn't have an env", ALL_DIE),
+        defect("rllib", "APPO hangs when its learner dies", "fails_fast", "no error came", LEARNER_DIES),
+        defect("rllib", "Tune's CSV shifts", "logs_kept", "progress.csv row 3", NEW_METRICS),
+        defect("rllib", "Tune's held state", "saves_atomically", "retry", SAVES | {"options": {"saver": "tune"}}),
         defect("rllib", "saves in place", "saves_atomically", "unsafe", SAVES),
     ],
 )

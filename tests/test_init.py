@@ -7,6 +7,7 @@ from harness.scenario import seeding, starter
 from harness.scenario.loading import load, load_one
 from harness.trials import first_look
 from tests.sweep.repositories import contents
+from tests.targets.test_adapters import CLOSE_HANGS_AFTER_AN_ERROR
 
 PAIR = """
 from gymnasium.spaces import Discrete
@@ -84,7 +85,8 @@ def test_an_envs_scenario_has_its_agents(cli, run, write, tmp_path):
 
 def test_a_stack_that_never_restarts_is_expected_to_fail_fast(cli, run, tmp_path):
     cli("init", "--target", "gymnasium")
-    assert run(tmp_path / starter.SCENARIO_FILE).check("fails_fast").verdict == "pass"
+    verdict = run(tmp_path / starter.SCENARIO_FILE).check("fails_fast").verdict
+    assert verdict == ("fail" if CLOSE_HANGS_AFTER_AN_ERROR else "pass")
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,9 @@ from faulty_envs.errors import ConfigError
 from harness import targets
 
 needs_sb3 = pytest.mark.skipif(not find_spec("stable_baselines3"), reason="needs the extra sb3")
+needs_autoreset_modes = pytest.mark.skipif(not hasattr(gymnasium.vector, "AutoresetMode"), reason="needs Gymnasium 1.1")
+CLOSE_HANGS_AFTER_AN_ERROR = gymnasium.__version__.startswith("0.")  # in AsyncVectorEnv
+CLOSING = {"env_steps": 1500, **({"close_seconds": 3} if CLOSE_HANGS_AFTER_AN_ERROR else {})}
 FAILS_FAST = {"outcome": "fails_fast"}
 
 
@@ -48,14 +51,18 @@ class Solo(harness.Target):
     "options",
     [
         *({"start_method": method} for method in multiprocessing.get_all_start_methods()),
-        {"vector": "sync", "autoreset_mode": "same_step"},
-        {"autoreset_mode": "disabled"},
+        {"vector": "sync"},
+        pytest.param({"vector": "sync", "autoreset_mode": "same_step"}, marks=needs_autoreset_modes),
+        pytest.param({"autoreset_mode": "disabled"}, marks=needs_autoreset_modes),
     ],
     ids=str,
 )
 def test_gymnasium_fails_fast_on_an_exception(run, options):
-    result = run(target="gymnasium", options=options, faults=plan("raise", n=200), expect=FAILS_FAST)
-    assert result.verdict == "pass", result.reason
+    result = run(target="gymnasium", options=options, faults=plan("raise", n=200), expect=FAILS_FAST, budget=CLOSING)
+    if CLOSE_HANGS_AFTER_AN_ERROR and options.get("vector") != "sync":
+        assert result.reason.startswith("fails_fast: timed out: closing")
+    else:
+        assert result.verdict == "pass", result.reason
 
 
 @pytest.mark.parametrize("target", ["gymnasium", pytest.param("sb3", marks=needs_sb3)])
