@@ -150,6 +150,7 @@ class LifeBegan(Event, kw_only=True):
 class LifeEnded(Event, kw_only=True):
     how: Literal["exited", "killed", "out_of_time"]
     code: int = 0
+    last_words: str = ""  # the end of its output, unless it ended well
 
 
 class Interrupted(Event, kw_only=True):

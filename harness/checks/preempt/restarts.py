@@ -66,7 +66,11 @@ class Restart:
         return f"after {self.cut}" + (f" of life {self.parent.number}" if self.parent.cut else "")
 
     def finding(self, flaw: Flaw) -> Finding:
-        evidence = (*flaw.evidence, f"fault:  {self.cut}, in life {self.parent.number}", f"plan:   {self._as_plan()}")
+        evidence = (
+            *filter(None, flaw.evidence),
+            f"fault:  {self.cut}, in life {self.parent.number}",
+            f"plan:   {self._as_plan()}",
+        )
         if not flaw.sure:
             return inconclusive(flaw.reason, *evidence)
         if any(_learners_differ(past.life) for past in self.pasts):

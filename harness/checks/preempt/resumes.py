@@ -57,7 +57,7 @@ def _no_update(restart: Restart, restarts: Restarts, saved: str) -> Flaw | None:
     life, first = restart.life, restart.pasts[0].life
     assert life.end
     if crash := crash_of(life):
-        return Flaw(f"{restart}, the next start {crash}", (saved, *_files_read(restart)))
+        return Flaw(f"{restart}, the next start {crash}", (life.end.last_words, saved, *_files_read(restart)))
     if life.end.how != "exited":
         waited, usual = life.end.t - life.began.t, first.updates[0].t - first.began.t
         reason = f"{restart}, the next start made no update in {waited:.0f} s; the first life took {usual:.1f} s"
@@ -89,7 +89,7 @@ def _from_scratch(restart: Restart, restarts: Restarts, saved: str) -> Flaw:
 
 def _files_read(restart: Restart) -> list[str]:
     read = [path for path in restart.life.reads if may_be_checkpoint(path)]
-    return [f"read:   {', '.join(read[:_NAMES_SHOWN]) or 'no checkpoint'}"]
+    return [f"read:   {', '.join(read[:_NAMES_SHOWN])}"] if read else []
 
 
 def _searches(restarts: Restarts) -> list[str]:

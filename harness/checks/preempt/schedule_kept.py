@@ -9,7 +9,7 @@ from harness.history.model import History
 from harness.history.preempt_events import Weighed
 from harness.history.verdict import Finding, not_applicable, passed
 
-# A *level* is a rate that holds for one or more updates. A sound resume may repeat or skip a few.
+# A level is a rate that holds for one or more updates. A sound resume may repeat or skip a few.
 _LEVELS_BACK, _LEVELS_AHEAD = 1.5, 3
 _LEVELS_JUDGED = 4
 
@@ -35,7 +35,7 @@ def schedule_kept(history: History) -> Finding:
 def schedule_flaw(restart: Restart) -> Flaw | None:
     for pair in pairs(restart):
         groups = min(len(step.rates) for step in (*pair.before, *pair.would_follow, *pair.after))
-        problems = [_jump(pair, group) or _standstill(pair, group) for group in range(groups)]
+        problems = [_jump(pair, group) or _stretch(pair, group) or _standstill(pair, group) for group in range(groups)]
         if problem := next(filter(None, problems), None) or (_position_lost(pair) if groups else None):
             advice = "so:     restore the scheduler, or the step count and the total that the rate is computed from"
             return Flaw(f"{restart}, the learning rate of {pair.name} {problem}", (advice,))
@@ -53,32 +53,37 @@ def _is_near(one: float, other: float) -> bool:
 def _jump(pair: Pair, group: int) -> str | None:
     old, new = _levels([*pair.before, *pair.would_follow], group), _levels(pair.after, group)[:_LEVELS_JUDGED]
     here = len(_levels(pair.before, group)) - 1
-    onward = old[here : here + 2]
-    goes_on = any(_is_near(new[0], rate) for rate in onward)
+    goes_on = any(_is_near(new[0], rate) for rate in old[here : here + 2])
     went = f"was {old[here]:.4g} at the save, and is {new[0]:.4g} now"
     if len(old) == 1:
         return None if goes_on or _may_be_first_change(pair) else went
-    rises = [later > earlier for earlier, later in pairwise(old)]
-    # The stretch around the save in which it moves one way, such as the decay after a warm-up.
-    turns = [index for index in range(1, len(rises)) if rises[index] != rises[index - 1]]
-    start, end = max([0, *(t for t in turns if t < here)]), min([len(old) - 1, *(t for t in turns if t >= here)])
-    if len(turns) > 1 or (turns and abs(turns[0] - here) <= _LEVELS_JUDGED):
-        return _leaves_its_band(old, here, new)
+    one_way = _one_way_stretch(old, here)
+    if one_way is None:
+        return None if _is_in_its_band(old, here, new[0]) else f"jumps: it {went}"
     if here and not goes_on and _is_near(new[0], old[0]):
         return f"starts over: it {went}, as at the first update"
-    stretch = old[start : end + 1]
-    places = [here - start, *(_place(stretch, rate) for rate in new)]
     rates = [old[here], *new]
-    for index, (earlier, later) in enumerate(pairwise(places)):
-        if later < earlier - _LEVELS_BACK or (
-            index and here > 1 and _is_near(rates[index + 1], old[1]) and later < earlier - 0.5
-        ):
-            if index == 0:
-                return f"goes back: it {went}"
+    places = [_place(one_way, rate) for rate in rates]
+    if places[1] < places[0] - _LEVELS_BACK:
+        return f"goes back: it {went}"
+    if places[1] > places[0] + 1 + _LEVELS_AHEAD + _levels_in_a_refill(pair, here):
+        return f"skips ahead: it {went}"
+    # The optimizer's state holds the last rate, so a scheduler that was not restored shows only in the next.
+    for index in range(1, len(new)):
+        if places[index + 1] < places[index] - _LEVELS_BACK:
             return f"goes back: it resumed at {new[0]:.4g}, and then went from {rates[index]:.4g} to {new[index]:.4g}"
-    if places[1] > places[0] + 1 + _LEVELS_AHEAD + _levels_in_a_refill(pair, here) and not goes_on:
-        return f"skips ahead: it {went}" + (f", where {onward[1]:.4g} was due" if onward[1:] else "")
     return None
+
+
+def _one_way_stretch(levels: list[float], here: int) -> list[float] | None:
+    """All of them, or those on our side of a distant peak, such as a warm-up's. None if the rate goes up and down."""
+    rises = [later > earlier for earlier, later in pairwise(levels)]
+    turns = [index for index in range(1, len(rises)) if rises[index] != rises[index - 1]]
+    if not turns:
+        return levels
+    if len(turns) > 1 or here - _LEVELS_BACK <= turns[0] <= here + _LEVELS_JUDGED + 1:
+        return None
+    return levels[turns[0] :] if turns[0] < here else levels[: turns[0] + 1]
 
 
 def _may_be_first_change(pair: Pair) -> bool:
@@ -86,13 +91,11 @@ def _may_be_first_change(pair: Pair) -> bool:
     return not pair.would_follow and (len(pair.before) == 1 or pair.before[-1].position is not None)
 
 
-def _leaves_its_band(old: list[float], here: int, new: list[float]) -> str | None:
-    """For a rate that goes up and down, as a cyclic or an adaptive one does."""
+def _is_in_its_band(old: list[float], here: int, rate: float) -> bool:
+    """For a cyclic or an adaptive rate."""
     near = old[max(here - 1, 0) : here + 2]
     stride = max(abs(later - earlier) for earlier, later in pairwise(old[max(here - 3, 0) : here + 4]))
-    if min(near) - 2 * stride <= new[0] <= max(near) + 2 * stride:
-        return None
-    return f"jumps: it was {old[here]:.4g} at the save, and is {new[0]:.4g} now"
+    return min(near) - 2 * stride <= rate <= max(near) + 2 * stride
 
 
 def _place(levels: list[float], rate: float) -> float:
@@ -107,6 +110,24 @@ def _levels_in_a_refill(pair: Pair, here: int) -> float:
     """A rate that follows the env's steps, or the clock, moves on while a new life fills its buffer."""
     steps_a_level = (pair.before[-1].steps - pair.before[0].steps) / max(here, 1)
     return here / 2 + (2 * pair.after[0].steps / steps_a_level if steps_a_level else 0)
+
+
+def _stretch(pair: Pair, group: int) -> str | None:
+    """A straight decay that is computed from a new total goes on from about the right rate, and ends elsewhere."""
+    old, new = _levels(pair.before, group)[-4:], _levels(pair.after, group)[:3]
+    old_fall, new_fall = _even_fall(old), _even_fall(new)
+    if not old_fall or not new_fall or isclose(old_fall, new_fall, rel_tol=1e-3):
+        return None
+    was_left, is_left = old[-1] / old_fall, new[0] / new_fall
+    if abs(is_left - was_left) <= _LEVELS_AHEAD + 1:
+        return None
+    return f"falls at another pace: it had {was_left:,.0f} steps left to zero at the save, and has {is_left:,.0f} now"
+
+
+def _even_fall(levels: list[float]) -> float | None:
+    falls = [earlier - later for earlier, later in pairwise(levels)]
+    is_even = len(falls) > 1 and all(isclose(fall, falls[0], rel_tol=1e-6) for fall in falls)
+    return falls[0] if is_even and falls[0] > 0 else None
 
 
 def _standstill(pair: Pair, group: int) -> str | None:

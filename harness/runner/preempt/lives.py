@@ -26,6 +26,7 @@ from harness.history.file_events import TempMade, WriteStopped
 from harness.history.preempt_lives import ScriptLife
 from harness.history.preempt_saves import Save
 from harness.history.probe_events import ScriptBegan
+from harness.history.run_dir import OUTPUT
 from harness.runner.preempt.logs import Logs
 from harness.runner.preempt.outputs import Outputs, State
 from harness.runner.scratch import Scratch
@@ -38,6 +39,7 @@ Steering = Generator[None, pe.Pause | None, None]
 _POLL_SECONDS = 0.005
 _NO_DEADLINE = 10.0**6
 _COPIES = "copies"
+_LAST_WORDS = 2000
 
 
 class TrialOver(Exception):
@@ -128,6 +130,8 @@ class RunningLife:
         self._fired: pe.Interrupted | None = None
         self._answer, self._top = pauses.GO, 0
         self._how: str | None = None
+        self._output = folder.with_name(OUTPUT)
+        self._printed_before = self._output.stat().st_size if self._output.exists() else 0
 
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(exist_ok=True)
@@ -202,7 +206,8 @@ class RunningLife:
     def end(self, code: int | None) -> None:
         self._steering.close()
         how = self._how or ("out_of_time" if code is None else "exited")
-        ended = pe.LifeEnded(how=how, code=code or 0)  # type: ignore[arg-type]
+        last_words = self._last_words() if code else ""
+        ended = pe.LifeEnded(how=how, code=code or 0, last_words=last_words)  # type: ignore[arg-type]
         self._record(ended)
         self.seen.add(ended)
         self._record(self._lives.logs.compare())
@@ -210,6 +215,12 @@ class RunningLife:
             self.cut = Cut(self._fired, self.seen.number, self._lives.outputs.copy())
         if code is None:  # the supervisor has ended the whole run
             raise TrialOver
+
+    def _last_words(self) -> str:
+        with suppress(FileNotFoundError), self._output.open("rb") as file:
+            file.seek(max(self._printed_before, self._output.stat().st_size - _LAST_WORDS))
+            return file.read().decode(errors="replace").replace("\r\n", "\n").strip()
+        return ""
 
     def _steer(self, pause: pe.Pause | None) -> None:
         try:

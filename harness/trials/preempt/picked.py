@@ -16,7 +16,7 @@ from harness.trials.preempt import steering
 from harness.trials.preempt.survey import FEWEST_UPDATES, SIGTERM, Survey
 
 _MOST_SURVEYS = 3
-_MOST_STAGES = 6  # each costs a start
+_USUAL_STAGES, _MOST_STAGES = 4, 6  # each costs a start
 _SECONDS_TO_WATCH = 6.0
 
 
@@ -127,6 +127,8 @@ def _unread_families(survey: Survey, restarts: Restarts, second: RunningLife) ->
         saves = [save for save in saves if not restarts.is_checkpoint(save)]
     elif not second.seen.of(Sought):  # it would not find another file either
         return set()
+    else:
+        saves = [save for save in saves if save.began <= survey.best_kill()[0].began]
     return {name for save in saves for name in save.families}
 
 
@@ -142,4 +144,6 @@ def _most_telling(control: Cut, cuts: list[Cut]) -> list[Cut]:
         from_an_end = min(index, len(cuts) - 1 - index)
         return not is_a_new_loss, from_an_end > 0, stage.operation != "write", from_an_end
 
-    return [cuts[index] for index in sorted(range(len(cuts)), key=rank)[:_MOST_STAGES]]
+    harmful = len(set(filter(None, losses)))
+    count = min(_USUAL_STAGES + harmful, _MOST_STAGES)
+    return [cuts[index] for index in sorted(range(len(cuts)), key=rank)[:count]]

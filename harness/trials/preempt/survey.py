@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from itertools import pairwise
 
-from faulty_envs.probes.files.names import family
+from faulty_envs.probes.files.names import family, is_weights
 from faulty_envs.spec import PlannedFault
-from harness.history.preempt_events import EnvWatched, LogsCounted, SaveStage, Weighed
+from harness.history.preempt_events import EnvWatched, LogsCounted, SaveStage, Sought, Weighed
 from harness.history.preempt_saves import Save
 from harness.runner.preempt.lives import Cut, RunningLife, Steering
 from harness.runner.preempt.outputs import contents
@@ -20,7 +20,7 @@ FEWEST_UPDATES = 8
 _MANY_SAVES, _QUICK_SECONDS = 12, 5.0
 _SLOW_SECONDS = 10.0  # by then, two saves will do
 _EVIDENCE_SECONDS, _ENOUGH_STEPS = 15.0, 300  # to wait for log rows, and for observations
-_MOST_COPIES = 40  # in one save
+_MOST_COPIES, _MOST_FROM_ONE_LINE = 30, 4  # in one save
 
 
 class Survey:
@@ -34,7 +34,13 @@ class Survey:
 
     @property
     def saves(self) -> list[Save]:
-        return [save for save in self.life.saves.of_weights if not save.families <= self._ignored]
+        """If the script looked for a checkpoint as it started, those that write it."""
+        saves = [save for save in self.life.saves.of_weights if not save.families <= self._ignored]
+        sought = self._sought()
+        return [save for save in saves if save.families & sought] or saves
+
+    def _sought(self) -> set[str]:
+        return {family(each.path) for each in self.life.seen.of(Sought) if is_weights(each.path)} - self._ignored
 
     def steer(self, life: RunningLife) -> Steering:
         """If no save comes in time, it ends with SIGTERM: the script may save only then."""
@@ -62,7 +68,7 @@ class Survey:
         if any(earlier is not save for earlier in self.saves):
             copies = self._stages.setdefault(save, {})
             key = stage.operation, family(stage.path)
-            if key not in copies and len(copies) < _MOST_COPIES:
+            if key not in copies and _has_room(stage, list(copies.values())):
                 number = sum(earlier is not save for earlier in life.saves.of_weights) + 1
                 copies[key] = life.copy(stage, save=number, control=not copies)
 
@@ -88,7 +94,8 @@ class Survey:
             return False
         if count < _MANY_SAVES and seconds < _QUICK_SECONDS:
             return False
-        return seconds > _EVIDENCE_SECONDS or self._has_evidence(self.best_kill()[0])
+        is_the_right_file = not self._sought() or bool(self.saves[-1].families & self._sought())
+        return seconds > _EVIDENCE_SECONDS or (is_the_right_file and self._has_evidence(self.best_kill()[0]))
 
     def _has_evidence(self, save: Save) -> bool:
         seen = self.life.seen
@@ -109,7 +116,7 @@ class Survey:
 
     def best_kill(self) -> tuple[Save, Cut]:
         """A late one with room after it. Best of all is one after a save whose number has gained a digit."""
-        saves = list(self.kills)
+        saves = [save for save in self.saves if save in self.kills] or list(self.kills)
         longer = [
             new
             for old, new in pairwise(saves)
@@ -132,3 +139,15 @@ class Survey:
             if distinct:
                 return save, sorted(distinct.values(), key=lambda cut: cut.event.number)
         return None
+
+
+def _has_room(stage: SaveStage, copies: list[Cut]) -> bool:
+    """However many files a save writes, its last steps are copied too: those that commit it, and prune old ones."""
+    stages = [cut.event.stage for cut in copies if cut.event.stage]
+    alike = [other for other in stages if _changes_names(other) == _changes_names(stage)]
+    from_its_line = [other for other in alike if (other.operation, other.site) == (stage.operation, stage.site)]
+    return len(alike) < _MOST_COPIES and (len(from_its_line) < _MOST_FROM_ONE_LINE or stage.operation == "write")
+
+
+def _changes_names(stage: SaveStage) -> bool:
+    return stage.operation in ("rename", "link", "remove")
