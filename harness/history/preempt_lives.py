@@ -15,6 +15,7 @@ from harness.history.probe_events import ProcessEnded
 
 E = TypeVar("E", bound=Event)
 
+_SETTLED_SECONDS = 2.0  # a save that has been still this long is over
 _KINDS: tuple[type[Event], ...] = (*pe.PreemptEvent.__args__, FileRead, ProcessEnded, Counted)
 
 
@@ -81,7 +82,8 @@ class ScriptLife:
         # A save in answer to SIGTERM may outlast the grace, or the process may leave without waiting for it.
         last = self.saves.groups[-1] if self.saves.groups else None
         if last and last.began > cut.t and last.update == self.saves.updates:
-            return last if last.open_files or self.end.how != "exited" else None
+            was_cut_off = self.end.how != "exited" and self.end.t - last.ended < _SETTLED_SECONDS
+            return last if last.open_files or was_cut_off else None
         return None
 
     def left_at(self, cut: pe.Interrupted) -> float:

@@ -40,6 +40,8 @@ def shrink(run: Path, seconds: float, file: Path | None = None) -> Shrunk:
     recording = Recording(run)
     if recording.result.verdict is not Verdict.FAIL or recording.check is None:
         raise ScenarioError(f"{run}: its verdict is {recording.result.verdict}, and only a failure can be shrunk")
+    if recording.job.scenario.trial == "preempt":
+        raise ScenarioError(f"{run}: there is nothing to shrink; `rl-harness check` prints the plan that fails")
     with TemporaryDirectory(prefix="shrink-", ignore_cleanup_errors=True) as scratch:
         search = _Search(recording, Path(scratch), time.monotonic() + seconds)
         with suppress(Abandoned):

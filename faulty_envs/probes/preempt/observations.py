@@ -201,6 +201,9 @@ def fit(column: int, pairs: list[tuple[float, float]]) -> dict[str, float] | Non
     slope = median(slopes)
     offset = median(y - slope * x for x, y in pairs)
     misses = sorted(abs(y - slope * x - offset) for x, y in pairs)
-    line = {"slope": slope, "offset": offset, "miss": misses[len(misses) * 3 // 4], "low": pairs[0][0]}
+    # Pairs that are all in order hold no wrong one, and may lie on a fixed curve. Then every miss counts.
+    is_in_order = all(earlier[1] <= later[1] for earlier, later in zip(pairs, pairs[1:]))
+    miss = misses[-1 if is_in_order else len(misses) * 3 // 4]
+    line = {"slope": slope, "offset": offset, "miss": miss, "low": pairs[0][0]}
     line.update(high=pairs[-1][0], column=column)
     return line if journal.finite(sum(line.values())) is not None else None

@@ -7,9 +7,10 @@ from harness.history.preempt_events import EnvWatched, FirstInputs, InputLines, 
 from harness.history.verdict import Finding, not_applicable, passed
 
 _NEIGHBOURS = 2  # sets of lines, on each side of the save
-_FEWEST_POINTS = 4
+_FEWEST_POINTS = 3
 # As shares of the span of a column's inputs: a line that misses by more explains nothing, and less is no difference.
 _WORST_FIT, _NOTHING = 0.15, 0.01
+_CLEARLY_NOT_ZERO = 0.05
 # After this many observations, even a normaliser that was restored has moved on.
 _STILL_EARLY = 32
 
@@ -19,6 +20,7 @@ class _Point(NamedTuple):
     observed: float
     given: float
     expected: float
+    span: float
     is_off: bool
 
 
@@ -41,19 +43,28 @@ def normaliser_kept(history: History) -> Finding:
 
 
 def normaliser_flaw(restart: Restart) -> Flaw | None:
-    off = [column for column in _compare(restart) if 2 * sum(point.is_off for point in column) >= len(column)]
+    columns = _compare(restart)
+    off = [point for column in columns if _is_mostly_off(column) for point in column] or _centred_on_itself(columns)
     if not off:
         return None
-    worst = max((point for column in off for point in column), key=lambda point: abs(point.given - point.expected))
-    reason = (
-        f"{restart}, observations reach the network scaled differently: {worst.observed:.3g} in column "
-        f"{worst.column} came as {worst.expected:.3g}, and now comes as {worst.given:.3g}"
-    )
+    worst = max(off, key=lambda point: abs(point.given - point.expected))
+    change = f"came as {worst.expected:.3g}, and now comes as {worst.given:.3g}"
+    reason = f"{restart}, observations are scaled differently: {worst.observed:.3g} in column {worst.column} {change}"
     if (waited := restart.life.of(FirstInputs)[0].waited) > _STILL_EARLY:
         return Flaw(f"{reason}; but {waited:,} had gone by unseen, which may have moved it", sure=False)
-    return Flaw(
-        reason, ("so:     the policy acts on inputs that it was not trained on; restore the running statistics",)
-    )
+    return Flaw(reason, ("so:     the policy acts on inputs that it was not trained on; restore the statistics",))
+
+
+def _is_mostly_off(column: list[_Point]) -> bool:
+    off = sum(point.is_off for point in column)
+    return off >= _FEWEST_POINTS and 2 * off >= len(column)
+
+
+def _centred_on_itself(columns: list[list[_Point]]) -> list[_Point]:
+    """A running mean that starts afresh turns its first observation into zeros. This shows even in a young run."""
+    firsts = [column[0] for column in columns if abs(column[0].expected) > _CLEARLY_NOT_ZERO * column[0].span]
+    all_zero = all(abs(point.given) < _NOTHING * abs(point.expected) for point in firsts)
+    return firsts if all_zero and len(firsts) > 1 else []
 
 
 def _compare(restart: Restart) -> list[list[_Point]]:
@@ -62,20 +73,20 @@ def _compare(restart: Restart) -> list[list[_Point]]:
     firsts = restart.life.of(FirstInputs)
     if origin is None or not firsts:
         return []
-    old_life = origin.past.life
-    moment = save.began if save and save.update == origin.n else old_life.updates[origin.n - 1].t
+    old_life, update = origin.past.life, origin.past.life.updates[origin.n - 1]
+    moment = save.began if save and save.update == origin.n else update.t
     fits = [fit for fit in old_life.of(InputLines) if fit.pid == old_life.saves.learner]
-    before, after = [fit for fit in fits if fit.t <= moment], [fit for fit in fits if fit.t > moment]
-    near = [*before[-_NEIGHBOURS:], *after[:_NEIGHBOURS]]
+    before = [fit for fit in fits if fit.t <= moment][-_NEIGHBOURS:]
+    near = [*before, *[fit for fit in fits if fit.t > moment][:_NEIGHBOURS]]
     if not before or len(near) < 2 or any(len(fit.lines) != len(firsts[0].columns) for fit in near):
         return []
+    # The new life's own observations move a running mean too, and the more so the younger it is.
+    own_share = min(firsts[0].waited, _STILL_EARLY) / max(update.steps * origin.update / origin.n, 1)
     columns = []
     for index, pairs in enumerate(firsts[0].columns):
         lines = [line for fit in near if (line := fit.lines[index])]
         if len(lines) == len(near) and all(line.miss <= _WORST_FIT * _span(line) > 0 for line in lines):
-            at_the_save = lines[len(before[-_NEIGHBOURS:]) - 1]
-            points = [point for pair in pairs if (point := _judge(*pair, lines, at_the_save))]
-            columns += [points] if len(points) >= _FEWEST_POINTS else []
+            columns.append([_judge(*pair, lines, lines[len(before) - 1], own_share) for pair in pairs])
     return columns
 
 
@@ -83,16 +94,16 @@ def _span(line: Line) -> float:
     return abs(line.at(line.high) - line.at(line.low))
 
 
-def _judge(observed: float, given: float, lines: list[Line], at_the_save: Line) -> _Point | None:
+def _judge(observed: float, given: float, lines: list[Line], at_the_save: Line, own_share: float) -> _Point:
     """A running normaliser drifts, so the lines around the save give the measure of what is near."""
-    images = [line.at(observed) for line in lines]
-    drift = max(
-        max(at) - min(at)
-        for at in ([line.at(x) for line in lines] for x in (observed, at_the_save.low, at_the_save.high))
-    )
-    room = drift / 2 + 3 * max(line.miss for line in lines) + _NOTHING * _span(at_the_save)
-    is_off = not min(images) - room <= given <= max(images) + room
-    # A fixed curve, such as a logarithm, leaves the line outside the range that the line was drawn from.
-    if is_off and not min(line.low for line in lines) <= observed <= max(line.high for line in lines):
-        return None
-    return _Point(at_the_save.column, observed, given, at_the_save.at(observed), is_off)
+
+    def spread(x: float) -> float:
+        return max(line.at(x) for line in lines) - min(line.at(x) for line in lines)
+
+    span, images = max(map(_span, lines)), [line.at(observed) for line in lines]
+    drift = max(map(spread, (observed, at_the_save.low, at_the_save.high)))
+    room = drift / 2 + 3 * max(line.miss for line in lines) + (_NOTHING + 2 * own_share) * span
+    # A fixed curve, such as a logarithm, leaves a line outside the range that the line was drawn from.
+    is_known = min(line.low for line in lines) <= observed <= max(line.high for line in lines)
+    is_off = is_known and not min(images) - room <= given <= max(images) + room
+    return _Point(at_the_save.column, observed, given, at_the_save.at(observed), span, is_off)

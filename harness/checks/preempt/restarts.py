@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from posixpath import basename
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -140,7 +141,7 @@ class Restarts:
 
     def is_checkpoint(self, save: Save) -> bool:
         """Not an export or a best model that no start reads. But a start should not prefer the best to the last."""
-        if not self.checkpoints or all("best" in name.lower() for name in self.checkpoints):
+        if not self.checkpoints or all("best" in basename(name).lower() for name in self.checkpoints):
             return True
         return not self.checkpoints.isdisjoint(map(family, save.sizes))
 

@@ -56,17 +56,19 @@ def _jump(pair: Pair, group: int) -> str | None:
     goes_on = any(_is_near(new[0], rate) for rate in old[here : here + 2])
     went = f"was {old[here]:.4g} at the save, and is {new[0]:.4g} now"
     if len(old) == 1:
-        return None if goes_on or _may_be_first_change(pair) else went
+        return None if goes_on or not pair.would_follow else went  # its first change may have been due
     one_way = _one_way_stretch(old, here)
     if one_way is None:
         return None if _is_in_its_band(old, here, new[0]) else f"jumps: it {went}"
-    if here and not goes_on and _is_near(new[0], old[0]):
+    if here and not goes_on and _is_near(new[0], old[0]) and _is_near(one_way[0], old[0]):
         return f"starts over: it {went}, as at the first update"
     rates = [old[here], *new]
     places = [_place(one_way, rate) for rate in rates]
-    if places[1] < places[0] - _LEVELS_BACK:
+    # Where the old life showed nothing more, a turn may have been due.
+    if places[1] < places[0] - _LEVELS_BACK - (not old[here + 1 :]):
         return f"goes back: it {went}"
-    if places[1] > places[0] + 1 + _LEVELS_AHEAD + _levels_in_a_refill(pair, here):
+    ahead = places[1] - places[0] - 1
+    if len(one_way) >= _LEVELS_JUDGED and ahead > _LEVELS_AHEAD + _levels_in_a_refill(pair, here):
         return f"skips ahead: it {went}"
     # The optimizer's state holds the last rate, so a scheduler that was not restored shows only in the next.
     for index in range(1, len(new)):
@@ -84,11 +86,6 @@ def _one_way_stretch(levels: list[float], here: int) -> list[float] | None:
     if len(turns) > 1 or here - _LEVELS_BACK <= turns[0] <= here + _LEVELS_JUDGED + 1:
         return None
     return levels[turns[0] :] if turns[0] < here else levels[: turns[0] + 1]
-
-
-def _may_be_first_change(pair: Pair) -> bool:
-    """The save may have come just after a scheduler's first drop, with no update to show it."""
-    return not pair.would_follow and (len(pair.before) == 1 or pair.before[-1].position is not None)
 
 
 def _is_in_its_band(old: list[float], here: int, rate: float) -> bool:

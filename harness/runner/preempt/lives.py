@@ -82,7 +82,7 @@ class Lives:
 
     def live(self, after: Cut | None, steer: Callable[["RunningLife"], Steering], purpose: str) -> "RunningLife":
         """Run one life to its end, from the files that `after` left, or else from none."""
-        if after and after.event.copied:
+        if after and after.event.copied and not after.event.control:
             self.supervisor.record(fault_of(after.event, after.life))
         self.outputs.put_back(after.state if after else {})
         self.logs.begin_a_life()
@@ -109,8 +109,7 @@ class Lives:
 
 
 def fault_of(cut: pe.Interrupted, life: int) -> ev.Fault:
-    in_a_save = cut.stage is not None and not cut.control
-    place = {"at": "save", "n": cut.save} if in_a_save else {"at": "update", "n": cut.update}
+    place = {"at": "save", "n": cut.save} if cut.stage else {"at": "update", "n": cut.update}
     return ev.Fault(kind=cut.kind, worker=0, life=life, entry=cut.entry, **place)  # type: ignore[arg-type]
 
 

@@ -19,7 +19,7 @@ FEWEST_UPDATES = 8
 # So it goes on to this many if they come quickly.
 _MANY_SAVES, _QUICK_SECONDS = 12, 5.0
 _SLOW_SECONDS = 10.0  # by then, two saves will do
-_EVIDENCE_SECONDS, _ENOUGH_STEPS = 15.0, 300  # to wait for log rows, and for observations
+_EVIDENCE_SECONDS, _ENOUGH_STEPS = 15.0, 1000  # to wait for log rows, and for observations
 _MOST_COPIES, _MOST_FROM_ONE_LINE = 30, 4  # in one save
 
 

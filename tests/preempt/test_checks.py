@@ -1,0 +1,128 @@
+"""The checks that take judgement, on many more schedules and normalisers than live runs could afford."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+
+from faulty_envs.probes.preempt.observations import fit
+from harness.checks.preempt.portable_paths import why_refused
+from harness.history import preempt_events as pe
+from tests.preempt.histories import two_lives
+
+SCHEDULES = {
+    "linear": lambda n: 1 - n / 200,
+    "cosine": lambda n: 1 + math.cos(math.pi * n / 200),
+    "exponential": lambda n: 0.97**n,
+    "by rounds": lambda n: 1 - n // 4 / 50,
+    "warm-up": lambda n: min((n + 1) / 12, 1.1 - n / 200),
+    "long warm-up": lambda n: (n + 1) / 500,
+    "cyclic": lambda n: 1 + abs(n % 90 - 45),
+}
+
+
+def schedule_kept(rate, saved_at, new_steps, ran_on=6):
+    return two_lives([*map(rate, range(saved_at + ran_on))], saved_at, [*map(rate, new_steps)])["schedule_kept"]
+
+
+@pytest.mark.parametrize("name", SCHEDULES)
+def test_a_schedule_that_goes_on_passes_wherever_it_was_saved(name):
+    for saved_at in range(2, 100):
+        for shift, ran_on in ((0, 6), (0, 0), (-1, 6), (1, 0)):
+            finding = schedule_kept(SCHEDULES[name], saved_at, range(saved_at + shift, saved_at + 16), ran_on)
+            assert finding.verdict == "pass", (saved_at, shift, finding.reason)
+
+
+@pytest.mark.parametrize("name", SCHEDULES)
+def test_a_schedule_that_starts_over_fails(name):
+    assert schedule_kept(SCHEDULES[name], 40, range(16)).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("new_steps", "words"),
+    [
+        ([40, 1, 2, 3], "goes back"),
+        (range(20, 30), "goes back"),
+        (range(80, 90), "skips ahead"),
+        ([40] * 12, "stays at"),
+        ([200 * n / 240 + 7 for n in range(40, 50)], "another pace"),
+    ],
+)
+def test_other_ways_to_lose_a_schedule_are_named(new_steps, words):
+    finding = schedule_kept(SCHEDULES["linear"], 40, new_steps, ran_on=12)
+    assert finding.verdict == "fail"
+    assert words in finding.reason
+
+
+def test_a_rate_that_follows_episodes_of_any_length_or_adapts_is_not_accused():
+    for seed in range(100):
+        chance = random.Random(seed)
+        steps = np.cumsum([chance.randint(10, 60) for _ in range(60)])
+        later = steps[29] + np.cumsum([chance.randint(10, 60) for _ in range(10)])
+        by_steps = two_lives([*1 - steps[:36] / 9000], 30, [*1 - later / 9000])
+        moves = np.cumsum([chance.choice((-1, 0, 1)) for _ in range(36)])
+        other_moves = moves[29] + np.cumsum([chance.choice((-1, 0, 1)) for _ in range(10)])
+        adaptive = two_lives([*1.5**moves], 30, [*1.5**other_moves])
+        assert (by_steps["schedule_kept"].verdict, adaptive["schedule_kept"].verdict) == ("pass", "pass"), seed
+
+
+def test_a_scheduler_that_lost_its_place_fails_before_the_rate_shows_it():
+    old = [(0.1, n) for n in range(30)]
+    assert two_lives(old, 25, [(0.1, n) for n in range(25, 30)])["schedule_kept"].verdict == "pass"
+    assert "was at step 24" in two_lives(old, 25, old[:5])["schedule_kept"].reason
+
+
+@pytest.mark.parametrize(("resumed_at", "words"), [(0, "starts from scratch"), (10, "went back to update 10")])
+def test_weights_older_than_the_save_fail_resumes_alone(resumed_at, words):
+    findings = two_lives([0.1] * 30, 25, [0.1] * 5, resumed_at=resumed_at)
+    assert [name for name, finding in findings.items() if finding.verdict == "fail"] == ["resumes"]
+    assert words in findings["resumes"].reason
+
+
+def normaliser_kept(seed, scale, *, restored, steps=600):
+    """Four columns that wander from each episode's start. `scale` is given all the observations so far."""
+    chance = np.random.default_rng(seed)
+
+    def episodes(length):
+        return np.concatenate([2 + chance.normal(size=(25, 4)).cumsum(0) for _ in range(length // 25)])
+
+    def pairs(seen, first, last):
+        given = np.array([scale(seen[: index + 1]) for index in range(first, last)])
+        return [[*zip(seen[first:last, c].tolist(), given[:, c].tolist(), strict=True)] for c in range(4)]
+
+    old, new = episodes(steps), episodes(25)
+    fits = [
+        pe.InputLines(pid=1, lines=[pe.Line(**fit(*column)) for column in enumerate(pairs(old, end - 48, end))])
+        for end in (steps - 48, steps)
+    ]
+    columns = pairs(np.concatenate([old, new]), steps, steps + 8) if restored else pairs(new, 0, 8)
+    start = [pe.EnvWatched(), pe.FirstInputs(pid=2, columns=columns, waited=8)]
+    return two_lives([0.1] * 9, 5, [0.1] * 3, before_the_save=fits, at_the_start=start, steps=steps)[
+        "normaliser_kept"
+    ].verdict
+
+
+RUNNING = {
+    "mean and spread": lambda seen: (seen[-1] - seen.mean(0)) / (seen.std(0) + 1e-8),
+    "mean": lambda seen: seen[-1] - seen.mean(0),
+}
+FIXED = {"none": lambda seen: seen[-1], "logarithm": lambda seen: np.sign(seen[-1]) * np.log1p(abs(seen[-1]))}
+
+
+@pytest.mark.parametrize("name", RUNNING)
+def test_a_running_normaliser_fails_only_if_it_was_not_restored(name):
+    for seed in range(30):
+        assert normaliser_kept(seed, RUNNING[name], restored=True) == "pass", seed
+        assert normaliser_kept(seed, RUNNING[name], restored=True, steps=100) != "fail", seed
+        assert normaliser_kept(seed, RUNNING[name], restored=False) == "fail", seed
+
+
+@pytest.mark.parametrize("name", FIXED)
+def test_a_fixed_curve_has_nothing_to_lose(name):
+    assert "fail" not in {normaliser_kept(seed, FIXED[name], restored=False) for seed in range(30)}
+
+
+def test_the_names_that_windows_refuses():
+    assert all(map(why_refused, ("pkg:Maze", "12:30", "best?", "run.", "run ", "nul", "AUX.txt", "com1", "a\tb")))
+    assert not any(map(why_refused, ("ckpt_10.pt", "{work}", ".hidden", "console", "com10", "übung 1")))

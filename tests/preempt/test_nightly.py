@@ -1,0 +1,101 @@
+"""Every sound and broken script at the points that are picked, the other kinds of fault, and other libraries."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import harness
+from tests.preempt import cases
+from tests.preempt.cases import failures
+
+pytestmark = [pytest.mark.nightly, pytest.mark.needs_torch]
+
+IN_A_SAVE = {"at": "save", "n": 2}
+
+
+def needs_what_it_imports(options):
+    if "--saver folder" in options:
+        pytest.importorskip("safetensors")
+
+
+@pytest.mark.parametrize("attempt", range(20))
+@pytest.mark.parametrize("name", cases.SOUND)
+def test_a_sound_script_passes_every_time(tmp_path, name, attempt):
+    needs_what_it_imports(cases.SOUND[name])
+    result = cases.run(tmp_path, cases.SOUND[name])
+    assert result.verdict == "pass", result.reason
+
+
+@pytest.mark.parametrize("name", cases.BROKEN)
+def test_a_broken_script_fails_its_own_check_alone(tmp_path, name):
+    options, check, words = cases.BROKEN[name]
+    needs_what_it_imports(options)
+    found = failures(cases.run(tmp_path, options))
+    assert list(found) == [check]
+    assert words in found[check]
+
+
+@pytest.mark.parametrize(
+    ("options", "fault", "verdict"),
+    [
+        ("", {"kind": "held"}, "pass"),
+        ("--bug gives-up-the-old", {"kind": "held"}, "fail"),
+        ("--saver numbered", {"kind": "io_error", "stage": "sync"}, "pass"),
+        ("--bug ignores-errors", {"kind": "io_error"}, "fail"),
+        ("--bug in-place", {"kind": "preempt"}, "fail"),
+        ("--bug in-place --on-sigterm", {"kind": "preempt"}, "pass"),
+        ("--bug in-place", {"kind": "kill", "n": 1}, "fail"),
+        ("--bug in-place", {"kind": "held"}, "inconclusive"),
+    ],
+)
+def test_a_plan_names_a_fault_within_a_save(tmp_path, options, fault, verdict):
+    result = cases.run(tmp_path, f"--no-env {options}", IN_A_SAVE | fault)
+    assert (result.verdict, result.check("saves_atomically").verdict) == (verdict, verdict), result.reason
+    assert set(failures(result)) <= {"saves_atomically"}
+
+
+def test_a_plan_goes_on_into_a_later_life(tmp_path):
+    plan = {"kind": "kill", "at": "update", "n": 12}, {"kind": "kill", "life": 2, **IN_A_SAVE}
+    result = cases.run(tmp_path, "", *plan)
+    assert (result.verdict, result.faults_fired) == ("pass", {"kill": 2})
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the script makes a link")
+@pytest.mark.parametrize("options", [*[""] * 20, "forgets-target"])
+def test_an_off_policy_script_is_judged_apart_from_its_finished_job(tmp_path, monkeypatch, options):
+    (tmp_path / "home").mkdir()
+    monkeypatch.chdir(tmp_path / "home")
+    command = [sys.executable, shutil.copy(Path(__file__).with_name("off_policy.py"), "."), *options.split()]
+    subprocess.run(command, check=True)
+    before = {path: path.lstat().st_mtime_ns for path in Path().rglob("*")}
+    result = harness.run({"trial": "preempt", "command": command}, out=tmp_path / "out")
+    assert {path: path.lstat().st_mtime_ns for path in Path().rglob("*")} == before
+    assert (result.verdict, list(failures(result))) == (("fail", ["resumes"]) if options else ("pass", []))
+    assert ("targets.q1.0.weight" in result.reason) == bool(options)
+
+
+def test_a_failure_replays(tmp_path, cli):
+    result = cases.run(tmp_path, "--no-env --bug optimizer")
+    assert "reproduced 1 of 1 (fail of optimizer_kept)" in cli("replay", result.run_dir, "--times", 1, status=1).stdout
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(
+    ("library", "script", "failing"),
+    [
+        ("stable_baselines3", "with_sb3.py", {"schedule_kept", "logs_kept", "saves_atomically"}),
+        ("stable_baselines3", "with_sb3.py normalise", {"schedule_kept", "logs_kept", "saves_atomically"}),
+        ("stable_baselines3", "with_sb3.py normalise careful", {"saves_atomically"}),
+        ("skrl", "with_skrl.py", {"schedule_kept", "saves_atomically"}),
+        ("tianshou", "with_tianshou.py", {"schedule_kept", "saves_atomically"}),
+        ("torchrl", "with_torchrl.py", set()),
+    ],
+)
+def test_other_libraries_lose_what_the_matrix_says(tmp_path, monkeypatch, library, script, failing):
+    pytest.importorskip(library)
+    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name("peers"), tmp_path / "home"))
+    result = harness.run({"trial": "preempt", "command": [sys.executable, *script.split()]}, out=tmp_path / "out")
+    assert (set(failures(result)), result.verdict) == (failing, "fail" if failing else "pass")
