@@ -53,7 +53,7 @@ def _flaw(restart: Restart) -> Flaw | None:
     for name, owed in _rows_owed(restart).items():
         if (kept := compared.logs[name].kept) < owed:
             reason = f"{restart}, {name} lost rows: it had {owed:,} at the save, and {kept:,} of those are left"
-            return Flaw(reason, ('so:     open it with "a" on a resume, not "w"',))
+            return Flaw(reason, ('so:     on a resume, append to the log or start another; do not open it with "w"',))
     if compared.problems:
         return Flaw(f"{restart}, {compared.problems[0]}", tuple(compared.problems[1:]))
     save = restart.resumed_save

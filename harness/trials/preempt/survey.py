@@ -29,7 +29,7 @@ class Survey:
         self._ignored = ignored
         self.life: RunningLife
         self.kills: dict[Save, Cut] = {}  # about halfway to the next save
-        self._stages: dict[Save, dict[tuple[str, str], Cut]] = {}
+        self._stages: dict[Save, list[Cut]] = {}
         self._halfway = 0
 
     @property
@@ -66,11 +66,10 @@ class Survey:
         assert save
         life.pause_from(1)  # the next update shows that the save is over
         if any(earlier is not save for earlier in self.saves):
-            copies = self._stages.setdefault(save, {})
-            key = stage.operation, family(stage.path)
-            if key not in copies and _has_room(stage, list(copies.values())):
+            copies = self._stages.setdefault(save, [])
+            if _has_room(stage, copies):
                 number = sum(earlier is not save for earlier in life.saves.of_weights) + 1
-                copies[key] = life.copy(stage, save=number, control=not copies)
+                copies.append(life.copy(stage, save=number, control=not copies))
 
     def _at_update(self, update: Weighed) -> bool:
         """True if it lies halfway to the next save, or as near as can be."""
@@ -135,7 +134,7 @@ class Survey:
         if self.life.saves.in_background:
             followed = followed[:-1]
         for save in reversed(followed or later):
-            distinct = {contents(cut.state): cut for cut in reversed(self._stages.get(save, {}).values())}
+            distinct = {contents(cut.state): cut for cut in reversed(self._stages.get(save, []))}
             if distinct:
                 return save, sorted(distinct.values(), key=lambda cut: cut.event.number)
         return None
