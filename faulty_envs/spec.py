@@ -36,6 +36,7 @@ class PlannedFault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid
     ] = None
     stage: Annotated[Stage | None, Meta(description="At save: which step. Default: write; for held, rename.")] = None
     file: Annotated[str | None, Meta(description="At save: a pattern for the file's name, such as *.pt.")] = None
+    nth: Annotated[Positive | None, Meta(description="At save: which of the stages that match. Default: 1.")] = None
 
     def __post_init__(self) -> None:
         if self.at not in (sites := KINDS[self.kind].sites):
@@ -44,7 +45,7 @@ class PlannedFault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid
             raise ConfigError("worker", "a fault in the learner hits no worker; leave it out")
         if self.during and self.at != "idle":
             raise ConfigError("during", "needs `at: idle`")
-        for key in ("stage", "file"):
+        for key in ("stage", "file", "nth"):
             if getattr(self, key) is not None and self.at != "save":
                 raise ConfigError(key, "needs `at: save`")
         if self.stage and (stages := KINDS[self.kind].stages) and self.stage not in stages:

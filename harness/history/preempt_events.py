@@ -161,6 +161,7 @@ class Interrupted(Event, kw_only=True):
     update: int
     stage: SaveStage | None = None  # None at an update
     save: int = 0  # which of the life's saves, for a stage
+    nth: int = 1  # which of that save's stages of this operation and pattern
     copied: bool = False
     control: bool = False  # just before a save that is to be hit: it shows what that fault is not to blame for
     entry: int | None = None  # its index in the plan

@@ -48,6 +48,8 @@ def test_a_broken_script_fails_its_own_check_alone(tmp_path, name):
         ("--bug in-place", {"kind": "preempt"}, "fail"),
         ("--bug in-place --on-sigterm", {"kind": "preempt"}, "pass"),
         ("--bug in-place", {"kind": "kill", "n": 1}, "fail"),
+        ("--saver two-files", {"kind": "kill", "stage": "open", "file": "part.*"}, "pass"),
+        ("--saver two-files", {"kind": "kill", "stage": "open", "file": "part.*", "nth": 2}, "fail"),
         ("--bug in-place", {"kind": "held"}, "inconclusive"),
     ],
 )

@@ -16,7 +16,10 @@ def optimizer_kept(history: History) -> Finding:
     kept = {pair.name: ", ".join(pair.met.state) for pair in pairs(resumed[0]) if pair.met.state}
     if not kept:
         return not_applicable("no optimizer keeps a state from one update to the next")
-    return passed("; ".join(f"{name} has the {keys} of that update" for name, keys in kept.items()))
+    if len(kept) > 1:
+        return passed(f"all {len(kept)} optimizers have the state of that update", *kept)
+    [(name, keys)] = kept.items()
+    return passed(f"{name} has the state of that update: {keys}")
 
 
 def optimizer_flaw(restart: Restart) -> Flaw | None:

@@ -91,6 +91,8 @@ def _as_entry(cut: Interrupted, life: int) -> str:
         place = f"at: save, n: {cut.save}, stage: {cut.stage.operation}"
         if pattern := cut.stage.pattern:
             place += ", file: '{}'".format(pattern.replace("'", "''"))
+        if cut.nth > 1:
+            place += f", nth: {cut.nth}"
     return f"{{kind: {cut.kind}, {place}" + (f", life: {life}}}" if life > 1 else "}")
 
 

@@ -236,7 +236,11 @@ class RunningLife:
     def _interruption(self, kind: Kind, pause: pe.Pause, save: int) -> pe.Interrupted:
         stage = pause if isinstance(pause, pe.SaveStage) else None
         number = next(self._lives.cut_numbers)
-        return pe.Interrupted(number=number, kind=kind, update=self.saves.updates, stage=stage, save=save)
+        event = pe.Interrupted(number=number, kind=kind, update=self.saves.updates, stage=stage, save=save)
+        if stage and self.save:
+            alike = (stage.operation, stage.pattern)
+            event.nth = sum((other.operation, other.pattern) == alike for other in self.save.stages)
+        return event
 
     def _half_written(self, pause: pe.Pause) -> Path | None:
         return self._lives.outputs.path_of(pause.path) if isinstance(pause, pe.SaveStage) and pause.whole else None

@@ -1,6 +1,7 @@
 """The steps of which the steering of a life is made. Each is a generator, for `yield from`."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Generator
 from fnmatch import fnmatchcase
 from posixpath import basename
@@ -87,6 +88,7 @@ def until_stage(
 ) -> Step[SaveStage | None]:
     """The stage that `fault` names, in the life's save number `fault.n`. None if that save went by without it."""
     operation = fault.stage or next(iter(KINDS[fault.kind].stages), "write")
+    matches: Counter[Save] = Counter()
     while life.age < deadline:
         pause = yield
         if not isinstance(pause, SaveStage) or life.save is None or not life.save.update:
@@ -94,12 +96,14 @@ def until_stage(
         earlier = [save for save in life.saves.of_weights if save is not life.save]
         if len(earlier) >= fault.n:
             return None
-        if len(earlier) == fault.n - 1:
-            if at_its_start and len(life.save.stages) == 1:
-                at_its_start(pause)
-            if pause.operation == operation and _is_meant(
-                pause, life.save, fault.file, earlier[-1] if earlier else example
-            ):
+        if len(earlier) < fault.n - 1:
+            continue
+        if at_its_start and len(life.save.stages) == 1:
+            at_its_start(pause)
+        example = earlier[-1] if earlier else example
+        if pause.operation == operation and _is_meant(pause, life.save, fault.file, example):
+            matches[life.save] += 1
+            if matches[life.save] == (fault.nth or 1):
                 return pause
     return None
 
