@@ -10,6 +10,8 @@ from harness.scenario.model import Job
 from harness.search.cases import with_faults
 
 _CALL = {"init": 1, "reset": 2, "step": 20, "close": 1, "idle": 1}
+# No episode of CartPole ends this soon. A vector env may put a last observation aside, corrupt or not.
+_EARLY_STEP = 5
 _SLOWEST_CHECK_SECONDS = 180
 
 
@@ -31,6 +33,8 @@ def _one_fault(kind: str, site: str, base: Job) -> list[Job]:
     # Not worker 1, of which vector envs build a throwaway in the driver. A script may have no other.
     worker = 1 if base.scenario.is_script else min(2, base.scenario.workers)
     entry: dict[str, Any] = {"kind": kind, "at": site, "worker": worker, "n": _CALL[site]}
+    if KINDS[kind].spoil and site == "step":
+        entry["n"] = _EARLY_STEP
     return [_with_plan(base, entry | ({"seconds": 0.3} if KINDS[kind].passes else {}))]
 
 

@@ -51,8 +51,10 @@ def main(address):
     algorithm.stop()
 
     algorithm = build()
+    while not algorithm.train().get("learners"):
+        pass
     register_optimizer_step_pre_hook(fail)
-    print(f"an error in the learner thread: train() {attempt(algorithm, 30)}", flush=True)
+    print(f"an error in the learner thread: train() {attempt(algorithm, 20)}", flush=True)
     ray.shutdown()
 
 
