@@ -133,7 +133,7 @@ def _scenario(document: Any, name: str, overrides: dict[str, Any]) -> Scenario:
         if isinstance(data.get(key), str):
             data[key] = _split(key, data[key])
         elif isinstance(data.get(key), list | tuple):
-            data[key] = [os.fspath(word) if isinstance(word, os.PathLike) else word for word in data[key]]
+            data[key] = [_as_word(word) for word in data[key]]
     for key in ("algorithm", "target"):
         if isinstance(data.get(key), str) and ":" not in data[key]:
             data[key] = data[key].strip().lower()
@@ -142,6 +142,12 @@ def _scenario(document: Any, name: str, overrides: dict[str, Any]) -> Scenario:
     for key in ("options", "env_config"):
         check_plain(getattr(scenario, key), key)
     return scenario
+
+
+def _as_word(word: Any) -> Any:
+    if word in ({"seed": None}, {"work": None}):  # how YAML reads {seed} with no quotes
+        return f"{{{next(iter(word))}}}"
+    return os.fspath(word) if isinstance(word, os.PathLike) else word
 
 
 def _with_script_defaults(data: dict[str, Any]) -> dict[str, Any]:

@@ -81,6 +81,7 @@ def test_bad_input_names_the_file_the_key_and_the_cause(tmp_path, text, message)
 def test_numbers_stay_text_where_text_is_meant(tmp_path):
     scenario = read(tmp_path, "name: 1.10\ncommand: [python, train.py, --lr, 5e-4, 007]")
     assert (scenario.name, scenario.target, scenario.command[-2:]) == ("1.10", "command", ("5e-4", "007"))
+    assert read(tmp_path, "command: [python, {seed}, {work}]").command == ("python", "{seed}", "{work}")
 
 
 @pytest.mark.parametrize("name", shipped())
