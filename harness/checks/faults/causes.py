@@ -45,7 +45,7 @@ def names_worker(history: History, fault: ev.Fault) -> bool | None:
         return True
     if error_is_recorded and not history.scenario.twin:
         return bool(words & {str(fault.worker), str(fault.worker - 1 + history.target.first_worker)})
-    own = _marks(said)
+    own = _marks([*said, *_warnings(history, fault)])
     other = _marks_in(history.twin(twins.OTHER_WORKER))
     if other is None:
         return None
@@ -86,6 +86,12 @@ def _reported(history: History, fault: ev.Fault) -> list[str]:
     return _telling(history, fault, said_after(history, fault))
 
 
+def _warnings(history: History, fault: ev.Fault) -> set[str]:
+    """A warning is no cause, but it may say which worker failed."""
+    lines = list(said_after(history, fault))
+    return set(messages(lines)) - set(messages(lines, with_warnings=False))
+
+
 def _news(history: History, fault: ev.Fault) -> list[str]:
     """What follows the fault, and is printed neither before it nor by a twin with no faults."""
     before = Usual(history.output.lines(0, fault.printed))
@@ -103,7 +109,8 @@ def _marks(lines: Iterable[str]) -> set[_Mark]:
     for line in lines:
         word, distance = "", 0
         for token in tokens(line):
-            if not _FRACTION.fullmatch(token):
+            # Nor is a `nan` a name, though its place in a printed batch moves with the worker.
+            if not _FRACTION.fullmatch(token) and not (token.isalpha() and is_value(token)):
                 marks.add((word, distance, token))
             word, distance = (word, distance + 1) if is_value(token) else (token, 0)
     return marks
@@ -111,4 +118,4 @@ def _marks(lines: Iterable[str]) -> set[_Mark]:
 
 def _marks_in(twin: History) -> set[_Mark] | None:
     faults = twin.of(ev.Fault)
-    return _marks(messages(said_after(twin, faults[0]))) if faults else None
+    return _marks(messages(said_after(twin, faults[0]))) if faults and failure(twin) else None

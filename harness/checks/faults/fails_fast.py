@@ -45,7 +45,7 @@ def fails_fast(history: History) -> Finding:
     if problems or ends_badly:
         return failed("; ".join(problems + ends_badly), *evidence, worker=worker, seconds=ended)
     if worker_named is None:
-        return inconclusive(f"{said} may or may not name the worker: the fault did not fire in a twin", after)
+        return inconclusive(f"{said} may or may not name the worker: the fault did not end a twin", after)
     lingered = history.seconds - ended
     slow = f"; the exit was slow, and took {lingered:.1f} s more" if lingered > _SLOW_EXIT_SECONDS else ""
     return passed(f"the run ended {ended - first.t:.2f} s after the fault, with {said}{slow}")
