@@ -13,7 +13,8 @@ from harness.history.probe_events import ProcessEnded
 
 # An error with nothing to say but its type, or the system's number for a broken pipe. A timeout's type says enough.
 _BARE = re.compile(r"(?![\w.]*Timeout(Error)?$)([a-z_][\w.]*\.\w+|\w+(Error|Exception|Interrupt))(: \[\w+ \d+\].*)?")
-_FRACTION = re.compile(r"\d+\.\d+\w*")  # a measure, and no name
+# No name, though the place of a `nan` in a printed batch moves with the worker.
+_MEASURE = re.compile(r"\d+\.\d+\w*|nan|inf", re.IGNORECASE)
 
 _Mark = tuple[str, int, str]
 
@@ -109,8 +110,7 @@ def _marks(lines: Iterable[str]) -> set[_Mark]:
     for line in lines:
         word, distance = "", 0
         for token in tokens(line):
-            # Nor is a `nan` a name, though its place in a printed batch moves with the worker.
-            if not _FRACTION.fullmatch(token) and not (token.isalpha() and is_value(token)):
+            if not _MEASURE.fullmatch(token):
                 marks.add((word, distance, token))
             word, distance = (word, distance + 1) if is_value(token) else (token, 0)
     return marks

@@ -42,7 +42,7 @@ def work_done(history: History, faults: list[ev.Fault]) -> Finding:
     if problem := _no_measure(twin):
         return problem
     own, whole = _Work.of(history), _Work.of(twin)
-    lost = [fault for fault in faults if not _replaced(history, fault)]
+    lost = [fault for fault in faults if not _replaced(history, twin, fault)]
     blows = sum(not fault.nature.passes for fault in faults)
     slack = _SLACK_FOR_A_LOST_WORKER if lost else max(_SLACK, min(blows * _round(twin), _MOST_FOR_ROUNDS))
     summary = f"{own}, where a twin with no faults did {whole}"
@@ -86,11 +86,12 @@ def _head_start(history: History, twin: History) -> list[str]:
     return [path for path in inherited if family(path) not in shared]
 
 
-def _replaced(history: History, fault: ev.Fault) -> bool:
+def _replaced(history: History, twin: History, fault: ev.Fault) -> bool:
     """The worker stepped again, or a new one took its place."""
     if fault.nature.passes or fault.nature.spoil or history.recovery(fault):
         return True
-    return any(life.born.t > fault.t and life.stepped for life in history.lives.values())
+    came_later = any(life.born.t > fault.t and life.stepped for life in history.lives.values())
+    return came_later and len(history.lives) > len(twin.lives)  # or it was only a slow starter
 
 
 def _round(twin: History) -> float:
