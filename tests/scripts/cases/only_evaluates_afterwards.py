@@ -1,7 +1,7 @@
 """Its one sampler dies early, and the usual evaluation follows.
 
 plan: [{kind: raise, worker: 1, n: 20}]
-must: "recovers: the work did not get done"
+must: "recovers: worker 1 never stepped again: 29 steps"
 """
 
 from playing import play, start_samplers
