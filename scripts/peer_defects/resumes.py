@@ -3,6 +3,7 @@
 import resource
 import signal
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -104,13 +105,13 @@ def tianshou(folder):
         return scheduler.get_last_lr()[0]
 
     first, second, path = algorithm(), algorithm(), folder / "checkpoint.pth"
-    saved = next_rate(first, 50)
+    saved, load = next_rate(first, 50), partial(torch.load, path, weights_only=False)
     torch.save(first.state_dict(), path)
-    second.load_state_dict(torch.load(path))
+    second.load_state_dict(load())
     print(f"Tianshou: the rate was {saved:.2g} at the save, and is {next_rate(second, 1):.2g} one step after it")
     with disk_full_after(2000):
         torch.save(first.state_dict(), path)
-    print(f"Tianshou: after a failed torch.save in place, the only checkpoint {try_to(lambda: torch.load(path))}")
+    print(f"Tianshou: after a failed torch.save in place, the only checkpoint {try_to(load)}")
 
 
 for show in (sb3, skrl, tianshou):

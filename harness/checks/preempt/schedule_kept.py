@@ -116,9 +116,9 @@ def _stretch(pair: Pair, group: int) -> str | None:
     if not old_fall or not new_fall or isclose(old_fall, new_fall, rel_tol=1e-3):
         return None
     was_left, is_left = old[-1] / old_fall, new[0] / new_fall
-    if abs(is_left - was_left) <= _LEVELS_AHEAD + 1:
+    if -_LEVELS_AHEAD - 1 <= is_left - was_left <= _LEVELS_BACK:
         return None
-    return f"falls at another pace: it had {was_left:,.0f} steps left to zero at the save, and has {is_left:,.0f} now"
+    return f"falls at another pace: zero was {was_left:,.0f} changes away at the save, and is {is_left:,.0f} now"
 
 
 def _even_fall(levels: list[float]) -> float | None:
