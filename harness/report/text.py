@@ -67,6 +67,8 @@ def replay_line(run_dir: Path) -> str:
 def figures(result: "RunResult") -> str:
     if not (result.env_steps or result.faults_fired or result.restorations) and result.eval_return is None:
         return f"{result.seconds:.1f} s"  # as in an audit, which steps no real env
+    if any(check.name == "optimizer_kept" for check in result.checks):  # `preempt` restores no workers
+        return f"{result.seconds:.1f} s, faults {sum(result.faults_fired.values())}"
     parts = [f"{result.seconds:.1f} s", f"{result.env_steps:,} steps"]
     parts += [] if result.eval_return is None else [f"return {result.eval_return:.1f}"]
     parts += [f"faults {sum(result.faults_fired.values())}", f"restorations {sum(result.restorations.values())}"]

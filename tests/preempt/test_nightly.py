@@ -59,6 +59,19 @@ def test_a_plan_names_a_fault_within_a_save(tmp_path, options, fault, verdict):
     assert set(failures(result)) <= {"saves_atomically"}
 
 
+@pytest.mark.parametrize(
+    ("options", "verdict", "words"),
+    [
+        ("--every 0 --bug never-loads", "fail", "it never saves: no weights were written"),
+        ("--every 99999", "inconclusive", "in the time that it was watched"),
+    ],
+)
+def test_an_endless_script_with_no_save_fails_only_if_it_looks_for_none(tmp_path, options, verdict, words):
+    result = cases.run(tmp_path, f"--no-env --iterations 999999 --sleep 0.02 {options}", budget={"seconds": 60})
+    assert result.verdict == verdict
+    assert words in result.reason
+
+
 def test_a_plan_goes_on_into_a_later_life(tmp_path):
     plan = {"kind": "kill", "at": "update", "n": 12}, {"kind": "kill", "life": 2, **IN_A_SAVE}
     result = cases.run(tmp_path, "", *plan)

@@ -28,7 +28,12 @@ def resumes(history: History) -> Finding:
         return _no_save(restarts)
     if any(restart.due for restart in restarts.between_saves):
         return inconclusive("started again, it ended before any update; it may have finished, so give it more work")
-    return inconclusive("no save had finished before the fault, so there was nothing to resume from")
+    advice = (
+        "plan a later one"
+        if history.scenario.faults.plan
+        else "make it save more often, or raise --seconds (budget.seconds)"
+    )
+    return inconclusive(f"no save had finished before the fault, so there was nothing to resume from; {advice}")
 
 
 def weights_flaw(restart: Restart, restarts: Restarts) -> Flaw | None:
@@ -80,7 +85,7 @@ def _from_scratch(restart: Restart, restarts: Restarts, saved: str) -> Flaw:
     missed = [path for path in _searches(restarts) if may_be_checkpoint(path) and family(path) not in written]
     missed = [path for path in missed if not any(name.startswith(f"{family(path)}/") for name in written)]
     if missed and not any(life.ran_to_its_end for life in restarts.lives):
-        advice = "if it saves that less often, raise budget.seconds"
+        advice = "if it saves that less often, raise --seconds (budget.seconds)"
         return Flaw(
             f"{reason}; it looked for {missed[0]}, which it had not written yet; {advice}", evidence, sure=False
         )
@@ -110,7 +115,7 @@ def _no_save(restarts: Restarts) -> Finding:
         return failed(f"it never saves while it trains{on_sigterm}{at_the_end}, so a kill loses all its work: {seen}")
     if not _searches(restarts):
         return failed(f"it never saves: no weights were written in {seen}{on_sigterm}, and a start looks for none")
-    advice = "make it save more often, or raise budget.seconds"
+    advice = "make it save more often, or raise --seconds (budget.seconds)"
     return inconclusive(f"it never saves in the time that it was watched ({seen}){on_sigterm}; {advice}")
 
 

@@ -84,4 +84,4 @@ def _untried(history: History, restarts: Restarts) -> Finding:
         return inconclusive("no fault fired within a save")
     if not any(map(restarts.is_checkpoint, restarts.saves_in_training)):
         return not_applicable("the script was not seen to save a checkpoint while it trains")
-    return inconclusive("no save followed a finished one; make it save more often, or raise budget.seconds")
+    return inconclusive("no save followed a finished one; make it save more often, or raise --seconds (budget.seconds)")

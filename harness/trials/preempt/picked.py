@@ -56,7 +56,11 @@ class PickedPoints:
             yield from steering.hit(life, SIGTERM, update)
 
         def watch(life: RunningLife) -> Steering:
-            if update := (yield from steering.come_up(life, first.seen)):
+            update = yield from steering.come_up(life, first.seen)
+            is_in_doubt = not first.saves.of_weights and not first.seen.ran_to_its_end and life.seen.of(Sought)
+            if update and is_in_doubt:
+                yield from steering.until_a_save(life)
+            elif update:
                 yield from steering.until_update(life, update.n + max(updates // 4, FEWEST_UPDATES), _SECONDS_TO_WATCH)
 
         cut = first.cut

@@ -58,9 +58,6 @@ def _watch(lives: Lives, cut: Cut, first: ScriptLife) -> None:
                 until = pause.n + max(first.saves.of_weights[0].update, _UPDATES_TO_WATCH)
                 yield from steering.until_update(life, until, _SECONDS_TO_WATCH)
             else:
-                deadline = life.age + steering.patience(life)
-                while life.age < deadline and not life.saves.of_weights:
-                    yield
-                yield from steering.until_update(life, life.saves.updates + 1)
+                yield from steering.until_a_save(life)
 
     lives.live(cut, steer, f"start again after {cut.event}")

@@ -43,6 +43,14 @@ def until_update(life: RunningLife, n: int, seconds: float = math.inf) -> Step[W
     return pause
 
 
+def until_a_save(life: RunningLife) -> Steering:
+    """For a script that has shown none. If it ends first, it never saves."""
+    deadline = life.age + 2 * patience(life)
+    while life.age < deadline and not life.saves.of_weights:
+        yield
+    yield from until_update(life, life.saves.updates + 1)
+
+
 def come_up(life: RunningLife, first: ScriptLife) -> Step[Weighed | None]:
     """Until each optimizer has shown what it starts from. None if the start is stuck, or has failed."""
     limit = max(_SHORTEST_WAIT_FOR_A_START, 1.1 * STUCK_FACTOR * (first.updates[0].t - first.began.t))
