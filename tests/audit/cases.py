@@ -53,8 +53,19 @@ def broken(script, fails, *edits, says=""):
     return Case(script, edits, tuple(fails.split()), says, unsure=None)
 
 
+def unclear(script, *edits, says):
+    return Case(script, edits, says=says, unsure=None)
+
+
 NEXT_STEP = (', autoreset_mode="SameStep"', "")
 NO_BOOTSTRAP = ("np.flatnonzero(truncated & ~terminated)", "()")
+PENALTY = """class Penalty(gym.Wrapper):
+    def step(self, action):
+        observation, reward, terminated, *rest = self.env.step(action)
+        return observation, reward + 0.5 - 100 * terminated, terminated, *rest
+
+
+"""
 SHAPED = "    reward += float(following[0]) - 3 * terminated\n    memory.append("
 
 SOUND = {
@@ -80,6 +91,15 @@ SOUND = {
     "image-dqn": sound("image_dqn", says="target layers followed"),
     "prioritised-c51": sound("prioritised_c51"),
     "by-hand": sound("by_hand", says="from the final observation"),
+    "agents": sound("agents", says="from the final observation"),
+    "native-vector": sound("normalised_ppo", ("Pendulum", "CartPole"), (', vectorization_mode="sync"', ""), ("Linear(3,", "Linear(4,"), ("action.numpy()", "(action[:, 0] > 0).long().numpy()")),
+    "penalised-ppo": sound(
+        "normalised_ppo",
+        ('vectorization_mode="sync"', 'vectorization_mode="sync", wrappers=[Penalty]'),
+        ("def collect(", PENALTY + "def collect("),
+    ),
+    "curious-dqn": sound("dqn", ("wanted = rewards +", "wanted = rewards + novelty(followings).square().mean(1) +"), ("memory =", "novelty = nn.Linear(4, 8)\nmemory =")),
+    "batch-norm-dqn": sound("dqn", ("nn.ReLU(),", "nn.BatchNorm1d(64), nn.ReLU(),"), ("random.random() < 0.5", "True")),
     "reference": sound("reference", says="decays by 0.882"),
 }
 
@@ -193,4 +213,22 @@ PEERS = {
     f"{library}-{learner}": sound(f"with_{library} {learner}")
     for library, off_policy in (("skrl", "sac"), ("tianshou", "dqn"), ("torchrl", "sac"))
     for learner in ("ppo", off_policy)
+}
+
+#: What the audit cannot judge, or must not blame on an episode's end.
+UNCLEAR = {
+    "numpy": unclear("numpy_q", says="the learner is not torch"),
+    "clock-seed": unclear("dqn", ("env = gym", "torch.manual_seed(__import__('time').time_ns())\nenv = gym"), says="two equal twins"),
+    "too-short": unclear("dqn", ("range(1500)", "range(500)"), says="no update came"),
+    "typo": unclear("dqn", ("optimizer.step()", "optimiser.step()"), says="NameError"),
+    "no-env": unclear("dqn", ("state, _ = env.reset()", "raise SystemExit"), says="no Gymnasium"),
+    "writes-outside": unclear("dqn", ("env = gym", "open(__import__('os').path.expanduser('~/audited.txt'), 'w')\nenv = gym"), says="{work}"),
+    "ignores-truncation": unclear("dqn", ("if terminated or truncated", "if terminated"), says="with no reset"),
+    "needs-real-info": unclear(
+        "async_a2c",
+        ('self.np_random.random() < 0.1, self.steps == 30, {"steps": self.steps}', 'self.steps == 4, False, {"won": 1} if self.steps == 4 else {}'),
+        ("            steps.append(", '            won = info["final_info"]["won"] if terminated.any() else 0\n            steps.append('),
+        ("AsyncVectorEnv", "SyncVectorEnv"),
+        says="KeyError",
+    ),
 }
