@@ -160,6 +160,10 @@ class EndTried(Event, kw_only=True):
     line: str
 
 
+class TruncationsLeftOut(Event):
+    """The last step before a truncation is never trained on, though other steps are."""
+
+
 class BootstrapsNothing(Event, kw_only=True):
     """No step's update depends on a later observation."""
 
@@ -182,4 +186,5 @@ class SeedsGiven(Event, kw_only=True):
 AuditEvent = (
     EnvTaped | EnvSeeded | NetworkMade | GraphUnreadable | WeightsWatched | Unmeasured | EndsPlayed | CrashedAtEnd
     | RewardsChanged | CreditTraced | TapeLaid | EndTried | BootstrapsNothing | FinalsTrained | SeedsGiven
+    | TruncationsLeftOut
 )  # fmt: skip

@@ -66,6 +66,13 @@ PENALTY = """class Penalty(gym.Wrapper):
 
 
 """
+REPEATED = """def repeated(action):
+    first = env.step(action)
+    second = (first[0], 0, *first[2:]) if any(first[2:4]) else env.step(action)
+    return second[0], first[1] + second[1], *second[2:]
+
+
+"""
 SHAPED = "    reward += float(following[0]) - 3 * terminated\n    memory.append("
 
 SOUND = {
@@ -92,18 +99,58 @@ SOUND = {
     "prioritised-c51": sound("prioritised_c51"),
     "by-hand": sound("by_hand", says="from the final observation"),
     "agents": sound("agents", says="from the final observation"),
-    "native-vector": sound("normalised_ppo", ("Pendulum", "CartPole"), (', vectorization_mode="sync"', ""), ("Linear(3,", "Linear(4,"), ("action.numpy()", "(action[:, 0] > 0).long().numpy()")),
+    "native-vector": sound(
+        "normalised_ppo",
+        ("Pendulum", "CartPole"),
+        (', vectorization_mode="sync"', ""),
+        ("Linear(3,", "Linear(4,"),
+        ("action.numpy()", "(action[:, 0] > 0).long().numpy()"),
+    ),
     "penalised-ppo": sound(
         "normalised_ppo",
         ('vectorization_mode="sync"', 'vectorization_mode="sync", wrappers=[Penalty]'),
         ("def collect(", PENALTY + "def collect("),
     ),
-    "curious-dqn": sound("dqn", ("wanted = rewards +", "wanted = rewards + novelty(followings).square().mean(1) +"), ("memory =", "novelty = nn.Linear(4, 8)\nmemory =")),
+    "curious-dqn": sound(
+        "dqn",
+        ("wanted = rewards +", "wanted = rewards + novelty(followings).square().mean(1) +"),
+        ("memory =", "novelty = nn.Linear(4, 8)\nmemory ="),
+    ),
     "batch-norm-dqn": sound("dqn", ("nn.ReLU(),", "nn.BatchNorm1d(64), nn.ReLU(),"), ("random.random() < 0.5", "True")),
+    "compiled-dqn": sound("dqn", ("optimizer = ", "q, target = torch.compile(q), torch.compile(target)\noptimizer = ")),
+    "skips-truncations": sound(
+        "dqn", ("    memory.append(", "    truncated or memory.append("), says="needs no bootstrap"
+    ),
+    "repeats-actions": sound(
+        "sac", ("= env.step(action)", "= repeated(action)"), ("def descend(", REPEATED + "def descend(")
+    ),
+    "counts-episodes": sound(
+        "dqn",
+        ("range(1500)", "range(10_000)"),
+        ("state, _ = env.reset()", "state, episodes = env.reset()[0], 0"),
+        (
+            "    if step >= 1000",
+            "    if (episodes := episodes + terminated + truncated) == 60:\n        break\n    if step >= 1000",
+        ),
+    ),
+    "stops-when-solved": sound(
+        "dqn",
+        ("CartPole-v1", "Acrobot-v1"),
+        ("Linear(4,", "Linear(6,"),
+        ("Linear(64, 2)", "Linear(64, 3)"),
+        (
+            "    if step % 200 == 0",
+            "    if step > 1150 and sum(x[2] for x in memory) > -0.9 * step:\n        break\n    if step % 200 == 0",
+        ),
+        says="target layers followed",
+    ),
     "reference": sound("reference", says="decays by 0.882"),
 }
 
-SB3 = {f"sb3-{name}": sound(f"sb3 {name}") for name in ("ppo", "normalised-ppo", "a2c", "dqn", "sac", "td3")}
+SB3 = {
+    f"sb3-{name}": sound(f"sb3 {name}", says="from the final observation")
+    for name in ("ppo", "normalised-ppo", "a2c", "dqn", "sac", "td3")
+}
 
 BROKEN = {
     "old-info-key": broken("vector_ppo", "survives_episode_ends", ("final_obs", "final_observation"), says="KeyError"),
@@ -210,24 +257,40 @@ BROKEN = {
 
 #: Named `library-learner`. None of these libraries is a dependency.
 PEERS = {
-    f"{library}-{learner}": sound(f"with_{library} {learner}")
+    f"{library}-{learner}": sound(f"with_{library} {learner}", says="from the final observation")
     for library, off_policy in (("skrl", "sac"), ("tianshou", "dqn"), ("torchrl", "sac"))
     for learner in ("ppo", off_policy)
 }
 
 #: What the audit cannot judge, or must not blame on an episode's end.
 UNCLEAR = {
+    "weighs-by-hand": unclear(
+        "by_hand",
+        ("(error**2 - error.detach() * choice.log_prob(action))", "(codes[state] @ values + choice.log_prob(action))"),
+        ("weight -= 0.01 *", "weight += 0.01 * error *"),
+        says="a changed reward changes the update",
+    ),
     "numpy": unclear("numpy_q", says="the learner is not torch"),
-    "clock-seed": unclear("dqn", ("env = gym", "torch.manual_seed(__import__('time').time_ns())\nenv = gym"), says="two equal twins"),
-    "too-short": unclear("dqn", ("range(1500)", "range(500)"), says="no update came"),
+    "clock-seed": unclear(
+        "dqn", ("env = gym", "torch.manual_seed(__import__('time').time_ns())\nenv = gym"), says="two equal twins"
+    ),
+    "too-short": unclear("dqn", ("range(1500)", "range(100)"), says="no update came"),
     "typo": unclear("dqn", ("optimizer.step()", "optimiser.step()"), says="NameError"),
     "no-env": unclear("dqn", ("state, _ = env.reset()", "raise SystemExit"), says="no Gymnasium"),
-    "writes-outside": unclear("dqn", ("env = gym", "open(__import__('os').path.expanduser('~/audited.txt'), 'w')\nenv = gym"), says="{work}"),
+    "writes-outside": unclear(
+        "dqn", ("env = gym", "open(__import__('os').path.expanduser('~/audited.txt'), 'w')\nenv = gym"), says="{work}"
+    ),
     "ignores-truncation": unclear("dqn", ("if terminated or truncated", "if terminated"), says="with no reset"),
     "needs-real-info": unclear(
         "async_a2c",
-        ('self.np_random.random() < 0.1, self.steps == 30, {"steps": self.steps}', 'self.steps == 4, False, {"won": 1} if self.steps == 4 else {}'),
-        ("            steps.append(", '            won = info["final_info"]["won"] if terminated.any() else 0\n            steps.append('),
+        (
+            'self.np_random.random() < 0.1, self.steps == 30, {"steps": self.steps}',
+            'self.steps == 4, False, {"won": 1} if self.steps == 4 else {}',
+        ),
+        (
+            "            steps.append(",
+            '            won = info["final_info"]["won"] if terminated.any() else 0\n            steps.append(',
+        ),
         ("AsyncVectorEnv", "SyncVectorEnv"),
         says="KeyError",
     ),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from faulty_envs import journal
@@ -14,6 +14,7 @@ from faulty_envs.probes.audit.samples import Loss, Samples, noise
 
 _ROWS, _DEPTH, _SAMPLES = 260, 80, 700  # a depth is the rows of one env
 _MANY_ROWS, _MOST_SAMPLES, _MOST_PASSES = 100_000, 6000, 6
+_FEWEST_HEARD, _MOST_SILENT_BURSTS = 0.3, 2
 _MOST_CALLS, _MOST_IDLE_CALLS, _MOST_WEIGHTS = 3000, 200, 1000
 
 
@@ -22,7 +23,8 @@ class Frozen:
 
     The twin ends after `calls` recorded calls. With none given, it ends after the first burst by which the envs have
     played `rows` in all and `depth` each, and `samples` have been recorded; it also pairs the samples of heads and
-    entries. `blind` makes every dense layer give a constant. `whole` records only the size of each weight's gradient.
+    entries. `blind` makes every dense layer give a constant. One that `learns` is not frozen after all, and
+    records only the sizes of its weights.
     """
 
     def __init__(
@@ -32,24 +34,27 @@ class Frozen:
         depth: int = 0,
         samples: int = _SAMPLES,
         blind: bool = False,
-        whole: bool = False,
+        learns: bool = False,
     ) -> None:
         self._calls_wanted, self._rows, self._depth, self._samples_wanted = calls, rows, depth, samples
-        self._blind, self._whole = blind, whole
+        self._blind, self._learns = blind, learns
         self._lock = threading.RLock()
         self._calls = self._idle_calls = self._played = self._new_rows = 0
         self._drawn: Counter[str] = Counter()  # samples, by the kind of loss
         self._drawn_in_burst: Counter[str] = Counter()
         self._seen: dict[int, Any] = {}
         self._hidden: list[tuple[Any, Any]] = []
+        self._heard: defaultdict[tuple[str, str], bool] = defaultdict(bool)  # by head: it has had a gradient
+        self._silent_bursts: set[int] = set()
         self._satisfied = False
 
     def attach(self, torch: Any) -> None:
         self._torch, self._samples = torch, Samples(torch, with_pairs=not self._calls_wanted)
         autograd.watch_backward(torch, self._backward)
         autograd.watch_dense_layers(torch, self._wake, _constant if self._blind else None)
-        updates.before.append(self._hide_gradients)
-        updates.after.append(self._restore_gradients)
+        if not self._learns:
+            updates.before.append(self._hide_gradients)
+            updates.after.append(self._restore_gradients)
 
     def _hide_gradients(self, optimizer: Any) -> None:
         """An optimizer then has nothing to do, not even to decay the weights."""
@@ -77,6 +82,8 @@ class Frozen:
             except (RuntimeError, AttributeError, IndexError) as error:  # such as a compiled or checkpointed graph
                 journal.write("graph_unreadable", error=f"{type(error).__name__}: {error}"[:300])
                 ending.enough()
+        if self._learns:
+            return call.run(call.seeds)
         torch = self._torch
         # Running the graph takes time. DistributedDataParallel waits for its hooks, though.
         if not call.accumulates or (torch.distributed.is_available() and torch.distributed.is_initialized()):
@@ -105,20 +112,26 @@ class Frozen:
             (records.folder() / records.SATISFIED).touch()
 
     def _record(self, loss: Loss) -> None:
-        arrays = loss.whole_gradient() if self._whole else loss.arrays()
+        arrays = loss.sizes_of_weights() if self._learns else loss.arrays()
         header = {"loss": loss.kind, "played": self._played, "t": time.perf_counter(), "line": frames.users_line()}
         records.append_arrays(header, {name: array.numpy() for name, array in arrays.items()})
         self._drawn[loss.kind] += loss.count
         self._drawn_in_burst[loss.kind] += loss.count
         self._calls += 1
+        for name, array in arrays.items():
+            if name.startswith("head"):
+                self._heard[loss.kind, name] |= bool(array.any(1).float().mean() > _FEWEST_HEARD)
 
     def _has_shown_enough(self, drawn: int) -> bool:
         # Not every row is a sample, and those of evaluation envs never are.
         covered = drawn >= self._samples_wanted or (self._samples_wanted == _SAMPLES and drawn >= 0.6 * self._played)
         depth = self._depth or (_DEPTH if self._played < 2 * _ROWS else 0.6 * _DEPTH)  # many envs make up for it
-        return (
-            covered and self._played >= self._rows and (records.depth_played() >= depth or self._played >= _MANY_ROWS)
-        )
+        deep = records.depth_played() >= depth or self._played >= _MANY_ROWS
+        if not (covered and deep and self._played >= self._rows):
+            return False
+        # A clipped value loss may have no gradient until a normaliser of the values has settled.
+        self._silent_bursts.add(self._played)
+        return all(self._heard.values()) or len(self._silent_bursts) > _MOST_SILENT_BURSTS
 
 
 def _constant(output: Any) -> Any:

@@ -32,7 +32,9 @@ class Deck:
         if self._settings.get("real"):
             return _Real()
         kinds: dict[str, type[_Player]] = {"gymnasium": _Single, "vector": _Vector, "parallel": _Parallel}
-        limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
+        limit = getattr(getattr(env, "spec", None), "max_episode_steps", None) or getattr(
+            env, "_max_episode_steps", None
+        )
         known = isinstance(limit, int) and limits.script_knows(limit)
         journal.write("env_taped", taped=api in kinds, known_limit=limit if known else None)
         return kinds[api](self, env) if api in kinds else None
@@ -108,8 +110,8 @@ class _Player:
         self._deck.end_if_satisfied()
         if not self._real_step:
             self._real_step = tuple(step(*arguments, **keywords))
-            for tape in self._tapes:
-                tape.can_truncate &= len(self._real_step) == 5
+            for tape in self._tapes if len(self._real_step) < 5 else ():  # it has one flag
+                tape.only_end = records.TERMINATED
         observation, reward, terminated, truncated = self._step()
         if len(self._real_step) == 5:
             return observation, reward, terminated, truncated, copy.deepcopy(self._real_step[4])

@@ -58,12 +58,10 @@ class Loss:
     def weights(self) -> list[Any]:
         return self._graph.leaves()
 
-    def whole_gradient(self) -> dict[str, Any]:
-        call = self._call
-        found = self._kept.grad(call.losses, self.weights(), call.seeds, retain_graph=True, allow_unused=True)
-        dense = [gradient.to_dense().double() for gradient in found if gradient is not None]
-        sizes = [[float(gradient.sum()), float(gradient.norm())] for gradient in dense]
-        return {"whole": self._torch.tensor(sizes, dtype=self._torch.float32, device="cpu").reshape(-1, 2)}
+    def sizes_of_weights(self) -> dict[str, Any]:
+        values = [weight.detach().double() for weight in self.weights()]
+        sizes = [[float(value.sum()), float(value.norm())] for value in values]
+        return {"weights": self._torch.tensor(sizes, dtype=self._torch.float32, device="cpu").reshape(-1, 2)}
 
     def arrays(self) -> dict[str, Any]:
         call, heads = self._call, [layer for group in self._heads.values() for layer in group]

@@ -48,7 +48,7 @@ class Tape:
       more if its env is listed
     - `other_rewards`: every reward is changed
     - `time_limit`: truncated episodes last this long
-    - `only_terminations`, `endless`: no episode is truncated, or none ends
+    - `only_end`, `endless`: all episodes end in this way, or none does
     """
 
     def __init__(self, number: int, settings: dict[str, Any]) -> None:
@@ -62,7 +62,7 @@ class Tape:
         self._row, self._episode, self._step, self._length = -1, 0, 0, 0
         self._seed: str | None = None
         self._seeds_told = 0
-        self.can_truncate = not settings.get("only_terminations")
+        self.only_end: int | None = settings.get("only_end")
 
     def load(self, painter: Painter) -> None:
         """For an env that is about to be reset."""
@@ -98,7 +98,7 @@ class Tape:
             self._length = self._settings.get("time_limit") or self._length
 
     def _end(self) -> int:
-        return TERMINATED if (self._episode + self.number) % 2 or not self.can_truncate else TRUNCATED
+        return self.only_end or (TERMINATED if (self._episode + self.number) % 2 else TRUNCATED)
 
     def _reward(self) -> float:
         if self._settings.get("other_rewards"):

@@ -1,6 +1,6 @@
 from harness.checks.audit import ends
 from harness.checks.audit.common import accused
-from harness.history.audit_events import EndsPlayed
+from harness.history.audit_events import EndsPlayed, TruncationsLeftOut
 from harness.history.model import History
 from harness.history.verdict import Finding, not_applicable, passed
 
@@ -9,6 +9,8 @@ def bootstraps_on_truncation(history: History) -> Finding:
     """A time limit is bootstrapped, from the final observation or from the value of the step before."""
     if finding := ends.no_subject(history):
         return finding
+    if history.of(TruncationsLeftOut):
+        return passed("a truncated step is never trained on, so it needs no bootstrap")
     event, played = ends.tried(history, "truncation"), history.last(EndsPlayed)
     if event and played and played.terminations > 2 and not played.truncations and not played.time_limit:
         return not_applicable("the env has no truncation")

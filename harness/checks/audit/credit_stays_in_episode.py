@@ -1,7 +1,7 @@
 from harness.checks.audit.common import CREDITED, accused, nearest_change, reached_by, spans, traces, unmeasured
 from harness.checks.audit.rewards_aligned import misplaces, rewards_aligned
 from harness.checks.common import counted
-from harness.history.audit_events import CreditTraced, End, EndsPlayed, Place, TapeLaid
+from harness.history.audit_events import CreditTraced, End, EndsPlayed, Place, TapeLaid, TruncationsLeftOut
 from harness.history.model import History
 from harness.history.verdict import Finding, Verdict, inconclusive, passed
 
@@ -16,8 +16,8 @@ def credit_stays_in_episode(history: History) -> Finding:
         return _leak(history, trace)
     tried = {end for trace in traces(history, "first") for end in trace.across}
     played = history.last(EndsPlayed)
-    if tried == {"termination"} and played and not played.truncations:
-        return passed("no reward reaches another episode or env; the env has no truncation")
+    if tried == {"termination"} and (history.of(TruncationsLeftOut) or (played and not played.truncations)):
+        return passed("no reward reaches another episode or env; no truncated step is trained on")
     if len(tried) < 2:
         reason = "no step right before a changed reward's episode was trained on, or its gradient cannot be told apart"
         return unmeasured(history, "gradients", "steps", otherwise=reason)

@@ -14,7 +14,7 @@ def rewards_used(history: History) -> Finding:
     return accused(
         "no reward changes the update",
         changed="every reward, in sign and in size",
-        reached=f"nothing: {counted(changed.calls, 'gradient')} stayed the same, in every weight",
+        reached=f"nothing: after {counted(changed.calls, 'gradient')}, every weight was the same",
         so="the reward never enters the loss, or only a part of it that is detached; follow it from env.step",
         update=changed.line,
     )

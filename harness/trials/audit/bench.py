@@ -3,17 +3,9 @@
 from concurrent.futures import Future
 from typing import Any
 
-from harness.history.audit_events import Scope, Unmeasured
 from harness.trials.audit.lab import Lab, Twin, finished
+from harness.trials.audit.obstacles import Obstacle
 from harness.trials.audit.recording import Call
-
-
-class Obstacle(Exception):
-    """Why a part of the audit cannot be measured."""
-
-    def __init__(self, scope: Scope, reason: str, detail: str = "") -> None:
-        super().__init__(reason)
-        self.event = Unmeasured(scope=scope, reason=reason, detail=detail)
 
 
 class Bench:
@@ -32,12 +24,12 @@ class Bench:
 
     def sibling(self, prefix: str, tape: dict[str, Any] | None = None, **frozen: Any) -> "Bench":
         """With a base of its own."""
-        return Bench(self._lab, self._prefix + prefix, self._tape | (tape or {}), **frozen)
+        return Bench(self._lab, self._prefix + prefix, self._tape | (tape or {}), **self._frozen | frozen)
 
     def demand_repetition(self, again: Future[Twin]) -> None:
         calls = calls_of(again)
         same = all(
-            one.agrees_with(other, "input", "head", "whole") for one, other in zip(self.calls, calls, strict=False)
+            one.agrees_with(other, "input", "head", "weights") for one, other in zip(self.calls, calls, strict=False)
         )
         if not same or len(calls) < len(self.calls):
             reason = (

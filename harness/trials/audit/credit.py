@@ -23,11 +23,11 @@ _LEAST_DRAWN, _MOST_STORED = 0.01, 300
 
 def middle_sites(rows: Rows, coverage: Coverage) -> list[int]:
     """Rewards whose own step is trained on, and those whose next or previous step is. On-policy, they are the same."""
-    candidates = rows.rewarded(MIDDLE)
+    candidates, stride = rows.rewarded(MIDDLE), rows.stride(np.flatnonzero(coverage.trained))
     around = [coverage.in_one_burst(candidates, (candidates + offset).clip(0, len(rows))) for offset in range(-2, 3)]
     merit = None if coverage.earliest else np.sum(around, axis=0)
     sites: list[int] = []
-    for offset in (0, 1, -1):
+    for offset in (0, stride, -stride):
         missing = _SITES - int(coverage.has(np.array(sites, int) + offset).sum())
         if missing > 0:
             sites += coverage.choose(candidates, candidates + offset, missing, merit, beside=sites)
@@ -55,7 +55,7 @@ class Trace:
     def __init__(self, rows: Rows, change: Change, sites: list[int], unit: float | None = None) -> None:
         """`unit` stands in for the change at a reward's own step, if none was trained on."""
         self._rows, self._change, self._sites, self._given_unit = rows, change, sites, unit
-        self._amount = change.amount
+        self._amount, self._stride = change.amount, rows.stride(change.head.row)
         self._samples: defaultdict[int, list[int]] = defaultdict(list)
         for sample in np.flatnonzero(change.readable):
             self._samples[int(change.row[sample])].append(int(sample))
@@ -99,7 +99,7 @@ class Trace:
 
     @cached_property
     def _next_step(self) -> float | None:
-        return self.share_at({site: site + 1 for site in self._sites})
+        return self.share_at({site: site + self._stride for site in self._sites})
 
     def _episode(self, site: int, first: int, last: int) -> list[int]:
         """The samples of the steps at these distances from a reward."""
@@ -108,10 +108,14 @@ class Trace:
         own = (row for row in near if rows.episode_id[row] == rows.episode_id[site] and rows.acted_on[row])
         return [sample for row in own for sample in self._samples.get(row, ())]
 
+    def _well_after(self, site: int) -> list[int]:
+        """The very next step is left out, since it is on trial."""
+        return self._episode(site, self._stride + 1, max(4, 2 * self._stride))
+
     def _later_steps(self, site: int) -> dict[int, list[float]]:
-        """Their changes, by call. The very next step is left out, since it is on trial."""
+        """Their changes, by call."""
         found = defaultdict(list)
-        for sample in self._episode(site, 2, 4):
+        for sample in self._well_after(site):
             found[int(self._change.call[sample])].append(float(self._amount[sample]))
         return found
 
@@ -138,7 +142,7 @@ class Trace:
             if samples := [sample for sample in self._samples.get(site, ()) if self._change.live[sample]]:
                 beside = np.isin(self._change.call, self._change.call[samples])
                 net, peak = self._net(site, site) or 0.0, max(np.abs(self._amount[beside]).max(), self._peak(site))
-                changes.append(net if abs(net) >= _STANDS_OUT * peak else 0.0)
+                changes.append(net if self.exact or abs(net) >= _STANDS_OUT * peak else 0.0)
         return changes
 
     @property
@@ -175,7 +179,7 @@ class Trace:
         if changed[self._out_of_reach].any():
             return False
         controls = self._out_of_reach.copy()
-        controls[[sample for site in self._sites for sample in self._episode(site, 2, 4)]] = True
+        controls[[sample for site in self._sites for sample in self._well_after(site)]] = True
         touched = np.isin(call, call[changed])
         controls = touched & (controls if (controls & touched).any() else self._change.readable)
         return not changed.any() or bool(controls.any() and changed[controls].mean() <= 0.5)

@@ -8,7 +8,7 @@ import numpy as np
 
 from faulty_envs.probes.audit.tape import MIDDLE
 from harness.history import events as ev
-from harness.history.audit_events import BootstrapsNothing, End, EndTried
+from harness.history.audit_events import BootstrapsNothing, End, EndTried, TruncationsLeftOut
 from harness.trials.audit.bench import Bench, calls_of
 from harness.trials.audit.heads import Change, comparable, up_to_first_change
 from harness.trials.audit.lab import Twin
@@ -135,7 +135,8 @@ class EndsTrial:
             return [BootstrapsNothing(has_values=self._has_values)]
         heads, envs = self.learner.heads, self.learner.coverage.envs
         line = next((head.line for head in heads if head.reading != "policy"), heads[0].line)
-        return [
+        left_out: list[ev.Event] = [TruncationsLeftOut()] if self._leaves_out_truncations() else []
+        return left_out + [
             EndTried(
                 end=end,
                 tried=[self._rows.place(site, envs) for site in sites[end]],
@@ -146,6 +147,14 @@ class EndsTrial:
             )
             for end in ENDS
         ]
+
+    def _leaves_out_truncations(self) -> bool:
+        lasts, trained = self._rows.last_steps("truncation"), self.learner.coverage.trained
+        return (
+            not trained[lasts].any()
+            and trained[lasts - 1].sum() >= _FEWEST_BYSTANDERS
+            and self._rows.stride(np.flatnonzero(trained)) == 1
+        )
 
     @property
     def _has_values(self) -> bool:

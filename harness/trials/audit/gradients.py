@@ -8,10 +8,11 @@ import numpy as np
 from harness.history import events as ev
 from harness.history.audit_events import EnvSeeded, GraphUnreadable, RewardsChanged, SeedsGiven
 from harness.trials.audit import naming, rewards
-from harness.trials.audit.bench import Bench, Obstacle, calls_of
+from harness.trials.audit.bench import Bench, calls_of
 from harness.trials.audit.ends import EndsTrial
 from harness.trials.audit.heads import Head, find_heads
 from harness.trials.audit.lab import Twin
+from harness.trials.audit.obstacles import Obstacle
 from harness.trials.audit.recording import Array
 from harness.trials.audit.sites import Coverage
 
@@ -64,9 +65,7 @@ def _named_heads(bench: Bench, again: Future[Twin]) -> list[Head]:
         raise Obstacle("steps", "envs run in processes that `multiprocessing` did not start, and cannot be told apart")
     paired = {(call.loss, name.split()[0]) for call in bench.calls for name in call.named("pairs")}
     if not paired:
-        raise Obstacle(
-            "steps", "the loss leads back to no layer that takes a batch of observations, as under torch.compile"
-        )
+        raise Obstacle("steps", "the loss leads back to no layer that takes a batch of observations")
     heads = find_heads(bench.calls, naming.name_by_values(bench))
     if len(heads) < len(paired):
         bench.demand_repetition(again)
@@ -91,16 +90,19 @@ def _seeds(bench: Bench, envs: Array) -> SeedsGiven:
 
 
 def _change_every_reward(bench: Bench) -> ev.Event:
-    """Compare the gradients of all weights, and for longer, since the first updates may only prepare a network."""
-    whole = bench.sibling("whole-", whole=True, rows=_LONGER * len(bench.rows))
-    again, other = whole.start("again"), whole.start("other-rewards", other_rewards=True)
+    """Let the twins learn, and compare their weights, since a script may weigh its gradients by hand.
+
+    They go further than the base, since the first updates may only prepare a network.
+    """
+    learning = bench.sibling("learning-", learns=True, rows=_LONGER * len(bench.rows))
+    again, other = learning.start("again"), learning.start("other-rewards", other_rewards=True)
     try:
-        whole.demand_repetition(again)
+        learning.demand_repetition(again)
     except Obstacle as obstacle:
         return obstacle.event
     calls = calls_of(other)
-    if not whole.calls or not calls:
+    if not learning.calls or not calls:
         return Obstacle("gradients", "the script took no gradient once its rewards were changed").event
-    pairs = zip(whole.calls, calls, strict=False)
-    noticed = len(calls) < len(whole.calls) or not all(one.agrees_with(two, "whole") for one, two in pairs)
+    pairs = zip(learning.calls, calls, strict=False)
+    noticed = len(calls) < len(learning.calls) or not all(one.agrees_with(two, "weights") for one, two in pairs)
     return RewardsChanged(noticed=noticed, calls=len(calls), line=calls[-1].line)

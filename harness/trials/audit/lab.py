@@ -27,6 +27,9 @@ from harness.trials.audit.recording import Recording
 
 #: How many observations a script may take before its first gradient: with a torch network, and with none.
 MOST_ROWS, MOST_ROWS_WITHOUT_TORCH = 300_000, 30_000
+# Sets of names must have one order in all twins, and a compiled graph shows no layers.
+_VARIABLES = {"PYTHONHASHSEED": "0", "TORCHDYNAMO_DISABLE": "1"}
+_OUTPUT_KEPT = 3000
 _MOST_AT_ONCE = 4  # each place pays for the imports
 
 
@@ -36,12 +39,31 @@ class Twin:
     recording: Recording
 
     @property
+    def ran_to_end(self) -> bool:
+        return self._exit_code == 0
+
+    @property
+    def failed(self) -> bool:
+        """A worker's error may leave the script waiting for ever."""
+        return bool(self._exit_code or (self.history.of(ev.TimedOut) and self._errors))
+
+    @property
     def error(self) -> Error | None:
-        """What ended it before its time."""
+        return self._errors[0] if self.failed and self._errors else None
+
+    @property
+    def output(self) -> str:
+        return self.history.output.tail(_OUTPUT_KEPT)
+
+    @property
+    def _exit_code(self) -> int | None:
+        """None if it was stopped."""
         exited = self.history.last(ev.Exited)
-        if self.history.of(ev.Enough) or (exited and not exited.code):
-            return None
-        return next((ended.errors[0] for ended in self.history.of(ProcessEnded) if ended.errors), None)
+        return exited.code if exited and not self.history.of(ev.Enough) else None
+
+    @property
+    def _errors(self) -> list[Error]:
+        return [ended.errors[0] for ended in self.history.of(ProcessEnded) if ended.errors]
 
 
 class Lab:
@@ -64,7 +86,7 @@ class Lab:
             audit = {"seed": scenario.seed, "tape": {}, **settings}
             probes = scratch.probes | {"audit": audit} | standard_probes(scenario)
             launch = script_launch(scratch.job, folder, probes, cwd=scratch.mirror.home)
-            launch.environment.setdefault("PYTHONHASHSEED", "0")  # or sets of names differ in order between twins
+            launch = launch._replace(environment=_VARIABLES | launch.environment)
             patience = _Patience(recording, most_rows)
 
             def see(events: Sequence[ev.Event]) -> None:

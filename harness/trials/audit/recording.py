@@ -35,7 +35,7 @@ class Call:
         return {rest: array for own_kind, rest, array in parts if own_kind == kind}
 
     def is_shaped_like(self, other: "Call") -> bool:
-        kinds = ("input", "head", "whole")
+        kinds = ("input", "head", "weights")
         shapes = [[array.shape for kind in kinds for array in call.named(kind).values()] for call in (self, other)]
         return self.loss == other.loss and shapes[0] == shapes[1]
 
@@ -77,6 +77,11 @@ class Rows:
 
     def rewarded(self, step: int) -> Array:
         return np.flatnonzero(self.acted_on & (self.step == step) & (rewarded_step(self.episode) == step))
+
+    def stride(self, trained: Array) -> int:
+        """The steps of the env in each step of the learner: more than one where actions are repeated."""
+        known = trained[trained >= 0]
+        return int(np.gcd.reduce(self.step[known[self.acted_on[known]]] - 1)) or 1
 
     def last_steps(self, end: End) -> Array:
         """Of the episodes that ended so, and were followed by another."""

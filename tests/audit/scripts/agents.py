@@ -36,7 +36,10 @@ optimizer = torch.optim.SGD(nn.ModuleList([*actors.values(), critic]).parameters
 while True:
     observations, loss = env.reset()[0], 0
     while env.agents:
-        choices = {name: torch.distributions.Categorical(logits=actors[name](torch.tensor(observations[name]))) for name in env.agents}
+        choices = {
+            name: torch.distributions.Categorical(logits=actors[name](torch.tensor(observations[name])))
+            for name in env.agents
+        }
         actions, value = {name: choice.sample() for name, choice in choices.items()}, critic(joint(observations))
         observations, rewards, terminated, _, _ = env.step({name: int(action) for name, action in actions.items()})
         error = sum(rewards.values()) + 0.9 * critic(joint(observations)).detach() * (not terminated["left"]) - value
