@@ -12,6 +12,7 @@ NAMES = (
     "large_history",
     "plugin_cost",
     "soak",
+    "audit",
     "shrinking",
     "false_alarms",
     "gate",

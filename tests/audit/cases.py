@@ -295,3 +295,9 @@ UNCLEAR = {
         says="KeyError",
     ),
 }
+
+#: The sound scripts that are tried on 20 seeds.
+SHAPES = (
+    *("vector-ppo", "normalised-ppo", "dqn", "reinforce", "baseline", "sac", "async-a2c", "recurrent", "image-dqn"),
+    *("prioritised-c51", "agents", "undetached-dqn"),
+)

@@ -1,10 +1,39 @@
+"""Every case, as real processes. A few of each kind run for each commit, and all of them at night."""
+
+from importlib.util import find_spec
+
 import pytest
 
-from tests.audit.cases import BROKEN, SOUND
+from harness.checks.audit import CHECKS
+from tests.audit.cases import BROKEN, PEERS, SB3, SHAPES, SOUND, UNCLEAR
 
 pytestmark = pytest.mark.needs_torch
 
+CASES = SOUND | SB3 | BROKEN | UNCLEAR | PEERS
+QUICK = {
+    *("vector-ppo", "normalised-ppo", "shaped-dqn", "reinforce", "recurrent", "prioritised-c51", "sb3-a2c"),
+    *("no-final-state", "reward-overwritten", "dqn-reward-late", "dqn-never-stops", "from-the-reset", "next-step-ppo"),
+    *("critic-left-out", "no-zero-grad", "target-never-copied", "one-seed", "numpy", "clock-seed", "typo"),
+}
 
-@pytest.mark.parametrize("case", [SOUND["vector-ppo"], BROKEN["done-is-both"]])
-def test_verdicts(case, tmp_path):
-    assert not case.surprise(case.audit(tmp_path))
+
+@pytest.mark.parametrize("name", [pytest.param(x, marks=() if x in QUICK else pytest.mark.nightly) for x in CASES])
+def test_the_verdicts_are_the_expected_ones(name, tmp_path):
+    library = name.partition("-")[0].replace("sb3", "stable_baselines3")
+    if name in PEERS | SB3 and not find_spec(library):
+        pytest.skip(f"{library} is not installed")
+    assert not CASES[name].surprise(CASES[name].audit(tmp_path))
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("seed", range(1, 20))
+@pytest.mark.parametrize("name", SHAPES)
+def test_no_seed_accuses_a_sound_script(name, seed, tmp_path):
+    assert not SOUND[name].surprise(SOUND[name].audit(tmp_path, seed=seed))
+
+
+def test_every_check_leads_the_report_of_broken_scripts_in_two_styles():
+    scripts = {name: {case.script for case in BROKEN.values() if name in case.fails[:2]} for name in CHECKS}
+    assert [name for name in CHECKS if len(scripts[name]) < 2] == []
+    assert {case.fails[0] for case in BROKEN.values()} == set(CHECKS)
+    assert CASES.keys() >= QUICK

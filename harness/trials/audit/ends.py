@@ -59,12 +59,15 @@ class _Experiment:
     def matters_through_networks(self, sites: list[int]) -> bool | None:
         if not (matters := self.matters(sites)) or not self.matters_without_networks(sites):
             return matters
-        answers = []
+        # A policy's advantages are normalised anew in the blind twins, so it is asked only if no value can answer.
+        answers: dict[bool, list[bool | None]] = {False: [], True: []}
         for seeing, blind in zip(self._changes, self._blind_changes or (), strict=True):
-            if seeing.head.reading != "policy" and len(seeing.amount) == len(blind.amount):
+            if len(seeing.amount) == len(blind.amount):
                 rest = np.abs(seeing.amount - blind.amount)
-                answers.append(self._moved(seeing, rest * (rest > 1e-4 * np.abs(seeing.amount)), sites))
-        return _any(answers)
+                moved = self._moved(seeing, rest * (rest > 1e-4 * np.abs(seeing.amount)), sites)
+                answers[seeing.head.reading == "policy"].append(moved)
+        by_values = _any(answers[False])
+        return _any(answers[True]) if by_values is None else by_values
 
     def _moved(self, change: Change, sizes: Array, sites: list[int]) -> bool | None:
         """Whether most of these steps changed by far more than bystanders did, which only normalisers reach."""

@@ -1,4 +1,4 @@
-"""The twins that really learn: what happens to the weights, and whether the end of an episode makes the script crash."""
+"""The twins that really learn: what happens to the weights, and whether an episode's end makes the script crash."""
 
 from concurrent.futures import Future
 from typing import Any

@@ -1,0 +1,49 @@
+"""The parts of the probe that need no script."""
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from hypothesis import given
+from hypothesis import strategies as st
+
+from faulty_envs.probes.audit.observations import Painter
+
+SPACES = [
+    spaces.Box(-np.inf, np.inf, (4,)),
+    spaces.Box(np.float32([0, -1e-3, 100]), np.float32([np.inf, 1e-3, 101])),
+    spaces.Box(0, 1, (), np.float64),
+    spaces.Box(0, 255, (4, 4, 3), np.uint8),
+    spaces.Box(0, 1, (3,), np.int64),
+    spaces.Discrete(5, start=-2),
+    spaces.MultiDiscrete([2, 7]),
+    spaces.MultiBinary(3),
+    spaces.Dict(place=spaces.Box(-1, 1, (2,)), name=spaces.Text(4), pair=spaces.Tuple([spaces.Discrete(2)] * 2)),
+]
+
+
+@given(st.sampled_from(SPACES), st.floats(0.6, 1))
+def test_an_observation_is_legal_and_differs_from_its_negation(space, level):
+    painter = Painter(space, space.sample())
+    one, other = (painter.paint(sign * level)[0] for sign in (1, -1))
+    assert one in space
+    assert other in space
+    assert (spaces.flatten(space, one) != spaces.flatten(space, other)).any()
+
+
+@pytest.mark.needs_torch
+@given(st.integers(1, 9), st.integers(1, 9), st.integers(0, 3), st.booleans())
+def test_samples_are_paired_through_memory_transposes_and_a_burn_in(sequences, length, burn_in, time_major):
+    import torch
+
+    from faulty_envs.probes.audit.pairing import pair
+
+    entries = np.arange(sequences * (burn_in + length))
+    entries = entries.reshape(-1, sequences).T if time_major else entries.reshape(sequences, -1)
+
+    def reach(sample):
+        sequence, step = divmod(sample, length)
+        sizes = torch.zeros(entries.size)
+        sizes[entries[sequence, : burn_in + step + 1].tolist()] = 1
+        return sizes
+
+    assert pair(sequences * length, reach) == entries[:, burn_in:].ravel().tolist()
