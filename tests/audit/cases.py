@@ -140,7 +140,7 @@ SOUND = {
         ("Linear(64, 2)", "Linear(64, 3)"),
         (
             "    if step % 200 == 0",
-            "    if step > 1150 and sum(x[2] for x in memory) > -0.9 * step:\n        break\n    if step % 200 == 0",
+            "    if step > 1150 and sum(x[2] for x in memory) > -0.9 * step:\n        break\n    if step % 700 == 0",
         ),
         says="target layers followed",
     ),
@@ -277,9 +277,6 @@ UNCLEAR = {
     "too-short": unclear("dqn", ("range(1500)", "range(100)"), says="no update came"),
     "typo": unclear("dqn", ("optimizer.step()", "optimiser.step()"), says="NameError"),
     "no-env": unclear("dqn", ("state, _ = env.reset()", "raise SystemExit"), says="no Gymnasium"),
-    "writes-outside": unclear(
-        "dqn", ("env = gym", "open(__import__('os').path.expanduser('~/audited.txt'), 'w')\nenv = gym"), says="{work}"
-    ),
     "ignores-truncation": unclear("dqn", ("if terminated or truncated", "if terminated"), says="with no reset"),
     "needs-real-info": unclear(
         "async_a2c",

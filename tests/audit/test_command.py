@@ -82,6 +82,13 @@ def test_a_module_beside_the_script_wins_over_a_warm_one(tmp_path):
     assert "my own gymnasium" in result.checks[0].evidence[0]
 
 
+def test_a_write_outside_the_scratch_folder_is_stopped(tmp_path):
+    (kept := tmp_path / "kept.txt").write_text("mine")
+    result = Case("numpy_q", (("env, q =", f"open({str(kept)!r}, 'w')\nenv, q ="),)).audit(tmp_path)
+    assert (result.verdict, kept.read_text()) == ("inconclusive", "mine")
+    assert "{work}" in result.reason
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
