@@ -45,6 +45,13 @@ def first_sites(rows: Rows, coverage: Coverage, ends: list[End]) -> list[int]:
     return sites + sorted(openers)[-1:] if len(coverage.envs) > 1 and not coverage.earliest else sites
 
 
+def _netted(change: Change) -> Array:
+    """A value that is not detached is in one loss twice, as an estimate and as a target. Only their sum is learnt."""
+    _, group = np.unique(np.column_stack([change.call, change.row]), axis=0, return_inverse=True)
+    sums, sizes = (np.bincount(group.ravel(), each)[group.ravel()] for each in (change.amount, np.abs(change.amount)))
+    return np.where(np.abs(sums) < sizes, sums, change.amount)
+
+
 class Trace:
     """One head's answer to the changed rewards at `sites`, all of which went up.
 
@@ -55,7 +62,7 @@ class Trace:
     def __init__(self, rows: Rows, change: Change, sites: list[int], unit: float | None = None) -> None:
         """`unit` stands in for the change at a reward's own step, if none was trained on."""
         self._rows, self._change, self._sites, self._given_unit = rows, change, sites, unit
-        self._amount, self._stride = change.amount, rows.stride(change.head.row)
+        self._amount, self._stride = _netted(change), rows.stride(change.head.row)
         self._samples: defaultdict[int, list[int]] = defaultdict(list)
         for sample in np.flatnonzero(change.readable):
             self._samples[int(change.row[sample])].append(int(sample))

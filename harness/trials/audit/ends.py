@@ -178,10 +178,8 @@ class EndsTrial:
         """Their targets need an estimate of the rest, if only where a rollout is cut."""
         rows, times = self._rows, np.array([call.t for call in self.bench.calls])
         ended_at = dict(zip(rows.episode_id[rows.end != 0].tolist(), rows.t[rows.end != 0].tolist(), strict=True))
-        abandoned = set(rows.episode_id[:-1][(rows.step[1:] == 1) & (rows.env[1:] == rows.env[:-1])].tolist())
         for head in self.learner.heads:
             for row, call in zip(head.row.tolist(), head.call.tolist(), strict=True):
-                episode = int(rows.episode_id[row])
-                if row >= 0 and ended_at.get(episode, 0 if episode in abandoned else np.inf) > times[call]:
+                if row >= 0 and ended_at.get(int(rows.episode_id[row]), np.inf) > times[call]:
                     return True
         return False
