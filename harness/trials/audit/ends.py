@@ -50,11 +50,11 @@ class _Experiment:
         return self._compare(base, calls_of(twin))
 
     def matters(self, sites: list[int]) -> bool | None:
-        return _any([self._moved(change, np.abs(change.amount), sites) for change in self._changes])
+        return _any([self._moved(change, change.amount, sites) for change in self._changes])
 
     def matters_without_networks(self, sites: list[int]) -> bool:
         """As where the script computes a reward of its own from the observation or the flags."""
-        return any(self._moved(change, np.abs(change.amount), sites) for change in self._blind_changes or ())
+        return any(self._moved(change, change.amount, sites) for change in self._blind_changes or ())
 
     def matters_through_networks(self, sites: list[int]) -> bool | None:
         if not (matters := self.matters(sites)) or not self.matters_without_networks(sites):
@@ -63,13 +63,13 @@ class _Experiment:
         answers: dict[bool, list[bool | None]] = {False: [], True: []}
         for seeing, blind in zip(self._changes, self._blind_changes or (), strict=True):
             if len(seeing.amount) == len(blind.amount):
-                rest = np.abs(seeing.amount - blind.amount)
-                moved = self._moved(seeing, rest * (rest > 1e-4 * np.abs(seeing.amount)), sites)
+                rest = seeing.amount - blind.amount
+                moved = self._moved(seeing, rest * (np.abs(rest) > 1e-4 * np.abs(seeing.amount)), sites)
                 answers[seeing.head.reading == "policy"].append(moved)
         by_values = _any(answers[False])
         return _any(answers[True]) if by_values is None else by_values
 
-    def _moved(self, change: Change, sizes: Array, sites: list[int]) -> bool | None:
+    def _moved(self, change: Change, amounts: Array, sites: list[int]) -> bool | None:
         """Whether most of these steps changed by far more than bystanders did, which only normalisers reach."""
         rows = self._bench.rows
         own = [np.flatnonzero(change.live & (change.row == site)) for site in sites]
@@ -77,18 +77,31 @@ class _Experiment:
             return None
         involved = np.isin(rows.episode_id, rows.episode_id[self._sites + self._changed])
         bystanders = change.readable & ~involved[change.row]
-        # A running normaliser moves later inputs, and one over a batch moves the samples beside a changed one.
-        later = bystanders & (rows.number[change.row] > rows.number[self._sites].min())
-        beside = bystanders & np.isin(change.call, change.call[np.concatenate(own)])
+        tried = np.concatenate(own)
+        batches = [change.call == call for call in np.unique(change.call[tried])]
+        beside = bystanders & np.any(batches, axis=0)
         if change.head.reading == "policy" and beside.sum() < _FEWEST_BYSTANDERS:
             return None
-        noise = 10 * max((float(np.median(sizes[group])) for group in (later, beside) if group.any()), default=0)
-        if (drifted := bystanders & (change.drift > 0)).any():
-            gain = np.quantile(sizes[drifted] / change.drift[drifted], 0.75)
-            noise = max(noise, 3 * gain * np.quantile(change.drift[drifted], 0.98))
-        noise = max(noise, 1e-3 * float(np.median(np.abs(change.before[np.concatenate(own)]))))
-        moved = sum(bool(sizes[samples].max() > noise) for samples in own)
-        return 2 * moved > len(own)
+        sizes = np.abs(amounts)
+        if change.head.reading != "size" and all((batch & bystanders).sum() >= _FEWEST_BYSTANDERS for batch in batches):
+            for batch in batches:  # its mean may have been taken off
+                sizes[batch] = np.minimum(sizes[batch], np.abs(amounts[batch] - np.median(amounts[batch & bystanders])))
+        later = bystanders & (rows.number[change.row] > rows.number[self._sites].min())
+        noise = _noise(change, sizes, tried, bystanders, beside, later)
+        return 2 * sum(bool(sizes[samples].max() > noise) for samples in own) > len(own)
+
+
+def _noise(change: Change, sizes: Array, tried: Array, bystanders: Array, beside: Array, later: Array) -> float:
+    """The most that normalisers can have moved the `tried` samples, with room to spare."""
+    scales = np.abs(change.before)
+    bounds = [1e-3 * np.median(scales[tried])]
+    bounds += [10 * np.median(sizes[group]) for group in (beside, later) if group.any()]
+    if (drifted := bystanders & (change.drift > 0)).any():  # running statistics of the observations
+        gain = np.quantile(sizes[drifted] / change.drift[drifted], 0.75)
+        bounds.append(3 * gain * np.quantile(change.drift[drifted], 0.98))
+    if beside.any() and (typical := np.median(scales[beside])):  # a rescaling moves each sample by a share of itself
+        bounds.append(4 * np.median(sizes[beside] / np.maximum(scales[beside], typical)) * scales[tried].max())
+    return float(max(bounds))
 
 
 def _any(answers: list[bool | None]) -> bool | None:
