@@ -36,7 +36,7 @@ def leaking(history: History) -> CreditTraced | None:
 
 def leaking_reward(history: History, trace: CreditTraced) -> Place:
     ends = {(x.env, x.episode + 1): x.end for laid in history.of(TapeLaid) for x in laid.episodes}
-    for site in trace.changed:
+    for site in sorted(trace.changed, reverse=True):  # no other changed reward leaks into the latest
         left = any(place.episode != site.episode for place in reached_by(trace, site))
         if left and ends.get((site.env, site.episode)) in crossed(trace):
             return site
