@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from harness.history import events as ev
+from harness.history.audit_events import EnvTaped
 from harness.history.preempt_events import LifeBegan, Weighed
 from harness.report.text import one_line
 
@@ -47,6 +48,8 @@ class _Line:
                 case ev.Born():
                     self._rebirths += event.life > 1
                     self._phase = "training" if self._phase == "starting" else self._phase
+                case EnvTaped():
+                    self._phase = "comparing twins"
                 case ev.Evaluated(eval_return=float(score)):
                     self._score = f", return {score:.0f}"
                 case LifeBegan():

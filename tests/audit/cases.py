@@ -73,6 +73,12 @@ REPEATED = """def repeated(action):
 
 
 """
+JOINED = """        for env in range(ENVS - 1):  # as if the next env's rollout followed this one's
+            running = advantages[0, env + 1]
+            for t in reversed(range(STEPS)):
+                running = GAMMA * LAMBDA * (1 - dones[t, env]) * running
+                advantages[t, env] += running
+"""
 SHAPED = "    reward += float(following[0]) - 3 * terminated\n    memory.append("
 
 SOUND = {
@@ -203,8 +209,15 @@ BROKEN = {
     "reward-shared": broken(
         "vector_ppo", "credit_stays_in_episode", ("torch.as_tensor(reward),", "reward.mean(),"), says="other envs"
     ),
+    "envs-joined": broken(
+        "vector_ppo",
+        "credit_stays_in_episode ...",
+        ("        returns = advantages + values", JOINED + "        returns = advantages + values"),
+        says="other envs",
+    ),
     "dqn-never-stops": broken("dqn", "stops_at_termination", (" * (1 - dones)", "")),
     "ppo-never-stops": broken("normalised_ppo", "stops_at_termination", (" * (1 - terminated)", "")),
+    "c51-never-stops": broken("prioritised_c51", "stops_at_termination", (" * (1 - d)", "")),
     "done-is-both": broken(
         "dqn",
         "bootstraps_on_truncation",

@@ -26,7 +26,7 @@ def test_a_leak_reads_like_a_bug_report_and_is_drawn(tmp_path):
 
     page = write_run_page(result.run_dir).read_text(encoding="utf-8")
     changed = finding.evidence[0].partition("the reward of ")[2]
-    assert f"<title>{changed}: credit 1</title>" in page
+    assert re.search(rf'fill="var\(--link\)"[^>]*><title>{changed}: credit', page)
     assert len(re.findall(r'<rect [^>]*fill="var\(--fail\)"', page)) >= 9
     assert "<title>truncation</title>" in page
 
