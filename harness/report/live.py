@@ -37,6 +37,7 @@ class _Line:
         self._steps = self._faults = self._rebirths = 0
         self._score = self._life = ""
         self._updates = 0
+        self._audits, self._runs = False, 0
 
     def after(self, events: Sequence[ev.Event]) -> "_Line":
         for event in events:
@@ -49,7 +50,9 @@ class _Line:
                     self._rebirths += event.life > 1
                     self._phase = "training" if self._phase == "starting" else self._phase
                 case EnvTaped():
-                    self._phase = "comparing twins"
+                    self._audits = True
+                case ev.Launched():
+                    self._runs += 1
                 case ev.Evaluated(eval_return=float(score)):
                     self._score = f", return {score:.0f}"
                 case LifeBegan():
@@ -61,6 +64,8 @@ class _Line:
         return self
 
     def __str__(self) -> str:
+        if self._audits:
+            return f"{self._name}: twin {self._runs}"
         if self._life:
             return f"{self._name}: {self._life}; {self._updates:,} updates"
         counts = f"{self._steps:,} steps, faults {self._faults}, rebirths {self._rebirths}"

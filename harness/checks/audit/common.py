@@ -31,11 +31,14 @@ def traces(history: History, rewards: str | None = None) -> list[CreditTraced]:
 
 
 def nearest_change(trace: CreditTraced, place: Place) -> Place:
-    """The changed reward that most likely reached `place`. Credit runs backwards."""
-    return min(
-        trace.changed,
-        key=lambda site: (site.env != place.env, site.episode < place.episode, abs(site.episode - place.episode)),
-    )
+    """The changed reward that most likely reached `place`. Credit runs backwards, and one env may follow another."""
+
+    def distance(site: Place) -> tuple[bool, bool, bool, int]:
+        follows = site.env == place.env and site.episode >= place.episode
+        opens_next_env = site == Place(place.env + 1, 1, 1)
+        return not follows, not opens_next_env, site.env != place.env, abs(site.episode - place.episode)
+
+    return min(trace.changed, key=distance)
 
 
 def reached_by(trace: CreditTraced, site: Place) -> list[Place]:

@@ -47,14 +47,13 @@ def leaking_reward(history: History, trace: CreditTraced) -> Place:
 def _leak(history: History, trace: CreditTraced) -> Finding:
     site = leaking_reward(history, trace)
     reached = reached_by(trace, site)
+    ends = sorted({end for other in traces(history) for end in crossed(other)})
     beyond = [place for place in reached if (place.env, place.episode) != (site.env, site.episode)]
-    if any(place.env not in {changed.env for changed in trace.changed} for place in beyond):
+    if not ends and any(place.env != site.env for place in beyond):
         whose, so = "other envs", "returns run on from one env into another; look at the axis that your loop runs along"
-    elif ends := sorted({end for other in traces(history) for end in crossed(other)}):
-        whose, so = (
-            "earlier episodes",
-            f"returns run on across a {' and a '.join(ends)}; look at the mask in your advantage loop",
-        )
+    elif ends:
+        whose = "earlier episodes"
+        so = f"returns run on across a {' and a '.join(ends)}; look at the mask in your advantage loop"
     else:
         whose, so = "other episodes", "returns mix episodes; look at how you cut and join them"
     return accused(

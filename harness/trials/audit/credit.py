@@ -4,7 +4,6 @@ from collections import defaultdict
 from functools import cached_property
 from itertools import pairwise
 from statistics import median
-from typing import Literal
 
 import numpy as np
 
@@ -35,14 +34,14 @@ def middle_sites(rows: Rows, coverage: Coverage) -> list[int]:
 
 
 def first_sites(rows: Rows, coverage: Coverage, ends: list[End]) -> list[int]:
-    """Rewards right after each kind of end, and one that begins a rollout, which may be laid after another env's."""
+    """Rewards right after each kind of end, and some that begin a rollout, which may be laid after another env's."""
     rewarded, sites = set(rows.rewarded(FIRST).tolist()), []
     for end in ends:
         pairs = [(first, last) for last in rows.last_steps(end) if (first := rows.first_step_after(last)) in rewarded]
         firsts, lasts = np.array(pairs, int).reshape(-1, 2).T
         sites += coverage.choose(firsts, lasts, _SITES, coverage.merit(lasts, firsts))
     openers = [row for row in rewarded if rows.episode[row] == 1 and coverage.trained[row]]
-    return sites + sorted(openers)[-1:] if len(coverage.envs) > 1 and not coverage.earliest else sites
+    return sites + sorted(openers)[-_SITES:] if len(coverage.envs) > 1 and not coverage.earliest else sites
 
 
 def _netted(change: Change) -> Array:
@@ -59,32 +58,32 @@ class Trace:
     reward show by how much. A rescaling moves only the samples with a return, so only quiet steps are witnesses.
     """
 
-    def __init__(self, rows: Rows, change: Change, sites: list[int], unit: float | None = None) -> None:
-        """`unit` stands in for the change at a reward's own step, if none was trained on."""
-        self._rows, self._change, self._sites, self._given_unit = rows, change, sites, unit
+    def __init__(self, rows: Rows, change: Change, sites: list[int], middle: "Trace | None" = None) -> None:
+        """`middle` is the same head's trace of rewards in the middle of episodes, if this one is of first rewards."""
+        self._rows, self._change, self._sites, self._middle = rows, change, sites, middle
         self._amount, self._stride = _netted(change), rows.stride(change.head.row)
         self._samples: defaultdict[int, list[int]] = defaultdict(list)
         for sample in np.flatnonzero(change.readable):
             self._samples[int(change.row[sample])].append(int(sample))
         self._in_site_episodes = np.isin(rows.episode_id, rows.episode_id[sites])
 
-    def event(self, rewards: Literal["middle", "first"], envs: Array) -> CreditTraced:
+    def event(self, envs: Array) -> CreditTraced:
         def credits(shares: dict[int, float]) -> list[Credit]:
             largest = sorted(shares, key=lambda row: -shares[row])[:_MOST_STORED]
             return [Credit(self._rows.place(row, envs), round(shares[row], 3)) for row in sorted(largest)]
 
         return CreditTraced(
-            rewards=rewards,
+            rewards="first" if self._middle else "middle",
             head="policy" if self._change.head.reading == "policy" else "value",
             changed=[self._rows.place(site, envs) for site in self._sites],
             exact=self.exact,
             own=self.own,
             whole_episode=self.whole_episode,
             next_step=self._next_step,
-            across=self._across() if rewards == "first" else {},
-            strays=credits(self._strays(rewards)),
-            reached=credits(self._reached(rewards)),
-            decay=self._decay() if rewards == "middle" else None,
+            across=self._across() if self._middle else {},
+            strays=credits(self._strays()),
+            reached=credits(self._reached()),
+            decay=None if self._middle else self._decay(),
             line=self._change.head.line,
         )
 
@@ -164,7 +163,7 @@ class Trace:
     def unit(self) -> float | None:
         if self.own:
             return sorted(filter(None, self._own_changes), key=abs)[(np.count_nonzero(self._own_changes)) // 2]
-        return self._given_unit if self.own is None else None
+        return self._middle.unit if self._middle and self.own is None else None
 
     def share_at(self, rows_by_site: dict[int, int]) -> float | None:
         """The credit that most of these rows get."""
@@ -175,9 +174,9 @@ class Trace:
 
     @cached_property
     def _out_of_reach(self) -> Array:
-        """The quiet samples that come after every changed episode."""
+        """The quiet samples that come after every changed episode, in the last env that has one."""
         rows, row = self._rows, self._change.row
-        later = (rows.number > rows.number[self._sites].max() + LONGEST) & np.isin(rows.env, rows.env[self._sites])
+        later = (rows.number > rows.number[self._sites].max() + LONGEST) & (rows.env == rows.env[self._sites].max())
         return np.asarray((later & rows.quiet & ~self._in_site_episodes)[row] & self._change.readable)
 
     @cached_property
@@ -210,24 +209,37 @@ class Trace:
                 found[end] = share if share > 2 * rescaled else 0.0
         return found
 
-    def _strays(self, rewards: str) -> dict[int, float]:
-        rows = self._rows
-        elsewhere = {
-            row: share for row, share in self._shares.items() if rows.quiet[row] and not self._in_site_episodes[row]
-        }
-        if self.exact or not self.own:
-            return {row: share for row, share in elsewhere.items() if share >= _LEAST_EXACT}
-        before = rows.number <= rows.number[self._sites].max()
-        other_envs = before & ~np.isin(rows.env, rows.env[self._sites])
-        found = {row: share for row, share in elsewhere.items() if other_envs[row] and share >= _LEAST_SPREAD}
-        return found if rewards == "middle" and len(found) >= _SITES else {}
+    @cached_property
+    def _rescales_nothing(self) -> bool:
+        """The rewards that come after a changed one, in its env, count exactly as before."""
+        rows, change = self._rows, self._change
+        later = (rows.env == rows.env[self._sites[0]]) & (rows.number > rows.number[self._sites[0]])
+        rewarded = (later & rows.acted_on & ~rows.quiet & ~self._in_site_episodes)[change.row] & change.live
+        return bool(self.exact and rewarded.any() and not self._amount[rewarded].any())
 
-    def _reached(self, rewards: str) -> dict[int, float]:
-        """For the reader. Another episode's steps count only if one of its quiet steps was reached too."""
+    def _strays(self) -> dict[int, float]:
+        rows = self._rows
+        outside = rows.acted_on & ~self._in_site_episodes
+        found = {row: share for row, share in self._shares.items() if outside[row] and share >= _LEAST_EXACT}
+        if self.exact and (self._middle or self)._rescales_nothing:
+            return {row: share for row, share in found.items() if rows.quiet[row] or share >= CREDITED}
+        found = {row: share for row, share in found.items() if rows.quiet[row]}
+        if not self.own:
+            return found
+        # A running normaliser may have moved whatever came after a change.
+        found = {row: share for row, share in found.items() if rows.number[row] <= rows.number[self._sites].min()}
+        if self.exact:
+            return found
+        in_other_envs = ~np.isin(rows.env, rows.env[self._sites])
+        found = {row: share for row, share in found.items() if in_other_envs[row] and share >= _LEAST_SPREAD}
+        return found if not self._middle and len(found) >= _SITES else {}
+
+    def _reached(self) -> dict[int, float]:
+        """For the reader. Another episode's steps count only if it has a stray, or a quiet step that was reached."""
         rows, least = self._rows, _LEAST_DRAWN if self.exact else _LEAST_EXACT
         shares = {row: share for row, share in self._shares.items() if share >= least}
         episodes = {rows.episode_id[row] for row in shares if rows.quiet[row] or not self.own}
-        episodes.update(rows.episode_id[self._sites])
+        episodes.update(rows.episode_id[[*self._sites, *self._strays()]])
         return {row: share for row, share in shares.items() if rows.episode_id[row] in episodes}
 
     def _decay(self) -> float | None:

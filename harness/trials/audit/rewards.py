@@ -1,7 +1,6 @@
 """Change a few rewards, and follow them."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -57,15 +56,15 @@ def change_middle_rewards(bench: Bench, heads: list[Head]) -> Learner | None:
 
 def trace_credit(bench: Bench, learner: Learner) -> list[CreditTraced]:
     coverage = learner.coverage
-    traces: list[tuple[Literal["middle", "first"], Trace]] = [("middle", trace) for trace in learner.traces]
+    traces = list(learner.traces)
     groups: list[list[End]] = [[end] for end in ENDS] if coverage.earliest else [list(ENDS)]
     for ends in groups:
         if sites := credit.first_sites(bench.rows, coverage, ends):
             twin = _with_rewards(bench, f"rewards-after-{'-or-'.join(ends)}", sites)
             changes = _changes(bench, twin, learner.heads, coverage)
             for change, middle in zip(changes, learner.traces, strict=True):
-                traces.append(("first", Trace(bench.rows, change, sites, middle.unit)))
-    return [trace.event(rewards, coverage.envs) for rewards, trace in traces if trace.is_readable]
+                traces.append(Trace(bench.rows, change, sites, middle))
+    return [trace.event(coverage.envs) for trace in traces if trace.is_readable]
 
 
 def _with_rewards(bench: Bench, role: str, sites: list[int]) -> list[Call]:
