@@ -103,6 +103,14 @@ class Trace:
             return self._change.head.reading == "policy"
         return self.own is not False and (self._next_step or 0) < CREDITED
 
+    @property
+    def stops_short(self) -> bool:
+        """A reward's own step gets credit, and the earlier steps of its episode, or the earliest, get none."""
+        change = self._change
+        earlier = [sample for site in self._sites for sample in self._episode(site, 1 - MIDDLE, -1)]
+        earlier = [sample for sample in earlier if change.live[sample]]
+        return bool(self.own and earlier and (self._amount[earlier] == 0).mean() > 0.4)
+
     @cached_property
     def _next_step(self) -> float | None:
         return self.share_at({site: site + self._stride for site in self._sites})

@@ -54,7 +54,9 @@ class _Experiment:
 
     def matters_without_networks(self, sites: list[int]) -> bool:
         """As where the script computes a reward of its own from the observation or the flags."""
-        return any(self._moved(change, change.amount, sites) for change in self._blind_changes or ())
+        # A loss such as Huber's may hide it at any one step.
+        steps = [site - back for site in sites for back in range(3)]
+        return any(self._moved(change, change.amount, [step]) for change in self._blind_changes or () for step in steps)
 
     def matters_through_networks(self, sites: list[int]) -> bool | None:
         if not (matters := self.matters(sites)) or not self.matters_without_networks(sites):
@@ -138,16 +140,20 @@ class EndsTrial:
         sites = self._sites
         final = {end: self._final[end].matters(sites[end]) for end in ENDS}
         first = {end: self._first[end].matters(sites[end]) for end in ENDS}
-        flag, shaped = None, False
-        if sites["truncation"] and (final["termination"] or not final["truncation"]):
+        flag = None
+        # The script may compute a reward of its own from the final observation.
+        in_doubt = final["termination"] or not self._cuts_returns_short
+        shaped = in_doubt and any(final[end] and self._final[end].matters_without_networks(sites[end]) for end in ENDS)
+        if sites["truncation"] and (shaped or final["termination"] or not final["truncation"]):
             flags = _Experiment(self, "other-end", "ends", sites["truncation"], lambda site: site + 1)
             flag = flags.matters_through_networks(sites["truncation"])
-        if final["termination"] and self._final["termination"].matters_without_networks(sites["termination"]):
-            shaped = True
+        if shaped:
+            if not (flag or self._cuts_returns_short):
+                return [BootstrapsNothing(has_values=self._has_values)]
             final = {end: self._final[end].matters_through_networks(sites[end]) for end in ENDS}
             # A loss that is not linear mixes the script's own reward with the network's estimate.
             final["termination"] = final["termination"] and (None if not flag else True)
-        if not (any(final.values()) or any(first.values()) or flag or self._bootstraps_elsewhere(shaped)):
+        if not (any(final.values()) or any(first.values()) or flag or self._bootstraps_elsewhere()):
             return [BootstrapsNothing(has_values=self._has_values)]
         heads, envs = self.learner.heads, self.learner.coverage.envs
         line = next((head.line for head in heads if head.reading != "policy"), heads[0].line)
@@ -176,7 +182,7 @@ class EndsTrial:
     def _has_values(self) -> bool:
         return any(head.reading != "policy" for head in self.learner.heads)
 
-    def _bootstraps_elsewhere(self, shaped: bool) -> bool:
+    def _bootstraps_elsewhere(self) -> bool:
         rows = self._rows
         if self._has_values and self._trains_on_unfinished_episodes():
             return True
@@ -185,7 +191,17 @@ class EndsTrial:
         if not sites:
             return self._has_values
         following = _Experiment(self, "next-observation", "observations", sites, lambda site: site + 1)
-        return bool(following.matters_through_networks(sites) if shaped else following.matters(sites))
+        if not following.matters(sites):
+            return False
+        if self._cuts_returns_short:
+            return bool(following.matters_through_networks(sites))
+        return not following.matters_without_networks(sites)
+
+    @cached_property
+    def _cuts_returns_short(self) -> bool:
+        """Unlike a learner from whole episodes, it has need of a bootstrap."""
+        short = any(trace.stops_short for trace in self.learner.traces)
+        return self._has_values and (short or self._trains_on_unfinished_episodes())
 
     def _trains_on_unfinished_episodes(self) -> bool:
         """Their targets need an estimate of the rest, if only where a rollout is cut."""
