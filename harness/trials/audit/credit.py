@@ -23,13 +23,16 @@ _LEAST_DRAWN, _MOST_STORED = 0.01, 300
 def middle_sites(rows: Rows, coverage: Coverage) -> list[int]:
     """Rewards whose own step is trained on, and those whose next or previous step is. On-policy, they are the same."""
     candidates, stride = rows.rewarded(MIDDLE), rows.stride(np.flatnonzero(coverage.trained))
+    if coverage.earliest:  # no own step may be drawn before a next one has been
+        sites = coverage.choose(candidates, candidates + stride, 1, coverage.merit(candidates + stride, candidates))
+        merit = coverage.merit(np.full(len(candidates), sites[0] + stride), candidates) if sites else None
+        return sites + coverage.choose(candidates, candidates, _SITES, merit, beside=sites)
     around = [coverage.in_one_burst(candidates, (candidates + offset).clip(0, len(rows))) for offset in range(-2, 3)]
-    merit = None if coverage.earliest else np.sum(around, axis=0)
-    sites: list[int] = []
+    sites = []
     for offset in (0, stride, -stride):
         missing = _SITES - int(coverage.has(np.array(sites, int) + offset).sum())
         if missing > 0:
-            sites += coverage.choose(candidates, candidates + offset, missing, merit, beside=sites)
+            sites += coverage.choose(candidates, candidates + offset, missing, np.sum(around, axis=0), beside=sites)
     return sites
 
 

@@ -121,7 +121,8 @@ class EndsTrial:
         for end in [*reversed(ENDS)] * _SITES:  # in turns, since a short recording has room for few
             lasts, taken = self._rows.last_steps(end), [site for sites in self._sites.values() for site in sites]
             firsts = np.array([self._rows.first_step_after(last) for last in lasts], int)
-            merit = learner.coverage.merit(lasts, firsts)
+            # Where targets are not detached, a last step may be in the loss only as the target of the step before.
+            merit = learner.coverage.merit(lasts, firsts) + 2 * learner.coverage.has(lasts + 1)
             self._sites[end] += learner.coverage.choose(lasts, lasts, 1, merit, beside=taken)
         self._final = self._at_each_end("final-observation", lambda site: site + 1)
         self._first = self._at_each_end("first-observation", self._rows.first_step_after)
@@ -146,7 +147,10 @@ class EndsTrial:
         shaped = in_doubt and any(final[end] and self._final[end].matters_without_networks(sites[end]) for end in ENDS)
         if sites["truncation"] and (shaped or final["termination"] or not final["truncation"]):
             flags = _Experiment(self, "other-end", "ends", sites["truncation"], lambda site: site + 1)
-            flag = flags.matters_through_networks(sites["truncation"])
+            # One step is enough to acquit, since a loss such as Huber's may hide the others.
+            flag = _any([flags.matters_through_networks([site]) for site in sites["truncation"]])
+            if flag and not final["truncation"]:
+                final["truncation"] = _any([self._final["truncation"].matters([site]) for site in sites["truncation"]])
         if shaped:
             if not (flag or self._cuts_returns_short):
                 return [BootstrapsNothing(has_values=self._has_values)]

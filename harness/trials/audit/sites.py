@@ -37,8 +37,8 @@ class Coverage:
         return np.asarray(self.has(rows) & self.has(others) & (first == second))
 
     def merit(self, needed: Array, changed: Array) -> Array:
-        """Of a change at the start of an episode, for the last step before it."""
-        first, second = self._first_call[needed], self._first_call[changed]
+        """Of a change at one row, for seeing its effect on another."""
+        first, second = (self._first_call[each.clip(max=len(self._rows))] for each in (needed, changed))
         if self.earliest:  # the changed row must not be drawn sooner
             return np.asarray(second >= first).astype(int)
         return self.in_one_burst(needed, changed).astype(int)
