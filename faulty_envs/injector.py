@@ -23,8 +23,9 @@ _HEAL_POLL = 64
 class Injector:
     """A step needs no attention while `counts.steps < due`. Call `init` as the env is made."""
 
-    def __init__(self, recipe: Recipe, worker: int, sub_env: int, agent: int | None = None) -> None:
+    def __init__(self, recipe: Recipe, worker: int, sub_env: int, agent: int | None = None, heals: bool = True) -> None:
         self._recipe, self._worker, self._sub_env, self._agent = recipe, worker, sub_env, agent
+        self._heals = heals  # a script has no heal phase to look out for
         self._key = sub_env, agent or 0
         self._seed = int.from_bytes(os.urandom(8), "big") if recipe.seed is None else recipe.seed
         self._observed = OBSERVED.get()
@@ -65,16 +66,18 @@ class Injector:
         return self._schedule
 
     def reset(self, reset: Callable[..., Result], **arguments: Any) -> Result:
-        spoiled = self.enter_reset()
+        spoiled = self.enter_reset({})
         return self.leave_reset(reset(**arguments), spoiled)
 
-    def enter_reset(self, **notes: object) -> list[Kind]:
+    def enter_reset(self, notes: dict[str, str] | None) -> list[Kind]:
+        """The reset is journalled with `notes`, or with None not at all."""
         schedule = self._schedule or self.begin()
         counts = self.counts
         counts.resets += 1
         self._crashed = self._closed = False
         self._episode_start, self.due = counts.steps, 0
-        self._record("reset", position=counts.produced, **notes)
+        if notes is not None:
+            self._record("reset", position=counts.produced, **notes)
         faults = self._unless_healed(schedule.at("reset", counts.resets, counts.steps))
         return self._fire(faults, "reset", counts.resets)
 
@@ -120,10 +123,11 @@ class Injector:
         elif self._healed:
             self.due = NEVER
         else:
-            self.due = min(self._schedule.next_step(steps), steps + _HEAL_POLL if self._life.in_run else NEVER)
+            next_look = steps + _HEAL_POLL if self._heals and self._life.in_run else NEVER
+            self.due = min(self._schedule.next_step(steps), next_look)
 
     def _unless_healed(self, blows: list[Blow]) -> list[Blow]:
-        if not self._healed and self._life.healing():
+        if self._heals and not self._healed and self._life.healing():
             self._healed = self._owes_step = True
         return [] if self._healed else blows
 

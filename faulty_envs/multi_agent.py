@@ -72,7 +72,7 @@ class FaultyAgents(BaseParallelWrapper):  # type: ignore[misc]
         }
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
-        spoiled = {agent: injector.enter_reset() for agent, injector in self._injectors.items()}
+        spoiled = {agent: injector.enter_reset({}) for agent, injector in self._injectors.items()}
         observations, infos = self.env.reset(seed=seed, options=options)
         observations = dict(observations)
         for agent in observations.keys() & spoiled.keys():

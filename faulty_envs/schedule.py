@@ -88,6 +88,8 @@ class Schedule:
             for kind, random in self._random.items()
             if (site == "step" and random.hits_step(call)) or (site == "reset" and random.hits_reset(call, steps))
         ]
+        if not blows:
+            return blows
         blows.sort(key=lambda blow: (not KINDS[blow.kind].passes, KINDS[blow.kind].family == "corrupt"))
         return [self._timed(blow, f"{site}/{call}") for blow in blows]
 

@@ -8,13 +8,12 @@ from types import FunctionType
 from typing import Any
 
 from faulty_envs.on_import import when_imported
+from faulty_envs.probes.envs import table  # as a module, so that cloudpickle refers to it when it copies a class
 from faulty_envs.probes.envs.choice import MAKE_WRAPPERS, is_module, passes_calls_on
-
-# By name, so that cloudpickle refers to them when it copies a class of the script's.
-from faulty_envs.probes.envs.table import call, construct, make
 
 _METHODS = ("reset", "step", "close", "observe")
 _MARK = "_rl_harness_patch"
+_STARRED = 0x04 | 0x08  # inspect.CO_VARARGS and CO_VARKEYWORDS, without its slow import
 
 
 def patch_as_imported(env_name: str, with_making: bool) -> None:
@@ -96,18 +95,34 @@ def _inherited(kind: Any, name: str, method: Any) -> Any:
 
 
 def _patched(name: str, method: Any) -> Any:
-    @functools.wraps(method)
     def patched(env: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        return call(name, method, env, arguments, keywords)
+        if table.thread.busy:
+            return method(env, *arguments, **keywords)
+        return table.call(name, method, env, arguments, keywords)
 
-    setattr(patched, _MARK, patched)  # a decorator copies the mark, but is not what it points at
-    return patched
+    def patched_step(self: Any, action: Any) -> Any:
+        if table.thread.busy:
+            return method(self, action)
+        return table.step(method, self, action)
+
+    # Python makes a call with fixed arguments much quicker, and nearly every `step` has just these.
+    takes_an_action = name == "step" and _parameters(method) == ("self", "action")
+    chosen = functools.wraps(method)(patched_step if takes_an_action else patched)
+    setattr(chosen, _MARK, chosen)  # a decorator copies the mark, but is not what it points at
+    return chosen
+
+
+def _parameters(method: FunctionType) -> tuple[str, ...]:
+    """Empty unless all are plain ones with no default."""
+    code = method.__code__
+    fancy = method.__defaults__ or code.co_kwonlyargcount or code.co_flags & _STARRED
+    return () if fancy else code.co_varnames[: code.co_argcount]
 
 
 def _patched_init(init: Any) -> Any:
     @functools.wraps(init)
     def patched(env: Any, /, *arguments: Any, **keywords: Any) -> None:
-        construct(init, env, arguments, keywords)
+        table.construct(init, env, arguments, keywords)
 
     setattr(patched, _MARK, True)
     return patched
@@ -119,7 +134,7 @@ def _patch_make(gymnasium: Any) -> None:
 
     @functools.wraps(plain_make)
     def patched(*arguments: Any, **keywords: Any) -> Any:
-        return make(lambda: plain_make(*arguments, **keywords))
+        return table.make(lambda: plain_make(*arguments, **keywords))
 
     for module in (gymnasium, gymnasium.envs, registration):
         module.make = patched

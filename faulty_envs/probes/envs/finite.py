@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from faulty_envs import journal
@@ -13,7 +14,8 @@ _noted: set[str] = set()
 
 
 def note(worker: int, observation: Any, reward: Any = 0.0, action: Any = 0) -> None:
-    if is_finite(observation) and is_finite(reward) and is_finite(action):
+    # This runs in every step, so each value goes straight to the test for its type.
+    if _TESTS[type(observation)](observation) and _TESTS[type(reward)](reward) and _TESTS[type(action)](action):
         return
     for what, value in (("action", action), ("observation", observation), ("reward", reward)):
         if what not in _noted and not is_finite(value):
@@ -23,15 +25,29 @@ def note(worker: int, observation: Any, reward: Any = 0.0, action: Any = 0) -> N
 
 def is_finite(value: Any) -> bool:
     """True too for what holds no floats, or cannot be read cheaply, such as a tensor."""
-    if isinstance(value, float):
-        return math.isfinite(value)
-    dtype = getattr(value, "dtype", None)
-    if dtype is not None:
-        if getattr(dtype, "kind", None) != "f" or not type(value).__module__.startswith("numpy"):
-            return True
-        if value.ndim == 1 and value.size <= _SMALL and math.isfinite(sum(value.tolist())):
-            return True
-        return bool(sys.modules["numpy"].isfinite(value).all())
-    if isinstance(value, dict):
-        return all(map(is_finite, value.values()))
-    return not isinstance(value, (tuple, list)) or all(map(is_finite, value))
+    return _TESTS[type(value)](value)
+
+
+def _array_is_finite(array: Any) -> bool:
+    if array.dtype.kind != "f" or (array.ndim == 1 and len(array) <= _SMALL and math.isfinite(sum(array.tolist()))):
+        return True
+    return bool(sys.modules["numpy"].isfinite(array).all())
+
+
+class _TestsByType(dict[type, Callable[[Any], bool]]):
+    def __missing__(self, kind: type) -> Callable[[Any], bool]:
+        numpy = sys.modules.get("numpy")
+        if issubclass(kind, (float, numpy.floating) if numpy else float):
+            self[kind] = math.isfinite
+        elif numpy and issubclass(kind, numpy.ndarray):
+            self[kind] = _array_is_finite
+        elif issubclass(kind, dict):
+            self[kind] = lambda parts: all(map(is_finite, parts.values()))
+        elif issubclass(kind, (tuple, list)):
+            self[kind] = lambda parts: all(map(is_finite, parts))
+        else:
+            self[kind] = lambda value: True
+        return self[kind]
+
+
+_TESTS = _TestsByType()

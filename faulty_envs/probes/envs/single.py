@@ -41,10 +41,28 @@ class SingleWatcher(Watcher):
         finite.note(worker.score.worker, parts[0])
         return parts if with_info else parts[0]
 
-    def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    def quiet_step(self, step: Callable[[Any, Any], Any], env: Any, action: Any) -> Any:
+        """Most steps have nothing due, and must cost next to nothing. None if this is not one of them."""
         worker, budget = self._worker, self._budget
-        if budget.left <= 0:
-            budget.run_out()
+        injector = worker.injectors[0]
+        counts = injector.counts
+        if counts.steps + 1 >= injector.due or worker.unsettled or budget.left <= 0:
+            return None
+        counts.steps += 1
+        try:
+            result = step(env, action)
+        except Exception:
+            finite.note(worker.score.worker, None, action=action)
+            raise
+        counts.produced += 1
+        self._count(result)
+        finite.note(worker.score.worker, result[0], result[1], action)
+        return result
+
+    def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        worker = self._worker
+        if self._budget.left <= 0:
+            self._budget.run_out()
         if worker.unsettled:
             worker.go_on()
         injector = worker.injectors[0]
@@ -55,10 +73,13 @@ class SingleWatcher(Watcher):
         except Exception:
             finite.note(worker.score.worker, None, action=action)
             raise
-        budget.left -= 1
-        reward = result[1]
-        done = result[2] or (len(result) == 5 and result[3])  # an env of the script's own may give four values
-        worker.score.step(reward if type(reward) is float else as_number(reward), done, result[0])
+        self._count(result)
         result = injector.leave_step(result, spoiled, not spoiled)
         finite.note(worker.score.worker, result[0], result[1], action)
         return result
+
+    def _count(self, result: Any) -> None:
+        self._budget.left -= 1
+        reward = result[1]
+        done = result[2] or (len(result) == 5 and result[3])  # an env of the script's own may give four values
+        self._worker.score.step(reward if type(reward) is float else as_number(reward), done, result[0])

@@ -20,7 +20,7 @@ class _Thread(threading.local):
     making = False
 
 
-_thread = _Thread()
+thread = _Thread()
 _watchers: dict[int, Any] = {}  # by the id of each layer; None for an object that is not watched
 _choice: Choice
 _at_first_use: Callable[[Any, str], Any] | None = None
@@ -48,8 +48,6 @@ def watch_with(factory: Callable[[Any, str], Any]) -> None:
 
 
 def call(name: str, method: Any, env: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    if _thread.busy:
-        return method(env, *arguments, **keywords)
     watcher = _watchers.get(id(env), _UNSEEN)
     if watcher is _UNSEEN:
         # An env that is closed unused was only asked for its spaces.
@@ -58,11 +56,24 @@ def call(name: str, method: Any, env: Any, arguments: tuple[Any, ...], keywords:
     handler = getattr(watcher, name, None)
     if handler is None:
         return method(env, *arguments, **keywords)
-    _thread.busy = True
+    thread.busy = True
     try:
         return handler(method.__get__(env), *arguments, **keywords)
     finally:
-        _thread.busy = False
+        thread.busy = False
+
+
+def step(method: Any, env: Any, action: Any) -> Any:
+    """`call`, by the shortest way."""
+    quiet_step = getattr(_watchers.get(id(env)), "quiet_step", None)
+    if quiet_step:
+        thread.busy = True
+        try:
+            if (result := quiet_step(method, env, action)) is not None:
+                return result
+        finally:
+            thread.busy = False
+    return call("step", method, env, (action,), {})
 
 
 def construct(init: Any, env: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
@@ -73,13 +84,13 @@ def construct(init: Any, env: Any, arguments: tuple[Any, ...], keywords: dict[st
 
 def make(build: Callable[[], Any]) -> Any:
     """Tell of the env that `build` returns, unless that is only a part of one that is being made."""
-    if _thread.making or _thread.busy or _at_making is None:
+    if thread.making or thread.busy or _at_making is None:
         return build()
-    _thread.making = True
+    thread.making = True
     try:
         env = build()
     finally:
-        _thread.making = False
+        thread.making = False
     _adopt(env, _at_making)
     return env
 

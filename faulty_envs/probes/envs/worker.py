@@ -66,8 +66,8 @@ class Worker:
         self.score.begin()
         self._broken, self._begun = False, True
         self.go_on()
-        notes = {"line": frames.users_line()} if self._rules.note_resets else {}
-        return [injector.enter_reset(**notes) for injector in self.injectors]
+        notes = {"line": frames.users_line()} if self._rules.note_resets else None
+        return [injector.enter_reset(notes) for injector in self.injectors]
 
     def go_on(self) -> None:
         if self._broken:  # its steps keep failing until a reset
@@ -100,7 +100,7 @@ class Worker:
 
     def _new_injectors(self) -> list[Injector]:
         agents = [None] if self._agents is None else range(self._agents)
-        injectors = [Injector(self._rules.recipe, self.number.value, 0, agent) for agent in agents]
+        injectors = [Injector(self._rules.recipe, self.number.value, 0, agent, heals=False) for agent in agents]
         this = weakref.proxy(self)  # with a cycle, a dropped env would keep its number until the next collection
         for injector in injectors:
             injector.on_fault = lambda kind: this._on_fault(kind)

@@ -31,7 +31,14 @@ _probe: _FileProbe | None = None
 def install(settings: dict[str, Any]) -> None:
     global _probe
     _probe = probe = _FileProbe(settings)
-    sys.addaudithook(probe.hear)
+    wanted = probe.handlers
+
+    # Python calls this for every `id()`. A bound method would cost several times as much as a function.
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in wanted:
+            probe.hear(event, arguments)
+
+    sys.addaudithook(hook)
     native.intercept((*native.SAVERS, *native.OTHER_WRITERS), probe.native_write)
     native.intercept(native.LOADERS, probe.native_read)
 
@@ -51,7 +58,7 @@ class _FileProbe:
         self._began = time.time()
         self._told: dict[str, set[str]] = {"file_read": set(), "file_written": set()}
         self._busy = threading.local()
-        self._handlers: dict[str, Callable[..., None]] = {
+        self.handlers: dict[str, Callable[..., None]] = {
             "open": self._open,
             "os.listdir": self._list,
             "os.scandir": self._list,
@@ -70,7 +77,7 @@ class _FileProbe:
         }
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        handler = self._handlers.get(event)
+        handler = self.handlers.get(event)
         if handler is None or getattr(self._busy, "now", False):
             return
         self._busy.now = True  # the journal opens files too

@@ -1,13 +1,11 @@
 """Stable-Baselines3's PPO."""
 
-import time
-
 import torch
-from ending import STEPS, report
+from ending import STEPS, begin, report
 from stable_baselines3 import PPO
 
 torch.set_num_threads(1)
 model = PPO("MlpPolicy", "CartPole-v1", n_steps=1024, seed=1)
-began = time.process_time()
+began = begin()
 model.learn(STEPS)
 report(model.policy, began)

@@ -1,11 +1,9 @@
 """PPO with the shape and settings of CleanRL's: 4 envs, rollouts of 128, and 4 epochs of 4 minibatches."""
 
-import time
-
 import gymnasium
 import numpy as np
 import torch
-from ending import STEPS, report
+from ending import STEPS, begin, report
 from torch import nn
 from torch.distributions import Categorical
 
@@ -25,7 +23,7 @@ envs = gymnasium.vector.SyncVectorEnv(
 agent = actor, critic = nn.ModuleList([tower(2), tower(1)])
 optimizer = torch.optim.Adam(agent.parameters(), 2.5e-4)
 
-began = time.process_time()
+began = begin()
 now = torch.as_tensor(envs.reset(seed=1)[0])
 for _ in range(STEPS // (ENVS * HORIZON)):
     rows = []

@@ -1,9 +1,7 @@
 """TorchRL's DQN."""
 
-import time
-
 import torch
-from ending import STEPS, report
+from ending import STEPS, begin, report
 from torchrl.envs import GymEnv
 from torchrl.modules import MLP, QValueActor
 from torchrl.objectives import DQNLoss, SoftUpdate
@@ -16,7 +14,7 @@ actor = QValueActor(MLP(4, 2, num_cells=[64]), spec=env.action_spec)
 loss = DQNLoss(actor, action_space=env.action_spec)
 follower, optimizer = SoftUpdate(loss, eps=0.99), torch.optim.Adam(loss.parameters(), 1e-3)
 
-began = time.process_time()
+began = begin()
 for _ in range(STEPS // 64):
     with torch.no_grad():
         batch = env.rollout(64, actor, break_when_any_done=False)
