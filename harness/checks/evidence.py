@@ -10,7 +10,7 @@ from harness.history.verdict import Finding, not_applicable
 
 Check = Callable[[History], Finding]
 
-_FROM_EVERY_TARGET = (ev.Fault, ev.Reset, ev.Exited)
+_FROM_EVERY_TARGET = (ev.Fault, ev.Exited)
 _FROM_A_DRIVER = (
     ev.Iteration,
     ev.Evaluated,

@@ -59,6 +59,7 @@ def test_a_folder_of_the_users_is_not_taken_over(cli, write):
     assert kept.read_text() == "mine"
 
 
+@pytest.mark.nightly
 @pytest.mark.ray
 def test_a_node_that_dies_in_mid_sweep_costs_no_seed_and_blames_no_target(write, tmp_path):
     write("s.yaml", SHORT | {"faults": {"plan": [{"kind": "stall", "seconds": 2}]}})
