@@ -13,10 +13,13 @@ from typing import Any
 @contextmanager
 def left_out(nodes: list[Any], samples: int) -> Iterator[None]:
     """`nodes` are those between the loss and its heads, and `samples` is the most that any head has."""
-    sizes = {node: size for node in nodes if (size := _size_of_constant(node))}
-    # A single number is a coefficient, unless the loss is put together step by step.
-    factors = [node for node, size in sizes.items() if 1 < size <= samples]
-    handles = [node.register_hook(_pass_on) for node in factors or [node for node in sizes if sizes[node] == 1]]
+    constants = {node: constant for node in nodes if (constant := _constant_of(node)) is not None}
+    batched = [node for node, constant in constants.items() if 1 < constant.numel() <= samples]
+    # A single number is a coefficient, unless the loss is put together step by step. Python's numbers have 8 bytes.
+    single = [node for node, constant in constants.items() if constant.numel() == 1]
+    computed = [node for node in single if constants[node].element_size() < 8]
+    factors = batched or (computed if len(computed) >= samples else single)
+    handles = [node.register_hook(_pass_on) for node in factors]
     try:
         yield
     finally:
@@ -24,13 +27,13 @@ def left_out(nodes: list[Any], samples: int) -> Iterator[None]:
             handle.remove()
 
 
-def _size_of_constant(node: Any) -> int:
-    """0 unless the node is a product with a constant."""
+def _constant_of(node: Any) -> Any:
+    """None unless the node is a product with a constant."""
     operands = {"MulBackward0": ("self", "other"), "DotBackward0": ("self", "tensor")}.get(node.name())
     for name, (source, _) in zip(operands or (), node.next_functions):
         if source is None:
-            return int(getattr(node, f"_saved_{name}").numel())
-    return 0
+            return getattr(node, f"_saved_{name}")
+    return None
 
 
 def _pass_on(at_inputs: tuple[Any, ...], at_outputs: tuple[Any, ...]) -> tuple[Any, ...]:

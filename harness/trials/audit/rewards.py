@@ -49,9 +49,13 @@ def change_middle_rewards(bench: Bench, heads: list[Head]) -> Learner | None:
     if any(head.reading == "value" for head in reached):
         reached = [head for head in reached if head.reading != "size"]
     coverage = Coverage(bench.rows, bench.calls, reached, coverage.earliest)
-    return Learner(
-        reached, coverage, [Trace(bench.rows, change, sites) for change in _changes(bench, twin, reached, coverage)]
-    )
+    changes = _changes(bench, twin, reached, coverage)
+    traces = {change.head: Trace(bench.rows, change, sites) for change in changes}
+    # A policy's heads share their advantages. One that disagrees, such as a spread's with its entropy, is misread.
+    for good in [head for head, trace in traces.items() if head.reading == "policy" and trace.own and trace.is_aligned]:
+        siblings = [head for head in traces if head.reading == "policy" and head.entry == good.entry]
+        traces = {head: trace for head, trace in traces.items() if head not in siblings or trace.is_aligned}
+    return Learner(list(traces), coverage, list(traces.values()))
 
 
 def trace_credit(bench: Bench, learner: Learner) -> list[CreditTraced]:
