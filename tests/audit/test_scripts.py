@@ -29,7 +29,8 @@ def test_the_verdicts_are_the_expected_ones(name, tmp_path):
 @pytest.mark.parametrize("seed", range(1, 20))
 @pytest.mark.parametrize("name", SHAPES)
 def test_no_seed_accuses_a_sound_script(name, seed, tmp_path):
-    assert not SOUND[name].surprise(SOUND[name].audit(tmp_path, seed=seed))
+    result = SOUND[name].audit(tmp_path, seed=seed)
+    assert result.verdict == "pass", result.reason
 
 
 def test_every_check_leads_the_report_of_broken_scripts_in_two_styles():

@@ -22,7 +22,7 @@ class Screen(gym.Env):
 class Dueling(nn.Module):
     def __init__(self):
         super().__init__()
-        self.trunk = nn.Sequential(nn.Conv2d(3, 4, 4, 4), nn.ReLU(), nn.Flatten(), nn.Linear(64, 32), nn.ReLU())
+        self.trunk = nn.Sequential(nn.Conv2d(3, 4, 4, 4), nn.Tanh(), nn.Flatten(), nn.Linear(64, 32), nn.ReLU())
         self.value, self.advantage = nn.Linear(32, 1), nn.Linear(32, 3)
 
     def forward(self, frames):
