@@ -79,6 +79,13 @@ def test_the_plugin_loads_nothing_heavy():
     assert not {"torch", "gymnasium", "ray", "numpy", "msgspec"} & set(loaded)
 
 
+def test_supervising_a_script_loads_nothing_heavy(tmp_path):
+    scenario = {"command": [sys.executable, "-c", "pass"]}
+    script = f"import sys, harness; harness.run({scenario!r}, out={str(tmp_path)!r}); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"torch", "gymnasium", "numpy", "scipy", "google.protobuf"} & set(loaded)
+
+
 @pytest.fixture
 def unrelated(project, monkeypatch):
     """Runs pytest with our hooks as their entry point gives them, in a project that has a `harness` of its own."""

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from harness import targets
-from harness.conformance.log_check import LogSnapshot, check_logs, read_logs
 from harness.history import events as ev
 from harness.history.run_dir import OUTPUT, TARGET_FILES
 from harness.history.verdict import Verdict
@@ -15,10 +14,12 @@ from harness.system.launch import Launch, environment
 def run_adapter(scenario: Scenario, run: Path, watcher: Watcher | None, warm: bool) -> None:
     imports = tuple(targets.slow_imports(scenario)) if warm else ()
     driver = Launch(str(run / OUTPUT), environment(run), module="harness.runner.driver", imports=imports)
-    logs: LogSnapshot | None = None
+    logs = None
     with Supervisor(scenario, run, watcher) as supervisor:
         while supervisor.watch(driver) is not None:
             if scenario.kills_driver or "logs_kept" in scenario.expect.checks:
+                from harness.conformance.log_check import check_logs, read_logs  # protobuf is slow to load
+
                 finding = check_logs(run / TARGET_FILES, since=logs)
                 logs = read_logs(run / TARGET_FILES)
                 problems = (finding.reason, *finding.evidence) if finding.verdict is Verdict.FAIL else ()

@@ -7,7 +7,6 @@ from statistics import fmean
 
 from faulty_envs.lives import HEAL
 from harness.checks.faults.faults_fired import still_missing
-from harness.conformance.log_resume import check_new_metrics
 from harness.history import events as ev
 from harness.history.verdict import Finding
 from harness.runner.idle_faults import IdleFaults
@@ -40,6 +39,8 @@ class Training:
             self._train()
             self._heal()
         elif "logs_kept" in self._scenario.expect.checks and (logger := self._target.logger()):
+            from harness.conformance.log_resume import check_new_metrics
+
             ev.record(ev.LoggerChecked(finding=check_new_metrics(logger, self._target.folder / "new-metrics")))
         if self._scenario.expect.reset_budget and self._can_evaluate:
             self._evaluate(self._scenario.expect.reset_budget, "reset_budget")

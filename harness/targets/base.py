@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from harness.conformance.log_resume import Logger
 from harness.history.events import Witness
 from harness.scenario.model import Scenario, Section
+
+if TYPE_CHECKING:
+    from harness.conformance.log_resume import Logger
 
 
 class Progress(NamedTuple):
@@ -59,7 +61,7 @@ class Target:
         """The stack's way to save, as the arguments of `check_atomic_save`: save, load, old, new. Optional."""
         return None
 
-    def logger(self) -> Logger | None:
+    def logger(self) -> "Logger | None":
         """The stack's way to log: a context manager that opens a folder, and gives `write(metrics, step)`. Optional."""
         return None
 

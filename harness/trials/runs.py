@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 from faulty_envs.convert import suggest
@@ -17,15 +17,7 @@ from harness.runner import folders
 from harness.runner.supervisor import Watcher
 from harness.scenario.loading import Source, load_one
 from harness.scenario.model import Job, ScenarioError, Unsupported
-from harness.trials import audit, faults, preempt
 from harness.trials.result import RunResult, as_data, judge
-
-#: Each makes the runs that its question needs, in the given run directory.
-TRIALS: dict[str, Callable[[Job, Path, Watcher | None, bool], None]] = {
-    "faults": faults.conduct,
-    "audit": audit.conduct,
-    "preempt": preempt.conduct,
-}
 
 
 def run(
@@ -48,7 +40,8 @@ def run_job(job: Job, out: Path | None = None, *, watcher: Watcher | None = None
     try:
         if out is None:
             folders.mark_unfinished(folder)
-        TRIALS[job.scenario.trial](job, folder, watcher, warm)
+        trial = import_module(f"harness.trials.{job.scenario.trial}")  # only this one: the audit loads NumPy
+        trial.conduct(job, folder, watcher, warm)
         seal(folder)
         result = judge(folder)
         stored = json.dumps({"format": run_dir.FORMAT, **as_data(result)}, indent=2)

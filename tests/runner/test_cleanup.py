@@ -42,20 +42,25 @@ def stuck_workers(out):
 def test_a_killed_or_interrupted_pytest_leaves_no_process(tmp_path, write, how):
     write("endless.scenario.yaml", ENDLESS)
     script = (
-        "import signal, sys, threading, pytest\n"
+        "import os, signal, sys, threading, time, pytest\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "threading.Thread(target=lambda: sys.stdin.readline() and signal.raise_signal(2), daemon=True).start()\n"
+        # Not told through standard input: on Windows, a pending read of it blocks the loading of libraries.
+        "def interrupt():\n"
+        "    while not os.path.exists('interrupt'): time.sleep(0.05)\n"
+        "    signal.raise_signal(signal.SIGINT)\n"
+        "threading.Thread(target=interrupt, daemon=True).start()\n"
         "sys.exit(pytest.main(['-s', '--rl-out', 'out']))"
     )
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, env=environment, **pipes) as child:
         try:
             pids = set(wait_until(lambda: stuck_workers(tmp_path / "out")))
             if sys.platform != "win32":  # Wine cannot list children
                 pids |= {process.pid for process in psutil.Process(child.pid).children(recursive=True)}
             if how == "interrupt":
-                child.communicate(b"\n", timeout=60)
+                write("interrupt", "")
+                child.communicate(timeout=60)
                 assert child.returncode == pytest.ExitCode.INTERRUPTED
         finally:
             child.kill()
