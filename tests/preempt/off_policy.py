@@ -1,6 +1,7 @@
 """A sound TD3 of quite another shape than `train.py`: three optimizers, target networks, envs in subprocesses with
 normalisers of their own, a buffer to refill, a folder for each start, a zip file behind a link, and a handler that
-saves at once. With `forgets-target`, its target networks stay as they were made."""
+saves at once. With `forgets-target`, its target networks stay as they were made, and with
+`forgets-statistics`, its normalisers."""
 
 import io
 import json
@@ -35,7 +36,8 @@ def main():
     if LATEST.exists():
         with zipfile.ZipFile(LATEST) as archive:
             start = int(archive.read("step"))
-            envs.set_attr("obs_rms", list(pickle.loads(archive.read("statistics"))))
+            if "forgets-statistics" not in sys.argv:
+                envs.set_attr("obs_rms", list(pickle.loads(archive.read("statistics"))))
             for name in parts.keys() - ({"targets"} if "forgets-target" in sys.argv else set()):
                 parts[name].load_state_dict(torch.load(io.BytesIO(archive.read(name))))
     folder = Path("results", str(time.time_ns()))

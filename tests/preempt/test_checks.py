@@ -123,6 +123,37 @@ def test_a_fixed_curve_has_nothing_to_lose(name):
     assert "fail" not in {normaliser_kept(seed, FIXED[name], restored=False) for seed in range(30)}
 
 
+def with_statistics_for_each_env(seed, envs, *, restored):
+    """Each env wanders far from the others, so that their statistics differ."""
+    chance = np.random.default_rng(seed)
+    seen = chance.normal(size=(608, envs, 3)).cumsum(0)
+
+    def pairs(born, first, last):
+        given = np.array([RUNNING["mean and spread"](seen[born : index + 1]) for index in range(first, last)])
+        observed, given = (np.sort(table, axis=1).reshape(-1, 3).T.tolist() for table in (seen[first:last], given))
+        return [[*zip(*column, strict=True)] for column in zip(observed, given, strict=True)]
+
+    old = [pe.FirstInputs(pid=1, columns=pairs(0, 0, 8), waited=8)]
+    for end in (552, 600):
+        old.append(pe.InputLines(pid=1, lines=[pe.Line(**fit(*each)) for each in enumerate(pairs(0, end - 48, end))]))
+    start = [pe.EnvWatched(), pe.FirstInputs(pid=2, columns=pairs(0 if restored else 600, 600, 608), waited=8)]
+    findings = two_lives([0.1] * 9, 5, [0.1] * 3, before_the_save=old, at_the_start=start, steps=600)
+    return findings["normaliser_kept"].verdict
+
+
+@pytest.mark.parametrize("envs", [2, 4])
+def test_envs_with_statistics_of_their_own_fail_only_if_those_start_afresh(envs):
+    for seed in range(30):
+        assert with_statistics_for_each_env(seed, envs, restored=True) == "pass", seed
+        assert with_statistics_for_each_env(seed, envs, restored=False) == "fail", seed
+
+
+def test_two_writers_are_named_even_once_their_log_looks_like_a_rewritten_table():
+    seen = [pe.LogsCounted(rows={"log.csv": 3}), pe.LogClash(path="log.csv"), pe.LogsCounted(rows={})]
+    findings = two_lives([0.1] * 9, 5, [0.1] * 3, before_the_save=seen, at_the_start=[pe.LogsCompared(logs={})])
+    assert "two writers share log.csv" in findings["logs_kept"].reason
+
+
 def test_the_names_that_windows_refuses():
     assert all(map(why_refused, ("pkg:Maze", "12:30", "best?", "run.", "run ", "nul", "AUX.txt", "com1", "a\tb")))
     assert not any(map(why_refused, ("ckpt_10.pt", "{work}", ".hidden", "console", "com10", "übung 1")))

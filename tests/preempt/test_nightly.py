@@ -79,8 +79,11 @@ def test_a_plan_goes_on_into_a_later_life(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the script makes a link")
-@pytest.mark.parametrize("options", [*[""] * 20, "forgets-target"])
-def test_an_off_policy_script_is_judged_apart_from_its_finished_job(tmp_path, monkeypatch, options):
+@pytest.mark.parametrize(
+    ("options", "failing"),
+    [*[("", [])] * 20, ("forgets-target", ["resumes"]), ("forgets-statistics", ["normaliser_kept"])],
+)
+def test_an_off_policy_script_is_judged_apart_from_its_finished_job(tmp_path, monkeypatch, options, failing):
     (tmp_path / "home").mkdir()
     monkeypatch.chdir(tmp_path / "home")
     command = [sys.executable, shutil.copy(Path(__file__).with_name("off_policy.py"), "."), *options.split()]
@@ -88,7 +91,7 @@ def test_an_off_policy_script_is_judged_apart_from_its_finished_job(tmp_path, mo
     before = {path: path.lstat().st_mtime_ns for path in Path().rglob("*")}
     result = harness.run({"trial": "preempt", "command": command}, out=tmp_path / "out")
     assert {path: path.lstat().st_mtime_ns for path in Path().rglob("*")} == before
-    assert (result.verdict, list(failures(result))) == (("fail", ["resumes"]) if options else ("pass", []))
+    assert (result.verdict, list(failures(result))) == ("fail" if failing else "pass", failing)
     assert ("targets.q1.0.weight" in result.reason) == bool(options)
 
 

@@ -29,7 +29,7 @@ _SLOT_SIZE = _SHAPE.size + 8 * _MOST_ROWS * _COLUMNS
 BOARD_SIZE = _COUNTS.size + _SLOTS * _SLOT_SIZE
 
 _WINDOW = 48  # steps behind one set of lines
-_FIRST_STEPS = 8
+FIRST_STEPS = 8
 _COUNT_EVERY = 100
 _ROWS_KEPT = 4  # of each step
 
@@ -155,7 +155,7 @@ def _pair(slots: tuple[int, ...], given: Any) -> None:
         pairs = _network.latest = _by_slots.setdefault(slots, _Pairs())
         pairs.recent.append(step)
         pairs.fresh, pairs.width = pairs.fresh + 1, width
-        if len(pairs.first) < _FIRST_STEPS:
+        if len(pairs.first) < FIRST_STEPS:
             pairs.first.append(step)
             pairs.waited = _COUNTS.unpack(_network.counts)[slots[0]]
 
@@ -178,7 +178,7 @@ def tell(at_a_save: bool = False) -> None:
     if pairs is None:
         return
     _network.trained_on = pairs
-    if not _network.told_first and len(pairs.first) == _FIRST_STEPS:
+    if not _network.told_first and len(pairs.first) == FIRST_STEPS:
         _network.told_first = True
         journal.write("first_inputs", pid=os.getpid(), columns=_by_column(pairs.first), waited=pairs.waited)
     if pairs.fresh >= _WINDOW or (at_a_save and pairs.fresh and 2 * len(pairs.recent) >= _WINDOW):

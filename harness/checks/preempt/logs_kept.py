@@ -11,8 +11,10 @@ def logs_kept(history: History) -> Finding:
     restarts = restarts_of(history)
     compared = history.of(LogsCompared)
     names = {name for each in compared for name in each.logs}
+    # A log whose rows are overwritten looks, from then on, like a table that the script rewrites.
+    ever_logs = names | {name for count in history.of(LogsCounted) for name in count.rows}
     for clash in history.of(LogClash):
-        if clash.path in names:
+        if clash.path in ever_logs:
             advice = "so:     give each worker a file of its own, or open it in append mode"
             return failed(f"two writers share {clash.path}, and overwrite each other's rows", advice, seconds=clash.t)
     for life in restarts.lives:

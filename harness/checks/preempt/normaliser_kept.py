@@ -1,5 +1,6 @@
 from typing import NamedTuple
 
+from faulty_envs.probes.preempt.observations import FIRST_STEPS
 from harness.checks.preempt.endings import nothing_to_judge
 from harness.checks.preempt.restarts import Flaw, Restart, restarts_of
 from harness.history.model import History
@@ -13,6 +14,7 @@ _WORST_FIT, _NOTHING = 0.15, 0.01
 _CLEARLY_NOT_ZERO = 0.05
 # After this many observations, even a normaliser that was restored has moved on.
 _STILL_EARLY = 32
+_ADVICE = "so:     the policy acts on inputs that it was not trained on; restore the statistics"
 
 
 class _Point(NamedTuple):
@@ -34,6 +36,8 @@ def normaliser_kept(history: History) -> Finding:
     resumed = [restart for restart in restarts.between_saves if restart.resumed]
     if not resumed:
         return nothing_to_judge(history)
+    if any(_each_env_has_its_own(restart) and restart.life.of(FirstInputs) for restart in resumed):
+        return passed("each env keeps statistics of its own, and they did not start afresh")
     points = [point for restart in resumed for column in _compare(restart) for point in column]
     if not points:
         return not_applicable("too few observations could be followed, as numbers, to a layer in the learner's process")
@@ -43,6 +47,11 @@ def normaliser_kept(history: History) -> Finding:
 
 
 def normaliser_flaw(restart: Restart) -> Flaw | None:
+    if _each_env_has_its_own(restart):
+        if restart.resumed and any(map(_starts_at_zero, restart.life.of(FirstInputs))):
+            change = "each env's first comes as zeros, as it did when training began"
+            return Flaw(f"{restart}, observations are scaled differently: {change}", (_ADVICE,))
+        return None
     columns = _compare(restart)
     off = [point for column in columns if _is_mostly_off(column) for point in column] or _centred_on_itself(columns)
     if not off:
@@ -52,12 +61,35 @@ def normaliser_flaw(restart: Restart) -> Flaw | None:
     reason = f"{restart}, observations are scaled differently: {worst.observed:.3g} in column {worst.column} {change}"
     if (waited := restart.life.of(FirstInputs)[0].waited) > _STILL_EARLY:
         return Flaw(f"{reason}; but {waited:,} had gone by unseen, which may have moved it", sure=False)
-    return Flaw(reason, ("so:     the policy acts on inputs that it was not trained on; restore the statistics",))
+    return Flaw(reason, (_ADVICE,))
+
+
+def _each_env_has_its_own(restart: Restart) -> bool:
+    """Then no one line holds for them all, and only a fresh start of the statistics can be told."""
+    return any(_rows(firsts) > 1 and _starts_at_zero(firsts) for firsts in restart.pasts[0].life.of(FirstInputs))
+
+
+def _rows(firsts: FirstInputs) -> int:
+    return len(firsts.columns[0]) // FIRST_STEPS
+
+
+def _starts_at_zero(firsts: FirstInputs) -> bool:
+    """Every env's first observation all but vanished on its way to the network, and the later ones did not."""
+    rows = _rows(firsts)
+    first = [pair for column in firsts.columns for pair in column[:rows]]
+    later = [pair for column in firsts.columns for pair in column[rows:]]
+    first_observed, first_given = (max(map(abs, values)) for values in zip(*first, strict=True))
+    later_observed, later_given = (max(map(abs, values)) for values in zip(*later, strict=True))
+    has_vanished = first_given < _CLEARLY_NOT_ZERO * later_given
+    was_not_small = first_given * later_observed < _CLEARLY_NOT_ZERO * later_given * first_observed
+    return bool(has_vanished and was_not_small)
 
 
 def _is_mostly_off(column: list[_Point]) -> bool:
+    """With several envs it takes more than half, since one of two may just be scaled unlike the other."""
     off = sum(point.is_off for point in column)
-    return off >= _FEWEST_POINTS and 2 * off >= len(column)
+    enough = len(column) // 2 + (len(column) > FIRST_STEPS)
+    return off >= max(enough, _FEWEST_POINTS)
 
 
 def _centred_on_itself(columns: list[list[_Point]]) -> list[_Point]:
