@@ -12,7 +12,14 @@ pytestmark = pytest.mark.needs_torch
 CASES = SOUND | SB3 | BROKEN | UNCLEAR | PEERS
 QUICK = {
     *("vector-ppo", "normalised-ppo", "shaped-dqn", "reinforce", "recurrent", "prioritised-c51", "sb3-a2c"),
-    *("no-final-state", "reward-overwritten", "dqn-reward-late", "dqn-never-stops", "next-step-ppo"),
+    *(
+        "no-final-state",
+        "leak-at-truncation",
+        "reward-overwritten",
+        "dqn-reward-late",
+        "dqn-never-stops",
+        "next-step-ppo",
+    ),
     *("critic-left-out", "no-zero-grad", "target-never-copied", "one-seed", "numpy", "clock-seed", "typo"),
 }
 

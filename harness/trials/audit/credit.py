@@ -159,6 +159,8 @@ class Trace:
             if samples := [sample for sample in self._samples.get(site, ()) if self._change.live[sample]]:
                 beside = np.isin(self._change.call, self._change.call[samples])
                 net, peak = self._net(site, site) or 0.0, max(np.abs(self._amount[beside]).max(), self._peak(site))
+                if self._middle and self._middle.unit:  # a new normaliser makes its very first reward dwarf the rest
+                    peak = min(peak, abs(self._middle.unit))
                 changes.append(net if self.exact or abs(net) >= _STANDS_OUT * peak else 0.0)
         return changes
 
