@@ -1,5 +1,8 @@
 """The parts of the probe that need no script."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -47,3 +50,15 @@ def test_samples_are_paired_through_memory_transposes_and_a_burn_in(sequences, l
         return sizes
 
     assert pair(sequences * length, reach) == entries[:, burn_in:].ravel().tolist()
+
+
+def test_twins_repeat_their_chances_but_not_their_temporary_names():
+    script = (
+        "from faulty_envs.probes.audit.chance import pin; pin(1); import random, tempfile\n"
+        "print(tempfile.mktemp(), random.Random().random())"
+    )
+    (name, drawn), (other_name, other_drawn) = (
+        subprocess.check_output([sys.executable, "-c", script], text=True).rsplit(maxsplit=1) for _ in range(2)
+    )
+    assert name != other_name
+    assert drawn == other_drawn

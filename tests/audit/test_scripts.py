@@ -40,6 +40,13 @@ def test_no_seed_accuses_a_sound_script(name, seed, tmp_path):
     assert result.verdict == "pass", result.reason
 
 
+@pytest.mark.nightly
+@pytest.mark.parametrize("seed", range(1, 4))
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_broken_script_fails_alike_on_other_seeds(name, seed, tmp_path):
+    assert not BROKEN[name].surprise(BROKEN[name].audit(tmp_path, seed=seed))
+
+
 def test_every_check_leads_the_report_of_broken_scripts_in_two_styles():
     scripts = {name: {case.script for case in BROKEN.values() if name in case.fails[:2]} for name in CHECKS}
     assert [name for name in CHECKS if len(scripts[name]) < 2] == []

@@ -92,7 +92,7 @@ def test_an_off_policy_script_is_judged_apart_from_its_finished_job(tmp_path, mo
     result = harness.run({"trial": "preempt", "command": command}, out=tmp_path / "out")
     assert {path: path.lstat().st_mtime_ns for path in Path().rglob("*")} == before
     assert (result.verdict, list(failures(result))) == ("fail" if failing else "pass", failing)
-    assert ("targets.q1.0.weight" in result.reason) == bool(options)
+    assert ("targets.q1.0.weight" in result.reason) == (options == "forgets-target")
 
 
 def test_a_failure_replays(tmp_path, cli):

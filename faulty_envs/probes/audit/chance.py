@@ -20,6 +20,7 @@ def pin(seed: int) -> None:
     random.seed(_draw())
     random.Random.seed = _never_from_the_system(random.Random.seed)  # type: ignore[method-assign]
     random.seed = random.Random.seed.__get__(random.seed.__self__)  # type: ignore[attr-defined]
+    when_imported("tempfile", _spare_temporary_names)
     when_imported("numpy.random", functools.partial(_pin_numpy, seed))
     when_imported("torch", functools.partial(_pin_torch, seed))
     when_imported("multiprocessing.process", functools.partial(_pin_children, seed))
@@ -37,6 +38,11 @@ def _never_from_the_system(seed: Any) -> Any:
         seed(generator, _draw() if a is None else a, version)
 
     return seeded
+
+
+def _spare_temporary_names(tempfile: Any) -> None:
+    """Twins run side by side, and must not pick the same."""
+    tempfile._Random = random.SystemRandom
 
 
 def _pin_numpy(seed: int, module: Any) -> None:

@@ -54,6 +54,10 @@ def _netted(change: Change) -> Array:
     return np.where(np.abs(sums) < sizes, sums, change.amount)
 
 
+def _are_alike(amounts: Array) -> bool:
+    return bool(amounts.all() and np.ptp(amounts) < 0.005 * np.abs(amounts).max())
+
+
 class Trace:
     """One head's answer to the changed rewards at `sites`, all of which went up.
 
@@ -147,9 +151,22 @@ class Trace:
         return float(max(nets, key=abs)) if nets else None
 
     @cached_property
+    def _whole_batch(self) -> bool:
+        """Wherever a changed step is drawn, steps of other episodes move exactly as it does."""
+        change = self._change
+        own = [sample for site in self._sites for sample in self._samples.get(site, ()) if change.live[sample]]
+        batches = [(change.call == call) & change.readable for call in np.unique(change.call[own])]
+        moved = [batch for batch in batches if self._amount[batch].any()]
+        return bool(moved) and all(
+            _are_alike(self._amount[batch]) and not self._in_site_episodes[change.row[batch]].all() for batch in moved
+        )
+
+    @cached_property
     def whole_episode(self) -> bool:
+        if self._whole_batch:
+            return True
         episodes = [self._amount[self._episode(site, -4, 4)] for site in self._sites if self._later_steps(site)]
-        return bool(episodes) and all(one.all() and np.ptp(one) < 0.005 * np.abs(one).max() for one in episodes)
+        return bool(episodes) and all(map(_are_alike, episodes))
 
     @cached_property
     def _own_changes(self) -> list[float]:
@@ -167,6 +184,8 @@ class Trace:
     @property
     def own(self) -> bool | None:
         """A value's sample may be there only as a target, or be clipped. Shuffled advantages hit a few by chance."""
+        if self._whole_batch:
+            return False
         if not self._own_changes:
             return None
         share = np.count_nonzero(self._own_changes) / len(self._own_changes)
