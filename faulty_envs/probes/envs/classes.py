@@ -103,7 +103,7 @@ def _patched(name: str, method: Any) -> Any:
     def patched_step(self: Any, action: Any) -> Any:
         if table.thread.busy:
             return method(self, action)
-        return table.quick_steps.get(id(self), table.call_step)(method, self, action)
+        return table.step(method, self, action)
 
     # Python makes a call with fixed arguments much quicker, and nearly every `step` has just these.
     takes_an_action = name == "step" and _parameters(method) == ("self", "action")

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from faulty_envs.probes.envs import finite, table
+from faulty_envs.probes.envs import finite
 from faulty_envs.probes.envs.worker import Rules, Worker
 from faulty_envs.score import as_number
 
@@ -41,28 +41,22 @@ class SingleWatcher(Watcher):
         finite.note(worker.score.worker, parts[0])
         return parts if with_info else parts[0]
 
-    def quick_step(self, step: Callable[[Any, Any], Any], env: Any, action: Any) -> Any:
-        """Most steps have nothing due. Between a learner's work the caches are cold, so every call saved here shows."""
+    def quiet_step(self, step: Callable[[Any, Any], Any], env: Any, action: Any) -> Any:
+        """Most steps have nothing due, and must cost next to nothing. None if this is not one of them."""
         worker, budget = self._worker, self._budget
         injector = worker.injectors[0]
-        counts, score = injector.counts, worker.score
+        counts = injector.counts
         if counts.steps + 1 >= injector.due or worker.unsettled or budget.left <= 0:
-            return table.call_step(step, env, action)
+            return None
         counts.steps += 1
-        table.thread.busy = True
         try:
             result = step(env, action)
         except Exception:
-            finite.note(score.worker, None, action=action)
+            finite.note(worker.score.worker, None, action=action)
             raise
-        finally:
-            table.thread.busy = False
         counts.produced += 1
-        budget.left -= 1
-        observation, reward = result[0], result[1]
-        done = result[2] or (len(result) == 5 and result[3])
-        score.step(reward if type(reward) is float else as_number(reward), done, observation)
-        finite.note(score.worker, observation, reward, action)
+        self._count(result)
+        finite.note(worker.score.worker, result[0], result[1], action)
         return result
 
     def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
@@ -79,9 +73,13 @@ class SingleWatcher(Watcher):
         except Exception:
             finite.note(worker.score.worker, None, action=action)
             raise
-        self._budget.left -= 1
-        done = result[2] or (len(result) == 5 and result[3])  # an env of the script's own may give four values
-        worker.score.step(as_number(result[1]), done, result[0])
+        self._count(result)
         result = injector.leave_step(result, spoiled, not spoiled)
         finite.note(worker.score.worker, result[0], result[1], action)
         return result
+
+    def _count(self, result: Any) -> None:
+        self._budget.left -= 1
+        reward = result[1]
+        done = result[2] or (len(result) == 5 and result[3])  # an env of the script's own may give four values
+        self._worker.score.step(reward if type(reward) is float else as_number(reward), done, result[0])

@@ -22,8 +22,6 @@ class _Thread(threading.local):
 
 thread = _Thread()
 _watchers: dict[int, Any] = {}  # by the id of each layer; None for an object that is not watched
-#: By the same ids: what stands in for `call_step`, where a watcher has a shorter way.
-quick_steps: dict[int, Callable[[Any, Any, Any], Any]] = {}
 _choice: Choice
 _at_first_use: Callable[[Any, str], Any] | None = None
 _at_making: Callable[[Any, str], Any] | None = None
@@ -38,7 +36,6 @@ def set_up(
     _choice = choice
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_watchers.clear)  # a fork's copy of an env is another env
-        os.register_at_fork(after_in_child=quick_steps.clear)
 
 
 def watch_with(factory: Callable[[Any, str], Any]) -> None:
@@ -66,7 +63,16 @@ def call(name: str, method: Any, env: Any, arguments: tuple[Any, ...], keywords:
         thread.busy = False
 
 
-def call_step(method: Any, env: Any, action: Any) -> Any:
+def step(method: Any, env: Any, action: Any) -> Any:
+    """`call`, by the shortest way."""
+    quiet_step = getattr(_watchers.get(id(env)), "quiet_step", None)
+    if quiet_step:
+        thread.busy = True
+        try:
+            if (result := quiet_step(method, env, action)) is not None:
+                return result
+        finally:
+            thread.busy = False
     return call("step", method, env, (action,), {})
 
 
@@ -104,12 +110,5 @@ def _adopt(layer: Any, factory: Callable[[Any, str], Any] | None) -> Any:
 def _keep(layer: Any, watcher: Any) -> None:
     if id(layer) not in _watchers:
         with suppress(TypeError):  # it has __slots__, so we could not tell when its id is reused
-            weakref.finalize(layer, _forget, id(layer)).atexit = False
+            weakref.finalize(layer, _watchers.pop, id(layer), None).atexit = False
             _watchers[id(layer)] = watcher
-            if hasattr(watcher, "quick_step"):
-                quick_steps[id(layer)] = watcher.quick_step
-
-
-def _forget(layer_id: int) -> None:
-    quick_steps.pop(layer_id, None)
-    _watchers.pop(layer_id, None)
