@@ -12,7 +12,7 @@ jobs:
       matrix:
         part: [tests, preempt, sweep, matrix, explore]
     runs-on: ubuntu-latest
-    timeout-minutes: 240
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
