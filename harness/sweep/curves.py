@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from statistics import median_high
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 
+Steps = Annotated[int, Meta(ge=0)]
 #: Env steps, and the return there.
-Curve = tuple[tuple[int, float], ...]
+Curve = tuple[tuple[Steps, float], ...]
 
 _POINTS = 40
 

@@ -18,7 +18,8 @@ from harness.runner.folders import safe_name
 from harness.scenario.loading import changed
 from harness.scenario.model import Job, Scenario, ScenarioError
 from harness.storage.atomic import atomic_write, retry_while_held
-from harness.sweep.records import FORMAT, Record, record_of
+from harness.sweep.from_run import record_of
+from harness.sweep.records import FORMAT, Record
 from harness.sweep.sources import CodeWatch, Sources
 
 RESULTS, BASELINE = "results.json", "against.json"

@@ -1,33 +1,27 @@
-"""What a sweep keeps of each run, and the file that holds it, which also serves as a baseline."""
+"""What a sweep keeps of each run, and the file that holds it, which also serves as a baseline.
 
-import hashlib
+A hole in a baseline must never read as a figure, so a file that no sweep could have written is refused.
+"""
+
 import json
-from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
-from statistics import median
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
-from harness.checks.common import hits
-from harness.history.events import Born, Episode, Fault, TimedOut
-from harness.history.model import History
-from harness.history.probe_events import EnvSeen, WrongCode
-from harness.history.returns import worst_agent
-from harness.history.run_dir import read_history
-from harness.history.verdict import Verdict
 from harness.scenario.model import ScenarioError
 from harness.storage.atomic import atomic_write
-from harness.sweep.curves import Curve, condense, rounded
-from harness.trials.result import judge
+from harness.sweep.curves import Curve, Steps
 
 FORMAT = 1
 #: `lost` is a run that no node lived to finish. It says nothing of the target.
 Outcome = Literal["passed", "timed_out", "missed_return", "failed", "inconclusive", "lost"]
+Seconds = Annotated[float, Meta(ge=0)]
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -36,9 +30,9 @@ class Record(Struct, frozen=True, kw_only=True):
     twin: bool = False  # the same scenario with no faults
     outcome: Outcome
     reason: str = ""
-    seconds: float = 0.0
-    steps: int | None = None  # to `min_return`, if it passed
-    recovery_seconds: float | None = None  # the median, from a crash to that env's next good step
+    seconds: Seconds
+    steps: Steps | None = None  # to `min_return`, if it passed
+    recovery_seconds: Seconds | None = None  # the median, from a crash to that env's next good step
     run: str | None = None  # its folder's name
     env: str = ""
     final_return: float | None = None
@@ -46,10 +40,6 @@ class Record(Struct, frozen=True, kw_only=True):
     fingerprint: str | None = None  # equal for runs whose episodes were the same
     faults: str | None = None  # equal for runs whose faults were the same
     wrong_code: str | None = None  # why a baseline's run cannot stand for its commit
-
-    def __post_init__(self) -> None:
-        if self.curve and self.final_return is None:
-            raise ConfigError("final_return", "a run with a curve needs one")
 
 
 def judged(records: Sequence[Record], scenario: str) -> list[Record]:
@@ -74,82 +64,7 @@ def values(records: Sequence[Record], measure: str) -> list[float]:
 
 class _File(Struct):
     format: int
-    runs: tuple[Record, ...]
-
-
-def record_of(run: Path, twin: bool) -> Record:
-    history = read_history(run)
-    result = judge(run, history)
-    failed = {check.name for check in result.checks if check.verdict is Verdict.FAIL}
-    outcome: Outcome = "passed" if result.verdict is Verdict.PASS else "inconclusive"
-    if failed:
-        outcome = "timed_out" if history.of(TimedOut) else "missed_return" if failed == {"learns"} else "failed"
-    crashes = (fault for fault in hits(history) if fault.nature.family == "crash")
-    delays = [step.t - fault.t for fault in crashes if (step := history.recovery(fault))]
-    learns = _returns_show_learning(history)
-    return Record(
-        scenario=result.scenario,
-        seed=result.seed,
-        twin=twin,
-        outcome=outcome,
-        reason=result.reason,
-        seconds=result.seconds,
-        steps=result.env_steps if outcome == "passed" and history.scenario.expect.min_return is not None else None,
-        recovery_seconds=round(median(delays), 6) if delays else None,
-        run=run.name,
-        env=_env(history),
-        final_return=_final_return(history) if learns else None,
-        curve=condense(history.curve) if learns else None,
-        fingerprint=_fingerprint(history) if learns else None,
-        faults=_digest(sorted((f.kind, f.at, f.n) for f in history.of(Fault))) if history.of(Fault) else None,
-        wrong_code=_wrong_code(history),
-    )
-
-
-def _returns_show_learning(history: History) -> bool:
-    scenario = history.scenario
-    if scenario.trial != "faults" or scenario.expect.outcome != "recovers":
-        return False
-    if scenario.is_script:
-        return True
-    # An adapter is stopped at `min_return`, so the sooner it learns, the less it has to show. `steps` judges it.
-    return history.target.algorithm != "none" and scenario.expect.min_return is None and bool(history.curve)
-
-
-def _final_return(history: History) -> float | None:
-    last = history.returns.episodes[-history.scenario.expect.eval_episodes :]
-    return rounded(worst_agent(last)) if last else None
-
-
-def _env(history: History) -> str:
-    """A class is known by its name alone, since moving it to another module changes nothing."""
-    names = {seen.name.rpartition(":")[2] for seen in history.of(EnvSeen)}
-    return ", ".join(sorted(names)) or history.scenario.plain_env
-
-
-def _fingerprint(history: History) -> str | None:
-    """Leaves out what timing decides: which env got which number, and how far each had come when it was stopped."""
-    episodes, limit = history.of(Episode), history.scenario.step_limit
-    workers, processes = ({getattr(born, key) for born in history.of(Born)} for key in ("worker", "pid"))
-    sure_steps = limit / (2 * len(workers)) if limit and len(processes) > 1 else limit
-    steps, by_worker = Counter[int](), defaultdict[int, list[str]](list)
-    for episode in episodes:
-        if sure_steps is None or steps[episode.worker] < sure_steps:
-            by_worker[episode.worker].append(repr((episode.returns, episode.length, episode.last)))
-        steps[episode.worker] += episode.length
-    return _digest(sorted(by_worker.values())) if episodes else None
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
-
-
-def _wrong_code(history: History) -> str | None:
-    for wrong in history.of(WrongCode):
-        if wrong.installed:
-            return f"{wrong.path} is an installed copy that cannot serve both sides; use `pip install -e`"
-        return f"the baseline used today's {wrong.path}; reach it by a relative path or an import"
-    return None
+    runs: tuple[dict[str, Any], ...]
 
 
 def write_records(path: Path, records: list[Record]) -> None:
@@ -165,12 +80,53 @@ def write_records(path: Path, records: list[Record]) -> None:
 def read_records(path: Path) -> list[Record]:
     try:
         data = json.loads(path.read_bytes())  # which takes a BOM, and UTF-16
-        if isinstance(data, dict) and str(data.get("format", FORMAT)) != str(FORMAT):
-            raise ConfigError(
-                "format", f"this release reads version {FORMAT}, not {data['format']}; upgrade rl-harness"
-            )
-        return list(convert(data, _File).runs)
+        _check_format(data)
+        records = [_record(run, f"runs[{index}]") for index, run in enumerate(convert(data, _File).runs)]
+        _check_seeds(records)
+        _check_steps(records)
     except OSError as error:
         raise ScenarioError(f"{path}: cannot be read: {error.strerror}") from None
     except (ValueError, TypeError, RecursionError) as error:
         raise ScenarioError(f"{path}: not a usable baseline: {error}") from None
+    return records
+
+
+def _check_format(data: object) -> None:
+    """Before anything else, since a later format may have other keys."""
+    if isinstance(data, dict) and data.get("format") is not None:
+        version = convert(data["format"], int, "format")
+        if version != FORMAT:
+            raise ConfigError("format", f"this release reads version {FORMAT}, not {version}; upgrade rl-harness")
+
+
+def _record(run: dict[str, Any], key: str) -> Record:
+    points = [] if run.get("curve") is None else run["curve"]
+    if not isinstance(points, list) or not all(isinstance(point, list) and len(point) == 2 for point in points):
+        raise ConfigError(f"{key}.curve", "expected a list of pairs, each of steps and a return")
+    record = convert(run, Record, key)
+    if record.outcome == "passed" and not record.seconds:
+        raise ConfigError(f"{key}.seconds", "a run that passed took more than 0")
+    if record.curve and record.final_return is None:
+        raise ConfigError(f"{key}.final_return", "a run with a curve needs one")
+    if record.curve is None and (record.final_return is not None or record.fingerprint):
+        raise ConfigError(f"{key}.curve", "a run with a final_return or a fingerprint needs one")
+    if any(later < earlier for (earlier, _), (later, _) in pairwise(record.curve or ())):
+        raise ConfigError(f"{key}.curve", "its steps must be in rising order")
+    return record
+
+
+def _check_seeds(records: Sequence[Record]) -> None:
+    """A run that is listed twice would count twice, and so would a twin that has lost its mark."""
+    first_at: dict[tuple[str, int, bool], int] = {}
+    for index, record in enumerate(records):
+        first = first_at.setdefault((record.scenario, record.seed, record.twin), index)
+        if first != index:
+            raise ConfigError(f"runs[{index}]", f"has the same scenario, seed and twin as runs[{first}]")
+
+
+def _check_steps(records: Sequence[Record]) -> None:
+    """The scenario decides whether a run that passed has steps, so all its runs have them or none does."""
+    measured = {(record.scenario, record.twin) for record in records if record.steps is not None}
+    for index, record in enumerate(records):
+        if record.outcome == "passed" and record.steps is None and (record.scenario, record.twin) in measured:
+            raise ConfigError(f"runs[{index}].steps", f"is missing, though other runs of {record.scenario} have it")

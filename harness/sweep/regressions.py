@@ -94,7 +94,7 @@ class _Gate:
         if not self._side_by_side and any(record.curve for record in old):
             allowances["seconds"] = _ON_ANOTHER_DAY
         for measure in allowances if self._times else ["steps"]:
-            self._add_cost(scenario, measure, values(old, measure), values(new, measure), allowances[measure])
+            self._add_cost(scenario, measure, old, new, allowances[measure])
 
     def _add_pass_rate(self, scenario: str, old: list[Record], new: list[Record]) -> None:
         before, after = (sum(record.outcome == "passed" for record in runs) for runs in (old, new))
@@ -107,12 +107,19 @@ class _Gate:
         test = significance.fewer_passes(before, len(old), after, len(new))
         self._ask([_Measure(scenario, "pass rate", change, best_p)], [test])
 
-    def _add_cost(self, scenario: str, measure: str, old: list[float], new: list[float], allowance: float) -> None:
-        if old and new:
-            change = f"the median was {median(old):,.6g}, and is now {median(new):,.6g}"
-            test = significance.larger_ranks([value * allowance for value in old], new, self._alpha)
-            best_p = significance.least_p(len(old), len(new), self._alpha)
+    def _add_cost(self, scenario: str, measure: str, old: list[Record], new: list[Record], allowance: float) -> None:
+        before, after = values(old, measure), values(new, measure)
+        if before and after:
+            change = f"the median was {median(before):,.6g}, and is now {median(after):,.6g}"
+            test = significance.larger_ranks([value * allowance for value in before], after, self._alpha)
+            best_p = significance.least_p(len(before), len(after), self._alpha)
             self._ask([_Measure(scenario, measure, change, best_p)], [test])
+        elif after and any(record.outcome == "passed" for record in old):
+            # Where there are no returns, the steps are all that says how well it learns.
+            is_needed = measure == "steps" and not any(record.curve for record in old)
+            say = inconclusive if is_needed else not_applicable
+            remark = say("not compared, since the baseline holds none; save it again")
+            self._remarks.append(remark.named(f"{scenario}: {measure}"))
 
     def _add_returns(self, scenario: str, old: list[Record], new: list[Record]) -> None:
         if all(record.curve is None for record in (*old, *new)):
@@ -166,13 +173,13 @@ class _Gate:
 
 def _why_returns_cannot_be_compared(old: list[Record], new: list[Record]) -> Finding | None:
     if all(record.curve is None for record in old):
-        return not_applicable("not compared, since the baseline holds none; save it again")
+        return inconclusive("the baseline holds none, so a drop could not show; save it again")
     for side, runs in (("sweep", new), ("baseline", old)):
         if not any(record.curve for record in runs):
             return inconclusive(f"no run of the {side} has a return to compare: an episode must end, at a finite one")
     before, after = ({record.env for record in runs if record.curve} for runs in (old, new))
     if not before & after:
-        return inconclusive(f"the baseline is of another env: {min(before)}, not {min(after)}")
+        return inconclusive(f"the baseline is of another env: {min(before) or 'none is named'}, not {min(after)}")
     return None
 
 

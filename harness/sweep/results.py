@@ -47,15 +47,17 @@ def complete(
     records = {unit.name: record for unit in units if (record := folder.finished(unit))}
     if missing := [unit for unit in units if unit.name not in records]:
         for unit, run in execute(missing, folder.scratch):
-            scenario = unit.job.scenario
-            records[unit.name] = (
-                folder.accept(unit, run)
-                if isinstance(run, Path)
-                else Record(scenario=scenario.name, seed=scenario.seed, twin=unit.twin, outcome="lost", reason=run)
-            )
+            records[unit.name] = folder.accept(unit, run) if isinstance(run, Path) else _lost(unit, run)
             tell(unit, records[unit.name])
     old = [records[unit.name] for unit in units if unit.baseline]
     return old, [records[unit.name] for unit in units if not unit.baseline]
+
+
+def _lost(unit: Unit, reason: str) -> Record:
+    scenario = unit.job.scenario
+    return Record(
+        scenario=scenario.name, seed=scenario.seed, twin=unit.twin, outcome="lost", reason=reason, seconds=0.0
+    )
 
 
 def judge_sweep(

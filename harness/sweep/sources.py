@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-import site
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -121,5 +121,4 @@ def _files_under(root: Path) -> Iterator[Path]:
 
 
 def _packages() -> list[str]:
-    folders = [*site.getsitepackages(), site.getusersitepackages()]
-    return sorted(found.stem for folder in folders for found in Path(folder).glob("*.dist-info"))
+    return sorted({found.stem for folder in sys.path for found in Path(folder).glob("*.dist-info")})

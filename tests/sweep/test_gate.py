@@ -11,7 +11,8 @@ from harness.history.run_dir import read_job
 from harness.scenario.loading import load, load_one
 from harness.scenario.model import ScenarioError
 from harness.sweep.checkout import check_out
-from harness.sweep.records import all_identical, record_of
+from harness.sweep.from_run import record_of
+from harness.sweep.records import all_identical
 from harness.sweep.regressions import compare
 from harness.trials.runs import run_job
 from tests.sweep.learners import DEFECTS, write_learner

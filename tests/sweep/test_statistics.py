@@ -24,9 +24,9 @@ def findings(old, new):
 
 def test_the_figures_are_the_textbook_ones():
     steps = [1, 10, 20, 30, 40, 50, 60, 1000]
-    records = [Record(scenario="a", seed=i, outcome="passed", steps=2 * n) for i, n in enumerate(steps)]
-    twins = [Record(scenario="a", seed=i, twin=True, outcome="passed", steps=n) for i, n in enumerate(steps)]
-    others = [Record(scenario="a", seed=9, outcome=outcome) for outcome in ("timed_out", "missed_return", "lost")]
+    records = [Record(scenario="a", seed=i, outcome="passed", steps=2 * n, seconds=1) for i, n in enumerate(steps)]
+    twins = [Record(scenario="a", seed=i, twin=True, outcome="passed", steps=n, seconds=1) for i, n in enumerate(steps)]
+    others = [Record(scenario="a", seed=9, outcome=each, seconds=1) for each in ("timed_out", "missed_return", "lost")]
     summary = summarize("a", records + twins + others)
     assert summary.outcomes == {"passed": 8, "timed_out": 1, "missed_return": 1, "lost": 1}
     rate = summary.pass_rate
@@ -113,7 +113,7 @@ def test_missing_evidence_is_inconclusive():
     assert verdict(faulty_sweep(0, seeds=3), faulty_sweep(1, seeds=3, slowdown=9)) == "inconclusive"
     assert verdict(faulty_sweep(0, seeds=6)[:6], faulty_sweep(0, seeds=6)) == "inconclusive"
     assert verdict(faulty_sweep(0, rate=0), faulty_sweep(0, rate=0)) == "inconclusive"
-    assert judge_sweep([Record(scenario="a", seed=0, outcome="lost")], None, 0.05).verdict == "inconclusive"
+    assert judge_sweep([Record(scenario="a", seed=0, outcome="lost", seconds=0)], None, 0.05).verdict == "inconclusive"
     sound = learning_sweep(0)
     for change in ({"curve": ()}, {"env": "Acrobot-v1"}):
         assert verdict(sound, [replace(each, **change) for each in sound]) == "inconclusive"
@@ -124,10 +124,18 @@ def test_missing_evidence_is_inconclusive():
         assert [(effect.change.low, effect.detectable_drop) for effect in few.effects] == [(None, None)] * 2
 
 
-def test_a_baseline_of_the_first_release_says_that_it_lacks_returns():
+def test_a_baseline_of_the_first_release_cannot_show_that_returns_held():
     old = [replace(each, curve=None, final_return=None) for each in learning_sweep(0)]
-    assert verdict(old, learning_sweep(0)) == "pass"
+    assert verdict(old, learning_sweep(0)) == "inconclusive"
     assert "save it again" in findings(old, learning_sweep(0))["a: returns"].reason
+
+
+def test_a_baseline_with_neither_steps_nor_returns_cannot_show_that_learning_held():
+    old = [replace(each, steps=None) for each in faulty_sweep(0)]
+    assert verdict(old, faulty_sweep(1, slowdown=3)) == "inconclusive"
+    with_steps = [replace(each, steps=100) for each in learning_sweep(0)]
+    assert verdict(learning_sweep(0), with_steps) == "pass"
+    assert "not compared" in findings(learning_sweep(0), with_steps)["a: steps"].reason
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -7,7 +7,6 @@ import psutil
 import pytest
 
 from harness.private_ray import private_cluster
-from harness.scenario.model import ScenarioError
 from harness.sweep.records import read_records
 from tests.waiting import wait_until
 
@@ -37,15 +36,6 @@ def test_a_killed_sweep_resumes_and_then_serves_as_a_baseline(cli, write, tmp_pa
     compared = cli(*broken, "--baseline", "b.json", status=1)
     assert "regression: 6 of 6 passed, and now 0 of 6" in compared.stdout
     assert compared.stderr.count("replay: rl-harness replay") == 6
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [("", "not a usable baseline"), ('{"format": 2}', "reads version 1"), ('{"format": 1}', "runs")],
-)
-def test_a_bad_baseline_is_refused(write, text, message):
-    with pytest.raises(ScenarioError, match=message):
-        read_records(write("b.json", text))
 
 
 def test_a_bad_baseline_is_refused_before_any_run(cli, write, tmp_path):
