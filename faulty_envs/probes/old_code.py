@@ -9,6 +9,7 @@ import csv
 import glob
 import json
 import os
+import re
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -99,6 +100,8 @@ def _differ(one: Path, other: Path) -> bool:
         return any(_differ(one / name, other / name) for name in shared)
     _comparing.now = True
     try:
+        if one.samefile(other):  # large data is linked, and must not be read
+            return False
         return one.stat().st_size != other.stat().st_size or one.read_bytes() != other.read_bytes()
     except OSError:
         return True
@@ -119,6 +122,17 @@ class _Witness:
             self.see(arguments[1], is_code=True)
         elif event == "open" and not arguments[2] & os.O_WRONLY:
             self.see(arguments[0], is_code=False)
+        elif event in (
+            "subprocess.Popen",
+            "os.system",
+        ):  # another program's reads are unseen, but not its arguments
+            self._see_command(arguments[1] if event == "subprocess.Popen" else arguments[0])
+
+    def _see_command(self, command: Any) -> None:
+        for word in map(os.fsdecode, command if isinstance(command, (list, tuple)) else [command]):
+            for part in (word, word.rpartition("=")[2], *re.split(r"[\s=<'\"]", word)):
+                if os.path.isabs(part):
+                    self.see(part, is_code=False)
 
     def see(self, file: object, is_code: bool) -> None:
         if not isinstance(file, (str, bytes, os.PathLike)) or getattr(_comparing, "now", False):

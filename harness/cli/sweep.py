@@ -78,7 +78,7 @@ def sweep(
     with ExitStack() as stack:
         checkout = None if against is None else stack.enter_context(check_out(against))
         commit = checkout.commit if checkout else None
-        old_jobs = [checkout.job_like(job, jobs_in) for job in new_jobs] if checkout else []
+        old_jobs = checkout.jobs_like(new_jobs, jobs_in) if checkout else []
         work = units(new_jobs, old_jobs, range(seed, seed + seeds), twins)
         path = stack.enter_context(workspace(out, "sweep"))
         sources = sources_of(new_jobs, results=filter(None, (path, baseline, save_baseline)))

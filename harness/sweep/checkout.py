@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from harness.scenario.loading import changed
 from harness.scenario.model import Job, OldCode, ScenarioError
-from harness.sweep.ignored_files import copy_ignored
+from harness.sweep.ignored_files import IgnoredFiles
 
 _SUBMODULE = "160000 "
 _GIT_SECONDS = 600
@@ -23,13 +24,26 @@ class Checkout(NamedTuple):
     tree: Path  # the user's
     folder: Path
     packages: dict[str, str]
+    ignored: IgnoredFiles
 
-    def job_like(self, job: Job, load: Callable[[str], list[Job]]) -> Job:
+    def jobs_like(self, jobs: Sequence[Job], load: Callable[[str], list[Job]]) -> list[Job]:
+        """What was too large to copy is linked, if a scratch folder's guard holds every one of them."""
+        old_jobs = [self._job_like(job, load) for job in jobs]
+        if all(job.scenario.is_script and job.scenario.scratch for job in old_jobs):
+            self.ignored.link_the_rest()
+        for place, original in self.ignored.not_copied.items():
+            if place.is_relative_to(self.folder):
+                print(f"--against: {original} is too large to copy, so the baseline goes without", file=sys.stderr)
+        return old_jobs
+
+    def _job_like(self, job: Job, load: Callable[[str], list[Job]]) -> Job:
         """`job` as the commit has it. A scenario that the commit lacks is run as it is now, on the commit's code."""
         source = self._moved(os.path.join(job.cwd, job.source))
         scenario = job.scenario
         if Path(source).is_relative_to(self.folder) and os.path.isfile(source):
             scenario = next((old.scenario for old in load(source) if old.scenario.name == scenario.name), scenario)
+        if scenario.is_script and job.scenario.is_script:  # what a run may touch is for today's user to say
+            scenario = replace(scenario, scratch=job.scenario.scratch)
         cwd = self._moved(job.cwd)
         Path(cwd).mkdir(parents=True, exist_ok=True)
         import_path = tuple(map(self._moved, job.import_path))
@@ -56,6 +70,8 @@ class Checkout(NamedTuple):
             return ours  # as .venv/bin/python, which no commit holds
         if os.path.isabs(path) and path.endswith(".py"):
             return flag + equals + self._moved(path)  # it is missing there, and today's must not stand in for it
+        if os.path.isabs(path) and not os.path.exists(path):
+            return flag + equals + self._moved(path)  # an output, which must not land in the user's tree
         return word
 
 
@@ -71,9 +87,10 @@ def check_out(ref: str) -> Iterator[Checkout]:
         folder = Path(parent, tree.name).resolve()
         _write_commit(tree, commit, folder)
         packages = dict(_packages(folder))
-        ignored = _git(tree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        copy_ignored(filter(None, ignored.split("\0")), tree, folder)
-        yield Checkout(commit, tree, folder, packages)
+        names = _git(tree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        ignored = IgnoredFiles(tree, folder)
+        ignored.copy(filter(None, names.split("\0")))
+        yield Checkout(commit, tree, folder, packages, ignored)
 
 
 def _packages(folder: Path) -> Iterator[tuple[str, str]]:

@@ -97,7 +97,8 @@ def baseline(write, tmp_path, monkeypatch):
         monkeypatch.chdir(tree)
         monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path / (path or "")), os.getenv("PYTHONPATH", "")]))
         with check_out("HEAD") as checkout:
-            return record_of(run_job(checkout.job_like(load_one(scenario), load), tmp_path / "out").run_dir, False)
+            [job] = checkout.jobs_like([load_one(scenario)], load)
+            return record_of(run_job(job, tmp_path / "out").run_dir, False)
 
     return baseline
 
@@ -149,8 +150,9 @@ def test_a_copy_installed_under_another_name_serves_only_if_unchanged(baseline, 
     [
         "import runpy; SKILL = runpy.run_path({tree!r} + '/src/agent/skill.py')['SKILL']",
         "SKILL = int(open({tree!r} + '/src/agent/skill.py').read().split()[-1])",
+        "from subprocess import run; SKILL = 1; run(['git', 'hash-object', {tree!r} + '/src/agent/skill.py'])",
     ],
-    ids=["run", "read"],
+    ids=["run", "read", "another program"],
 )
 def test_todays_file_in_the_baseline_is_never_a_pass(baseline, preamble):
     record = baseline(preamble)
@@ -172,8 +174,17 @@ def test_an_adapters_env_is_the_commits_too(baseline, write, tmp_path):
 
 def test_the_baseline_gets_copies_of_what_git_ignores(baseline, write):
     data = write("tree/data/skill.txt", "7")
-    record = baseline("SKILL = int(open('data/skill.txt').read()); open('data/skill.txt', 'w')")
+    preamble = "SKILL = int(open('data/skill.txt').read()); open('data/skill.txt', 'w')"
+    record = baseline(preamble, scenario=SCENARIO | {"scratch": False})
     assert (int(record.final_return), record.wrong_code, data.read_text()) == (7, None, "7")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a link takes a privilege")
+@pytest.mark.parametrize("name", ["data/large.txt", "../beside/large.txt"])
+def test_a_guarded_baseline_reads_large_data_and_neighbours(baseline, write, name):
+    os.truncate(write(f"tree/{name}", "7"), 2**28)
+    record = baseline(f"SKILL = int(open({name!r}).read(1))", scenario=SCENARIO | {"scratch": True})
+    assert (int(record.final_return), record.wrong_code) == (7, None)
 
 
 def test_a_build_of_todays_sources_is_refused(baseline, write):
