@@ -21,8 +21,12 @@ TOP_VARIABLE = "RL_HARNESS_TOP"
 def install(run: Path) -> None:
     os.environ.setdefault(TOP_VARIABLE, str(os.getpid()))
     journal.current()  # from here on, a hang leaves a stack
-    for name, settings in json.loads((run / ORDERS).read_bytes()).items():
-        import_module(f"{__name__}.{name}").install(settings)
+    try:
+        for name, settings in json.loads((run / ORDERS).read_bytes()).items():
+            import_module(f"{__name__}.{name}").install(settings)
+    except Exception as error:  # Python would go on, with half a guard
+        import_module(f"{__name__}.own_errors").report(error)
+        os._exit(1)
 
 
 def is_top() -> bool:

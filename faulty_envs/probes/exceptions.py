@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import functools
-import opcode
 import os
 import sys
 import threading
@@ -14,7 +13,7 @@ from typing import Any
 from faulty_envs import journal, score
 from faulty_envs.errors import EnvError
 from faulty_envs.on_import import when_imported
-from faulty_envs.probes import frames, is_top
+from faulty_envs.probes import frames, is_top, own_errors
 
 _MOST_CAUSES, _LONGEST_MESSAGE = 20, 2000
 _ended: set[int] = set()
@@ -69,6 +68,8 @@ def _record_end(error: BaseException | None) -> None:
     if os.getpid() not in _ended:
         _ended.add(os.getpid())
         score.report_all()
+        for each in _chain(error):
+            own_errors.report_if_ours(each)
         journal.write("process_ended", pid=os.getpid(), top=is_top(), errors=[_describe(e) for e in _chain(error)])
 
 
@@ -98,12 +99,9 @@ def _describe(error: BaseException) -> dict[str, object]:
 
 def _deliberate(error: BaseException) -> bool:
     """Someone wrote a `raise` for this case. A broken pipe, or an index into None, only follows from it."""
-    trace = error.__traceback__
-    while trace and trace.tb_next:
-        trace = trace.tb_next
-    if trace is None:
+    if not (traces := own_errors.traces(error)):
         return True
-    code = trace.tb_frame.f_code
+    code = traces[-1].tb_frame.f_code
     if isinstance(error, OSError) and not isinstance(error, TimeoutError) and frames.is_standard(code.co_filename):
         return False
-    return opcode.opname[code.co_code[trace.tb_lasti]] in ("RAISE_VARARGS", "RERAISE")
+    return own_errors.is_at_a_raise(traces[-1])

@@ -12,6 +12,10 @@ _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 
 
+def is_ours(file: str) -> bool:
+    return file.startswith(_OURS)
+
+
 def is_installed(file: str) -> bool:
     return "site-packages" in file or "dist-packages" in file
 
@@ -25,7 +29,7 @@ def callers() -> Iterator[FrameType]:
     frame: FrameType | None = sys._getframe()
     while frame:
         file = frame.f_code.co_filename
-        if not file.startswith(_OURS) and not is_standard(file):
+        if not is_ours(file) and not is_standard(file):
             yield frame
         frame = frame.f_back
 

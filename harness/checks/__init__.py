@@ -5,11 +5,10 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from harness.checks import audit, faults, preempt
+from harness.checks import audit, faults, interference, preempt
 from harness.checks.evidence import Check
 from harness.history import twins
 from harness.history.events import Ended
-from harness.history.file_events import WriteStopped
 from harness.history.model import History, MissingTwin, StoppedTwin
 from harness.history.verdict import Finding, Verdict, inconclusive
 
@@ -26,14 +25,16 @@ def check_all(history: History) -> list[Finding]:
     if not history.of(Ended):
         reason = "the history has no end: the run is still going, or the harness was interrupted"
         return [inconclusive(reason).named(name) for name in checks]
-    for stopped in history.of(WriteStopped):
-        return [inconclusive(str(stopped)).named(name) for name in checks]
-    return [_judge(name, check, history).named(name) for name, check in checks.items()]
+    if obstacle := interference.obstacle(history):
+        return [obstacle.named(name) for name in checks]
+    findings = [_judge(name, check, history).named(name) for name, check in checks.items()]
+    refused = interference.refusals(history)
+    return [interference.in_view_of(refused, history, finding) for finding in findings]
 
 
 def wanted_twin(history: History) -> str | None:
     """The role of the next twin that a check needs."""
-    if history.of(WriteStopped):
+    if interference.obstacle(history):
         return None
     try:
         for check in BY_TRIAL[history.scenario.trial].values():

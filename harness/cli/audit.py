@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import Allow, Json, Out, Verbose, run_trial
+from harness.cli.common import Allow, Json, Out, Reach, Verbose, run_trial
 
 
 def audit(
@@ -12,6 +12,7 @@ def audit(
     allow: Allow = None,
     env: Annotated[str | None, typer.Option(help="The env's id or module:Class. Default: any that it makes.")] = None,
     seed: Annotated[int | None, typer.Option(help="For the tape, and for whatever the script leaves unseeded.")] = None,
+    reach: Reach = None,
     out: Out = None,
     as_json: Json = False,
     verbose: Verbose = False,
@@ -23,4 +24,4 @@ def audit(
       rl-harness audit -- python train.py
       rl-harness audit --allow bootstraps_on_truncation -- python ppo.py --num-envs 4
     """
-    run_trial(context, "audit", out=out, as_json=as_json, allow=allow, verbose=verbose, env=env, seed=seed)
+    run_trial(context, "audit", out=out, as_json=as_json, allow=allow, reach=reach, verbose=verbose, env=env, seed=seed)

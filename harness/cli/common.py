@@ -11,7 +11,7 @@ import typer
 
 from harness.history.verdict import Verdict
 from harness.report import live, text
-from harness.scenario.loading import load_one
+from harness.scenario.loading import load_one, reaching
 from harness.scenario.model import ScenarioError
 from harness.trials.result import RunResult, as_data
 
@@ -28,6 +28,9 @@ Verbose = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, max=1024, help="Runs at once. Default: one for each core.")]
 Allow = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Report this check's failure, but accept it.")]
+Reach = Annotated[
+    list[str] | None, typer.Option(metavar="HOST[:PORT]", help="Let the script connect to this. Repeat it, or say all.")
+]
 BaseScenario = Annotated[
     str | None, typer.Argument(metavar="[SCENARIO]", help="Gives the env, workers, options and deadlines.")
 ]
@@ -57,6 +60,7 @@ def run_trial(
     out: Path | None,
     as_json: bool,
     allow: list[str] | None,
+    reach: list[str] | None,
     verbose: bool = False,
     **keys: object,
 ) -> NoReturn:
@@ -68,7 +72,7 @@ def run_trial(
     given = {key: value for key, value in keys.items() if value is not None}
     job = load_one({"name": trial, "trial": trial, "command": context.obj, "expect": {"allow": allow or []}, **given})
     with live.progress(trial) as watcher:
-        result = run_job(job, out, watcher=watcher)
+        result = run_job(reaching(job, reach), out, watcher=watcher)
     show(result, as_json, every_check=True, verbose=verbose)
     finish([result.verdict])
 

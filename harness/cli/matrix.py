@@ -8,8 +8,9 @@ import msgspec
 import typer
 
 from faulty_envs.convert import suggest
-from harness.cli.common import BaseScenario, Jobs, Json, Out, cores, finish
+from harness.cli.common import BaseScenario, Jobs, Json, Out, Reach, cores, finish
 from harness.history.verdict import Verdict
+from harness.scenario.loading import reaching
 from harness.scenario.model import ScenarioError
 
 
@@ -19,6 +20,7 @@ def matrix(
     target: Annotated[list[str] | None, typer.Option(help="A column. Repeat it, or use commas.")] = None,
     only: Annotated[list[str] | None, typer.Option(metavar="WORDS", help="Rows that have these words.")] = None,
     jobs: Jobs = None,
+    reach: Reach = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -44,7 +46,7 @@ def matrix(
         rows |= matching
     names = dict.fromkeys(name.strip() for given in target or [] for name in given.split(","))
     columns_asked: list[str | None] = [*names] or [None]
-    bases = [base_job(scenario, name, context.obj, workers=2) for name in columns_asked]
+    bases = [reaching(base_job(scenario, name, context.obj, workers=2), reach) for name in columns_asked]
     cells = []
     with workspace(out, "matrix") as folder:
         for cell in run_matrix(bases, rows, folder, jobs or cores()):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import Allow, Json, Out, Verbose, run_trial
+from harness.cli.common import Allow, Json, Out, Reach, Verbose, run_trial
 
 
 def preempt(
@@ -16,6 +16,7 @@ def preempt(
         float | None, typer.Option(help="For each life; a save must come in a quarter of it. Default: 120.")
     ] = None,
     allow: Allow = None,
+    reach: Reach = None,
     out: Out = None,
     as_json: Json = False,
     verbose: Verbose = False,
@@ -28,4 +29,4 @@ def preempt(
       rl-harness preempt --resume-command "python train.py --resume" -- python train.py
     """
     keys = {"resume_command": resume_command, "budget": None if seconds is None else {"seconds": seconds}}
-    run_trial(context, "preempt", out=out, as_json=as_json, allow=allow, verbose=verbose, **keys)
+    run_trial(context, "preempt", out=out, as_json=as_json, allow=allow, reach=reach, verbose=verbose, **keys)

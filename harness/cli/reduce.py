@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli.common import BaseScenario, Jobs, Json, Out, RunDir, TargetName, Verbose, cores, finish, show
+from harness.cli.common import BaseScenario, Jobs, Json, Out, Reach, RunDir, TargetName, Verbose, cores, finish, show
 from harness.history.verdict import Verdict
 from harness.report import live, text
+from harness.scenario.loading import reaching
 
 if TYPE_CHECKING:
     from harness.search.explore import Exploration
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 def replay(
     run_dir: RunDir,
     times: Annotated[int, typer.Option(min=1, help="How often to run it.")] = 3,
+    reach: Reach = None,
     out: Out = None,
     as_json: Json = False,
     verbose: Verbose = False,
@@ -32,7 +34,7 @@ def replay(
     from harness.search.replay import Recording
     from harness.trials.runs import run_job
 
-    recording, results = Recording(run_dir), []
+    recording, results = Recording(run_dir, reach), []
     for _ in range(times):
         with live.progress(recording.job.scenario.name) as watcher:
             results.append(run_job(recording.exact_job(), out, watcher=watcher))
@@ -47,6 +49,7 @@ def replay(
 def shrink(
     run_dir: RunDir,
     seconds: Annotated[float, typer.Option(min=0, help="The time for the search.")] = 120,
+    reach: Reach = None,
     out: Annotated[Path | None, typer.Option(metavar="PATH", help="A YAML file or a folder. Default: RUN_DIR.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -59,7 +62,7 @@ def shrink(
     from harness.search import shrink as shrinking
 
     file = out / shrinking.FILE if out and out.suffix.lower() not in (".yaml", ".yml") else out
-    shrunk = shrinking.shrink(run_dir, seconds, file)
+    shrunk = shrinking.shrink(run_dir, seconds, file, reach)
     print(text.one_line(_describe(shrunk)), file=sys.stderr if as_json else sys.stdout)
     if as_json:
         print(json.dumps(_data(shrunk)))
@@ -74,6 +77,7 @@ def explore(
     shrink_seconds: Annotated[float, typer.Option(min=0, help="The time for shrinking what failed.")] = 120,
     seed: Annotated[int, typer.Option(help="Names the sequence of plans.")] = 0,
     jobs: Jobs = None,
+    reach: Reach = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -88,7 +92,7 @@ def explore(
     from harness.search.cases import base_job
     from harness.search.explore import Exploration
 
-    base = base_job(scenario, target, context.obj, **({"workers": 1} if context.obj else {}))
+    base = reaching(base_job(scenario, target, context.obj, **({"workers": 1} if context.obj else {})), reach)
     with workspace(out, "explore") as folder:
         found = Exploration(base, folder, seed, vary_trainer=scenario is None and base.scenario.target == "reference")
         found.search(seconds, jobs or cores(), lambda result: print(text.describe(result), file=sys.stderr))

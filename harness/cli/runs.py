@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import AlgorithmName, Json, Out, RunDir, Scenarios, TargetName, Verbose, finish, show
+from harness.cli.common import AlgorithmName, Json, Out, Reach, RunDir, Scenarios, TargetName, Verbose, finish, show
 from harness.report import live, summary, text
-from harness.scenario.loading import load, shipped
+from harness.scenario.loading import load, reaching, shipped
 from harness.trials.result import differs_from_stored, judge
 
 
@@ -18,6 +18,7 @@ def run(
     target: TargetName = None,
     algorithm: AlgorithmName = None,
     seed: Annotated[int | None, typer.Option(help="Instead of the scenario's seed.")] = None,
+    reach: Reach = None,
     out: Out = None,
     as_json: Json = False,
     verbose: Verbose = False,
@@ -33,7 +34,7 @@ def run(
     from harness.trials.runs import run_job
 
     overrides = {"target": target, "algorithm": algorithm, "seed": seed, "command": context.obj}
-    jobs = [job for source in scenarios for job in load(source, **overrides)]
+    jobs = [reaching(job, reach) for source in scenarios for job in load(source, **overrides)]
     results = []
     for job in jobs:
         with live.progress(job.scenario.name) as watcher:

@@ -90,10 +90,16 @@ class History:
         """Another run of the same target that differs from this one in one thing, which `role` names."""
         if role not in self._twin_readers:
             raise MissingTwin(role)
+        for stopped in self._read_twin(role).of(WriteStopped):
+            raise StoppedTwin(stopped)
+        return self._read_twin(role)
+
+    def stored_twins(self) -> list["History"]:
+        return [self._read_twin(role) for role in self._twin_readers]
+
+    def _read_twin(self, role: str) -> "History":
         if role not in self._twins:
             self._twins[role] = self._twin_readers[role]()
-        for stopped in self._twins[role].of(WriteStopped):
-            raise StoppedTwin(stopped)
         return self._twins[role]
 
     def count_by_worker(self, kind: type[ev.Restored | ev.Callback]) -> Counter[int]:

@@ -15,8 +15,8 @@ from harness.scenario.model import UNLIMITED, Job
 
 __all__ = ["OUTPUT", "JournalTail", "RunDirError"]
 
-#: Version 2 added events, scenario keys and twins, which a run of version 1 simply lacks.
-FORMAT = 2
+#: Version 2 added events, scenario keys and twins, which a run of version 1 simply lacks. Version 3 added the guard.
+FORMAT = 3
 MANIFEST = "run.json"
 VERDICT = "verdict.json"
 TWINS = "twins"
@@ -36,7 +36,9 @@ def manifest(job: Job) -> bytes:
 
 
 def read_job(run: Path) -> Job:
-    return _read_manifest(run)[1]
+    """To run it again. Before version 3, `scratch: false` was the default, and no choice of the user's."""
+    version, job = _read_manifest(run)
+    return job if version >= 3 else replace(job, scenario=replace(job.scenario, scratch=True))
 
 
 def read_history(run: Path) -> History:

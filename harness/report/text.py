@@ -88,6 +88,8 @@ def describe(result: "RunResult", every_check: bool = False, verbose: bool = Fal
             lines += _lines(own, verbose)
         elif verdict is Verdict.PASS:
             lines += _lines([check for check in own if every_check or check.allowed], verbose)
+    reasons = {check.reason for check in result.checks}
+    lines += [one_line(f"  note: {note}") for note in result.notes if note not in reasons]
     run_dir = short_path(result.run_dir)
     places = {"run": run_dir}
     if (result.run_dir / REPORT).exists():

@@ -7,16 +7,19 @@ import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 import faulty_envs
 from faulty_envs.probes import ORDERS, TOP_VARIABLE
+from faulty_envs.probes.listeners.guard.reach import Reach
 from harness.history import events as ev
 from harness.history.run_dir import OUTPUT
+from harness.runner.offline import TRACKERS, offline
 from harness.runner.supervisor import Supervisor, Watcher
 from harness.scenario.model import Job, Scenario, Unsupported
+from harness.system import kernel
 from harness.system.launch import Launch, environment
 
 #: The probes to install, by module name, each with its settings.
@@ -24,6 +27,22 @@ Probes = Mapping[str, Mapping[str, Any]]
 
 WORK = "work"
 STARTED = ev.Started(script=True, witnesses=("probes",), first_worker=0)
+
+
+class Surroundings(NamedTuple):
+    """Where a script runs, with the settings of the listeners that know of it."""
+
+    folder: Path
+    files: dict[str, Any]
+    writes: dict[str, Any] | None = None
+    stand_ins: dict[str, Any] | None = None
+    variables: dict[str, str] | None = None
+    litter: str | None = None
+
+
+def in_place(job: Job, run: Path) -> Surroundings:
+    """The user's own folder. What the script writes is journalled, and not stopped."""
+    return Surroundings(home(job), {"home": str(home(job).resolve()), "work": str(run.absolute() / WORK)})
 
 
 def standard_probes(scenario: Scenario) -> dict[str, dict[str, Any]]:
@@ -37,34 +56,51 @@ def standard_probes(scenario: Scenario) -> dict[str, dict[str, Any]]:
     return {"exceptions": {}, "envs": envs, "updates": {}, **forced}
 
 
-def run_script(job: Job, run: Path, probes: Probes, *, cwd: Path | None = None, watcher: Watcher | None = None) -> None:
-    launch = script_launch(job, run, probes, cwd=cwd)
+def run_script(job: Job, run: Path, probes: Probes, surroundings: Surroundings, watcher: Watcher | None) -> None:
+    launch = script_launch(job, run, probes, surroundings)
     with Supervisor(job.scenario, run, watcher) as supervisor:
         supervisor.record(STARTED)
         supervisor.watch(launch)
 
 
 def script_launch(
-    job: Job, run: Path, probes: Probes, *, command: Sequence[str] | None = None, cwd: Path | None = None
+    job: Job, run: Path, probes: Probes, surroundings: Surroundings, command: Sequence[str] | None = None
 ) -> Launch:
     scenario = job.scenario
     if scenario.start_method not in (None, *multiprocessing.get_all_start_methods()):
         raise Unsupported(job.source, "start_method", f"this system has no {scenario.start_method}")
-    if job.old_code:  # first, so that the others attach to what it finds
-        probes = {"old_code": msgspec.to_builtins(job.old_code), **probes}
-    (run / ORDERS).write_text(json.dumps(probes), encoding="utf-8")
-    (run / WORK).mkdir(exist_ok=True)
+    abilities = kernel.abilities()
+    connections = {"reach": scenario.reach, "run": str(run), "keeper_listens": abilities.listening}
+    first = {
+        "old_code": msgspec.to_builtins(job.old_code),  # the others attach to what it finds
+        "listeners.guard.writes": surroundings.writes,  # the others must not hear of what it stops
+        "listeners.guard.connections": connections,
+        "listeners.file_journal": surroundings.files,
+        "listeners.stand_ins": surroundings.stand_ins,
+    }
+    orders = {name: settings for name, settings in first.items() if settings} | dict(probes)
+    (run / ORDERS).write_text(json.dumps(orders), encoding="utf-8")
+    for name in (WORK, TRACKERS):
+        (run / name).mkdir(exist_ok=True)
     values = {"seed": str(scenario.seed), "work": str(run / WORK)}
     program, *arguments = (_filled(word, values) for word in command or scenario.command)
     if "\0" in "".join([program, *arguments]):
         raise Unsupported(job.source, "command", "cannot hold a null character")
 
-    variables = environment(run) | {f"RL_HARNESS_{name.upper()}": value for name, value in values.items()}
+    variables = offline(environment(run), run, Reach(scenario.reach, str(run))) | (surroundings.variables or {})
+    variables |= {f"RL_HARNESS_{name.upper()}": value for name, value in values.items()}
     variables.pop(TOP_VARIABLE, None)
     site = str(Path(faulty_envs.__file__).parent / "probes" / "site")
     variables["PYTHONPATH"] = os.pathsep.join(filter(None, (site, variables.get("PYTHONPATH"))))
-    folder = cwd or home(job)
-    return Launch(str(run / OUTPUT), variables, (_find(job, program), *arguments), folder=str(folder))
+    settings = {"connections": connections, "writes": surroundings.writes, "files": surroundings.files}
+    return Launch(
+        str(run / OUTPUT),
+        variables,
+        (_find(job, program), *arguments),
+        folder=str(surroundings.folder),
+        litter=surroundings.litter,
+        guard={"landlock": abilities.landlock, **settings} if any(abilities) else None,
+    )
 
 
 def home(job: Job) -> Path:

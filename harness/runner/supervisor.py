@@ -1,5 +1,7 @@
 """Watch one run from outside: enforce its deadlines, fire the outside faults, and leave no process."""
 
+import errno
+import os
 import signal
 import sys
 import time
@@ -12,13 +14,18 @@ import msgspec
 import psutil
 
 from faulty_envs.journal import Journal
+from faulty_envs.probes.listeners.guard.ledger import Ledger
 from harness.history import events as ev
+from harness.history.file_events import ListenerSought, WriteDenied
 from harness.history.journals import JournalTail
+from harness.history.run_dir import read_text
 from harness.runner.deadlines import Deadlines
 from harness.runner.outside_faults import OutsideFaults
 from harness.runner.stacks import save_stacks
 from harness.scenario.model import Scenario
+from harness.system import kernel
 from harness.system.launch import Launch
+from harness.system.listeners import is_foreign
 from harness.system.processes import command_line
 from harness.system.time_limit import within_limit
 from harness.system.tree import Tree
@@ -85,6 +92,8 @@ class Supervisor:
                 self._to_all(psutil.Process.kill, only=self.tree.pid)
         self._read_journals()
         self.record(ev.Exited(pid=self.tree.pid, code=code))
+        if code > 0 and launch.guard and launch.guard["writes"] and not kernel.abilities().listening:
+            self._look_for_a_denial(Path(launch.output))
         if self.outside.driver_hit:
             self._to_all(psutil.Process.resume)  # a worker that we froze could not notice the death
         if self._end_at is None:
@@ -99,6 +108,8 @@ class Supervisor:
             self.outside.see(event)
             if isinstance(event, ev.Enough):
                 self._end_at = event.t
+            elif isinstance(event, ListenerSought):
+                Ledger(str(self._run)).answer(event.question, not is_foreign(self.tree.processes, event.place))
             elif isinstance(event, ev.Stopped) and self._end_at is None:
                 self._end_at = event.t + _STOP_SECONDS
             elif isinstance(event, ev.Episode | ev.Counted) and self._steps_left is not None:
@@ -109,6 +120,13 @@ class Supervisor:
             self._end_at = time.perf_counter() + (0 if sys.platform == "win32" else _STOP_SECONDS)
         if self._watcher:
             self._watcher(events)
+
+    def _look_for_a_denial(self, output: Path) -> None:
+        """Landlock alone leaves no trace of a refusal but the program's own complaint."""
+        for line in read_text(output).splitlines():
+            if os.strerror(errno.EACCES) in line:
+                self.record(WriteDenied(line=line[:300]))
+                return
 
     def _wind_down(self, now: float) -> bool:
         """A script that cannot be stopped from inside gets what Ctrl-C would send. True once all are ended."""

@@ -6,6 +6,7 @@ import os
 import re
 import runpy
 import sys
+import tempfile
 import types
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,10 +14,16 @@ from importlib.machinery import PathFinder, SourceFileLoader
 from pathlib import Path
 
 from faulty_envs.probes.frames import is_installed
+from harness.runner import offline
 from harness.system.launch import FORKS_SAFELY, Launch
 
 _COMMAND_VARIABLE = "RL_HARNESS_WARM_COMMAND"
 _ALWAYS = ("numpy", "gymnasium", "torch", "torch._dynamo")  # every optimizer imports the last
+# The keeper is under no guard, so it imports only what is known to reach no server and to change no file of the user's.
+_HARMLESS = (
+    "numpy", "scipy", "pandas", "torch", "gymnasium", "pettingzoo", "tyro",
+    "stable_baselines3", "sb3_contrib", "skrl", "tensordict", "torchrl", "tianshou",
+)  # fmt: skip
 _IMPORT = re.compile(r"^(?:import|from) +(\w[\w.]*)", re.MULTILINE)
 _OURS = ("harness", "faulty_envs")
 
@@ -45,7 +52,7 @@ def _libraries(file: Path, seen: set[Path]) -> Iterator[str]:
         top = name.partition(".")[0]
         if (beside := file.with_name(f"{top}.py")).exists():
             yield from () if beside in seen else _libraries(beside, seen)
-        elif top not in _OURS and (spec := PathFinder.find_spec(top)) and is_installed(spec.origin or ""):
+        elif top in _HARMLESS and (spec := PathFinder.find_spec(top)) and is_installed(spec.origin or ""):
             yield name
 
 
@@ -54,8 +61,10 @@ def main() -> None:
     command = json.loads(os.environ.pop(_COMMAND_VARIABLE))
     script = os.path.abspath(command[1])
     first = [os.path.dirname(os.path.realpath(script)), *map(os.path.abspath, _python_path())]
-    if not os.path.isfile(script) or _is_shadowed(first):
+    missed_our_variables = any(name in sys.modules for name in offline.LIBRARIES)
+    if not os.path.isfile(script) or missed_our_variables or _is_shadowed(first):
         os.execv(command[0], command)
+    tempfile.tempdir = None  # the keeper's is the user's
     sys.argv, sys.path[:] = command[1:], dict.fromkeys(first + sys.path)
     sys.path_importer_cache.clear()
     for name in [name for name in sys.modules if name.partition(".")[0] in _OURS]:

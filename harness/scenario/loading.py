@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import msgspec
 
 from faulty_envs.convert import convert, suggest
 from faulty_envs.errors import ConfigError
+from faulty_envs.probes.listeners.guard import reach
 from harness.scenario import SUFFIXES, is_run_dir
 from harness.scenario.files import read_document
 from harness.scenario.model import ANY_ENV, SCRIPT_TARGET, UNLIMITED, Budget, Job, Scenario, ScenarioError
@@ -68,6 +69,18 @@ def changed(job: Job, **keys: Any) -> Job:
     except ConfigError as error:
         raise ScenarioError(f"{job.source}: {error}") from None
     return msgspec.structs.replace(job, scenario=scenario)
+
+
+def reaching(job: Job, places: Sequence[str] | None) -> Job:
+    """`job`, whose script may also connect to `places`. An adapter is under no guard, so it needs none."""
+    if not places or not job.scenario.is_script:
+        return job
+    for place in places:
+        try:
+            reach.parse(place)
+        except ValueError as error:
+            raise ScenarioError(f"--reach: {error}") from None
+    return changed(job, reach=list(dict.fromkeys([*job.scenario.reach, *places])))
 
 
 def to_data(scenario: Scenario) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from faulty_envs.errors import ConfigError
 from faulty_envs.kinds import PREEMPT_SITES, Family
+from faulty_envs.probes.listeners.guard import reach
 from faulty_envs.spec import Count, FaultSpec, PlannedFault, Seed
 
 MAX_WORKERS = 256
@@ -72,7 +73,10 @@ class Scenario(Section, frozen=True):
     target: Annotated[str, Meta(description="reference, rllib, sb3, gymnasium, command or module:attr.")] = "reference"
     command: Annotated[tuple[str, ...], Meta(description="The script, for target: command.")] = ()
     resume_command: Annotated[tuple[str, ...], Meta(description="For trial: preempt. Default: the command.")] = ()
-    scratch: Annotated[bool, Meta(description="Run the script in a scratch copy of its folder.")] = False
+    scratch: Annotated[bool, Meta(description="False runs the script in your own folder, with no guard on files.")] = (
+        True
+    )
+    reach: Annotated[tuple[str, ...], Meta(description="What the script may connect to: HOST[:PORT], or all.")] = ()
     twin: Annotated[bool, Meta(description="Run again, with other faults or none, where a check needs it.")] = True
     start_method: Annotated[
         Literal["fork", "forkserver", "spawn"] | None, Meta(description="Forced on the script's multiprocessing.")
@@ -117,9 +121,14 @@ class Scenario(Section, frozen=True):
             raise ConfigError("command", "target: command needs one; give it here, or after `--`")
         if self.resume_command and self.trial != "preempt":
             raise ConfigError("resume_command", "is read only by trial: preempt")
-        given = {"trial": self.trial != "faults", "scratch": self.scratch, "start_method": self.start_method}
+        given = {"trial": self.trial != "faults", "reach": self.reach, "start_method": self.start_method}
         for key in (key for key, value in given.items() if value and not self.is_script):
             raise ConfigError(key, f"needs a script, not target {self.target}; give a `command`")
+        for index, entry in enumerate(self.reach):
+            try:
+                reach.parse(entry)
+            except ValueError as error:
+                raise ConfigError(f"reach[{index}]", str(error)) from None
 
     @property
     def is_script(self) -> bool:

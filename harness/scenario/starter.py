@@ -92,19 +92,19 @@ def files_for_a_stack(env: str, target: str, agents: int, recovers: bool) -> dic
     return {SCENARIO_FILE: scenario + _outcome(recovers), TEST_FILE: _TEST.format(file=SCENARIO_FILE)}
 
 
-def files_for_a_script(script: Script, env: str | None) -> dict[str, str]:
+def files_for_a_script(script: Script, env: str | None, reach: Sequence[str] = ()) -> dict[str, str]:
     """Only those whose question the script gave evidence for."""
     named = f"env: {_quoted(env)}\n" if env else ""
     common = f"version: 1\ncommand: {_quoted(list(script.command))}\n{named}{_agents(script.agents)}"
-    in_scratch = f"{common}scratch: true  # it runs in a copy of this folder, and cannot change your files\n"
+    common += f"reach: {_quoted(list(reach))}\n" if reach else ""
     files = {}
     if script.fault_step:
         steps = f"env_steps: {script.short_steps}, " if script.short_steps else ""
-        first = _FIRST.format(common=in_scratch, step=script.fault_step, steps=steps)
+        first = _FIRST.format(common=common, step=script.fault_step, steps=steps)
         files[SCENARIO_FILE] = first + _outcome(script.recovers)
         files[TEST_FILE] = _TEST.format(file=SCENARIO_FILE)
     if script.episodes:
-        files[LEARNING_FILE] = _learning(script, in_scratch)
+        files[LEARNING_FILE] = _learning(script, common)
     if script.updates and script.checkpoint:
         files[PREEMPT_FILE] = _PREEMPT.format(common=common)
     if script.updates and script.steps:

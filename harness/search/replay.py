@@ -12,7 +12,7 @@ from harness.history.events import Fault
 from harness.history.model import History
 from harness.history.run_dir import REGISTRY, read_history, read_job
 from harness.history.verdict import Verdict, decisive
-from harness.scenario.loading import changed
+from harness.scenario.loading import changed, reaching
 from harness.scenario.model import Job
 from harness.trials.result import RunResult, judge
 
@@ -25,10 +25,10 @@ class Fired(NamedTuple):
 class Recording:
     """A finished run, as something to repeat."""
 
-    def __init__(self, run: Path) -> None:
+    def __init__(self, run: Path, reach: Sequence[str] | None = None) -> None:
         self.history = read_history(run)
         self.result = judge(run, self.history)
-        self.job = replace(read_job(run), registry=str(run.absolute() / REGISTRY))
+        self.job = replace(reaching(read_job(run), reach), registry=str(run.absolute() / REGISTRY))
         self.faults = fired(self.history)
         finding = decisive(self.result.checks)
         self.check = finding.name if finding else None

@@ -35,9 +35,9 @@ class Shrunk(NamedTuple):
     out_of_time: bool
 
 
-def shrink(run: Path, seconds: float, file: Path | None = None) -> Shrunk:
+def shrink(run: Path, seconds: float, file: Path | None = None, reach: list[str] | None = None) -> Shrunk:
     """`seconds` bounds the search. The result is then run up to three more times, to count how often it fails."""
-    recording = Recording(run)
+    recording = Recording(run, reach)
     if recording.result.verdict is not Verdict.FAIL or recording.check is None:
         raise ScenarioError(f"{run}: its verdict is {recording.result.verdict}, and only a failure can be shrunk")
     if recording.job.scenario.trial == "preempt":

@@ -1,7 +1,8 @@
 """The root of a tree of processes on POSIX. It holds warm imports, and forks a fresh process for each `Launch`.
 
 Orphans become its children, so even one that starts its own session is found. When the supervisor dies, it
-kills them all. Requests and answers are lines of JSON on its standard streams.
+kills them all. Requests and answers are lines of JSON on its standard streams. On Linux it also answers the system
+calls that a guarded launch must ask about.
 """
 
 import atexit
@@ -12,15 +13,19 @@ import os
 import select
 import shutil
 import signal
+import socket
 import sys
 from contextlib import suppress
 from importlib import import_module
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import psutil
 
 from harness.system.launch import Launch
 from harness.system.processes import alive, kill_all
+
+if TYPE_CHECKING:
+    from harness.system.kernel.guard import Warden
 
 assert sys.platform != "win32"
 
@@ -39,7 +44,6 @@ def main() -> None:
     atexit.register(lambda: _exit(status[0]))
     _prctl(_SET_CHILD_SUBREAPER, 1)
     launch = _Keeper().serve()
-    _set_up(launch)
     if launch.command:
         _execute(launch.command)
     import_module(launch.module).main()
@@ -49,6 +53,7 @@ def main() -> None:
 class _Keeper:
     def __init__(self) -> None:
         self._supervisor, self._first = os.getppid(), 0
+        self._warden: Warden | None = None
         self._requests, self._answers = os.fdopen(os.dup(0), "rb"), os.dup(1)
         with open(os.devnull, "r+b") as nothing:  # a module may print as it is imported
             os.dup2(nothing.fileno(), 0)
@@ -64,7 +69,10 @@ class _Keeper:
         litter = None
         # A fork of the supervisor may hold the pipe open, so the parent is watched too.
         while os.getppid() == self._supervisor:
-            ready = select.select([self._requests.fileno(), self._woken], [], [], 0.5)[0]
+            calls = [self._warden.fileno()] if self._warden else []
+            ready = select.select([self._requests.fileno(), self._woken, *calls], [], [], 0.5)[0]
+            if calls and calls[0] in ready:
+                self._answer_a_call()
             if self._woken in ready:
                 os.read(self._woken, 4096)
             self._reap()
@@ -73,14 +81,44 @@ class _Keeper:
                     break
                 launch = Launch(*json.loads(line))
                 litter = launch.litter
-                if launch.module:
-                    _import_all([launch.module, *launch.imports])
-                self._first = os.fork()
-                if not self._first:
-                    self._let_go()
+                if self._fork(launch):
                     return launch
                 self._answer(self._first)
         self._end(litter)
+
+    def _fork(self, launch: Launch) -> bool:
+        """True in the new process."""
+        self._dismiss_warden()
+        if launch.module:
+            _import_all([launch.module, *launch.imports])
+        if launch.guard:
+            from harness.system.kernel import guard
+        near, far = socket.socketpair()
+        with near, far:
+            self._first = os.fork()
+            if not self._first:
+                self._let_go()
+                _set_up(launch)
+                if launch.guard:
+                    guard.enter(launch.guard, far)
+                return True
+            far.close()
+            if launch.guard:
+                for descriptor in socket.recv_fds(near, 1, 1)[1]:
+                    self._warden = guard.Warden(launch.guard, descriptor, lambda: descendants(psutil.Process()))
+        return False
+
+    def _answer_a_call(self) -> None:
+        assert self._warden
+        try:
+            self._warden.answer_one()
+        except EOFError:
+            self._dismiss_warden()
+
+    def _dismiss_warden(self) -> None:
+        if self._warden:
+            self._warden.close()
+        self._warden = None
 
     def _reap(self) -> None:
         with suppress(ChildProcessError):

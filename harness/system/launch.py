@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from faulty_envs.journal import RUN_VARIABLE
 
@@ -23,6 +23,7 @@ class Launch(NamedTuple):
     imports: tuple[str, ...] = ()  # for a module: libraries to keep warm, where that is safe
     folder: str | None = None  # its working folder
     litter: str | None = None  # a temporary folder that the owner removes; if the owner dies, the keeper does
+    guard: dict[str, Any] | None = None  # what the kernel is to hold it to; see `kernel.guard`
 
 
 def python_calling(module: str) -> list[str]:

@@ -15,8 +15,8 @@ from harness.history.run_dir import REGISTRY, read_history
 from harness.history.twins import PLAIN
 from harness.runner import folders
 from harness.runner.adapter import run_adapter
-from harness.runner.scratch import file_probe, run_in_scratch
-from harness.runner.script import Probes, run_script, standard_probes
+from harness.runner.scratch import Lessons, run_in_scratch
+from harness.runner.script import Probes, in_place, run_script, standard_probes
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job, Unsupported
 from harness.trials.twins import twin_job
@@ -56,7 +56,7 @@ class _AdapterTrial(_Trial):
 
 class _ScriptTrial(_Trial):
     _only_for_spaces: tuple[int, ...] = ()
-    _written: Sequence[str] = ()  # by the runs so far, so that the next starts without it
+    _lessons = Lessons()
 
     def run_with_faults(self) -> None:
         job, scenario = self._job, self._job.scenario
@@ -66,14 +66,14 @@ class _ScriptTrial(_Trial):
         if scenario.scratch:
             self._run_in_scratch(job, self._run, self._probes(job))
         else:
-            run_script(job, self._run, file_probe(job, self._run) | self._probes(job), watcher=self._watcher)
-            self._written = [*self._written, *written_paths(read_history(self._run).of(FileWritten))]
+            run_script(job, self._run, self._probes(job), in_place(job, self._run), self._watcher)
+            self._lessons |= Lessons(frozenset(written_paths(read_history(self._run).of(FileWritten))))
 
     def run_twin(self, twin: Job, folder: Path) -> None:
         self._run_in_scratch(twin, folder, self._probes(twin))
 
     def _run_in_scratch(self, job: Job, folder: Path, probes: Probes) -> None:
-        self._written = run_in_scratch(job, folder, probes, written=self._written, watcher=self._watcher)
+        self._lessons = run_in_scratch(job, folder, probes, lessons=self._lessons, watcher=self._watcher)
 
     def _probes(self, job: Job) -> dict[str, dict[str, object]]:
         probes = standard_probes(job.scenario)

@@ -9,10 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from faulty_envs.probes.files.names import may_be_checkpoint
+from harness.checks import interference
 from harness.checks.endings import failure
 from harness.checks.faults.faults_fired import faults_fired
 from harness.history import events as ev
-from harness.history.file_events import FileWritten, WriteStopped
+from harness.history.file_events import FileWritten
 from harness.history.model import History
 from harness.history.output import Output
 from harness.history.probe_events import EnvSeen, Update
@@ -76,10 +77,10 @@ def _run_with_a_seed(job: Job) -> tuple[Job, History]:
 
 
 def _obstacle(history: History) -> str | None:
-    if stopped := history.last(WriteStopped):
-        return str(stopped)
+    if obstacle := interference.obstacle(history):
+        return obstacle.reason
     if error := failure(history):
-        return error.summary
+        return "; before that, ".join([error.summary, *map(str, interference.refusals(history)[:1])])
     if history.env_steps or history.of(Update):
         return None
     if history.of(ev.TimedOut):

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from harness.checks import BY_TRIAL, check_all
+from harness.checks import BY_TRIAL, check_all, interference
 from harness.history.events import Fault
 from harness.history.model import History
 from harness.history.run_dir import VERDICT, read_history
@@ -28,6 +28,7 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True):
     faults_fired: dict[str, int]
     restorations: dict[int, int]
     checks: list[Finding]
+    notes: tuple[str, ...] = ()
 
     @property
     def reason(self) -> str:
@@ -68,6 +69,7 @@ def judge(run: Path, history: History | None = None) -> RunResult:
         faults_fired=dict(Counter(fault.kind for fault in history.of(Fault))),
         restorations=history.restorations,
         checks=checks,
+        notes=() if lost else tuple(map(str, interference.refusals(history))),
     )
 
 

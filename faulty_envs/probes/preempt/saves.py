@@ -19,10 +19,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from faulty_envs.probes import files, frames
-from faulty_envs.probes.files import native
+from faulty_envs.probes import frames
 from faulty_envs.probes.files.names import is_log, is_media, is_weights
+from faulty_envs.probes.listeners.file_journal import own_name
 from faulty_envs.probes.preempt import log_files, pauses, weights
+from faulty_envs.probes.taps import native_files
 
 _CHATTER_ROUNDS, _LARGEST_NOTE = 3, 2048
 _OPERATIONS = {"os.mkdir": "mkdir", "os.remove": "remove", "os.rmdir": "remove"}
@@ -66,7 +67,7 @@ _open_files: dict[int, _OpenFile] = {}  # by descriptor
 
 def install() -> None:
     sys.addaudithook(_hear)
-    native.intercept(native.SAVERS, _save_natively)
+    native_files.intercept(native_files.SAVERS, _save_natively)
     vars(builtins)["open"] = vars(io)["open"] = _open
     vars(os).update(open=_os_open, write=_os_write, close=_os_close, fsync=_os_fsync)
     if _real_os_open in os.supports_dir_fd:
@@ -83,7 +84,7 @@ def _name(path: Any, folder: int | None = -1) -> str | None:
         if sys.platform != "linux":
             return None
         path = os.path.join(os.readlink(f"/proc/self/fd/{folder}"), path)
-    return files.own_name(os.path.abspath(path))
+    return own_name(os.path.abspath(path))
 
 
 def _may_be_saved(name: str | None) -> bool:

@@ -19,10 +19,11 @@ import psutil
 from msgspec.structs import replace
 
 from faulty_envs.kinds import KINDS, Kind
+from faulty_envs.probes.files.names import family
 from faulty_envs.probes.preempt import observations, pauses
 from harness.history import events as ev
 from harness.history import preempt_events as pe
-from harness.history.file_events import TempMade, WriteStopped
+from harness.history.file_events import FileWritten, WriteStopped
 from harness.history.preempt_lives import ScriptLife
 from harness.history.preempt_saves import Save
 from harness.history.probe_events import ScriptBegan
@@ -30,7 +31,7 @@ from harness.history.run_dir import OUTPUT
 from harness.runner.preempt.logs import Logs
 from harness.runner.preempt.outputs import Outputs, State
 from harness.runner.scratch import Scratch
-from harness.runner.script import STARTED, WORK, script_launch, standard_probes
+from harness.runner.script import STARTED, standard_probes
 from harness.runner.supervisor import Supervisor
 from harness.scenario.model import UNLIMITED, Budget, ScenarioError
 
@@ -62,7 +63,7 @@ class Lives:
         # Each life has deadlines of its own, and runs for as many steps as its steering wants.
         unbound = Budget(env_steps=UNLIMITED, seconds=_NO_DEADLINE, close_seconds=_NO_DEADLINE)
         self.supervisor = Supervisor(replace(self.scenario, budget=unbound), run, self._see)
-        self.outputs = Outputs(scratch.mirror, run / WORK, run / _COPIES)
+        self.outputs = Outputs(scratch, run / _COPIES)
         self.logs = Logs(self.outputs)
         self.cut_numbers, self._life_numbers = count(1), count(1)
         self._life: RunningLife | None = None
@@ -86,10 +87,9 @@ class Lives:
             self.supervisor.record(fault_of(after.event, after.life))
         self.outputs.put_back(after.state if after else {})
         self.logs.begin_a_life()
-        job = self._scratch.job
-        probes = self._scratch.probes | standard_probes(replace(self.scenario, budget=Budget(env_steps=UNLIMITED)))
+        probes = standard_probes(replace(self.scenario, budget=Budget(env_steps=UNLIMITED)))
         command = self.scenario.resume_command if after else None
-        launch = script_launch(job, self._run, probes | {"preempt": {}}, command=command, cwd=self._scratch.mirror.home)
+        launch = self._scratch.launch(probes | {"preempt": {}}, command)
         began = pe.LifeBegan(life=next(self._life_numbers), after=after.event.number if after else None)
         life = self._life = RunningLife(self, replace(began, purpose=purpose), self._run / pauses.FOLDER, steer)
         life.end(self.supervisor.watch(launch, _POLL_SECONDS))
@@ -102,8 +102,8 @@ class Lives:
         assert self._life
         for event in events:
             self._is_over |= isinstance(event, WriteStopped | ev.TimedOut)
-            if isinstance(event, TempMade):
-                self.outputs.temporary.add(Path(event.path))
+            if isinstance(event, FileWritten):
+                self.outputs.written.add(family(event.path.rstrip("/")))
             self._life.see(event)
         self._life.tick()
 

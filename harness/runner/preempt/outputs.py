@@ -10,8 +10,11 @@ from pathlib import Path
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
 
-from faulty_envs.probes.files.names import is_log
-from harness.runner.scratch.mirror import Mirror
+from faulty_envs.probes.files.names import family, is_log, within
+from faulty_envs.probes.listeners.guard.fence import SHARED_MEMORY
+from faulty_envs.probes.listeners.guard.ledger import Ledger
+from harness.runner.scratch import Scratch
+from harness.runner.script import WORK
 
 # File times are coarse. A change within this many seconds of another may leave the same time.
 _TICK = 0.02
@@ -41,14 +44,16 @@ def contents(state: State) -> frozenset[tuple[Path, Path | None, str]]:
 
 
 class Outputs:
-    """All in the scratch folder, in `{work}` and in `temporary` that the mirror did not put there."""
+    """All in the scratch folder, `{work}` and the temporary folder that we did not put there."""
 
-    def __init__(self, mirror: Mirror, work: Path, store: Path) -> None:
-        self._mirror, self._work, self._store = mirror, work, store
-        self._mirrored_folders = set(mirror.folders)
+    def __init__(self, scratch: Scratch, store: Path) -> None:
+        self._mirror, self._work, self._store = scratch.mirror, scratch.run / WORK, store
+        self._temp, self._ledger = Path(scratch.surroundings.files["temp"]), Ledger(str(scratch.run))
+        self._our_folders = {*scratch.mirror.folders, self._work, self._temp}
         self._copies: dict[_Version, Path] = {}
         self._names = count()
-        self.temporary: set[Path] = set()
+        #: The families that the journals name.
+        self.written: set[str] = set()
 
     def path_of(self, name: str) -> Path:
         """From the journal's spelling."""
@@ -79,13 +84,17 @@ class Outputs:
     def put_back(self, state: State) -> None:
         for path, status in reversed(list(self._walk())):
             if S_ISDIR(status.st_mode):
-                shutil.rmtree(path)
+                shutil.rmtree(path / "__pycache__", ignore_errors=True)
+                with suppress(OSError):  # it holds a socket, or a file of another job's
+                    path.rmdir()
             elif path not in self._mirror.files:
                 path.unlink()
         # Scripts pick the newest checkpoint by any of its times, so the order of those is kept.
         in_order = sorted(state.items(), key=lambda item: item[1].changed)
         for index, (path, entry) in enumerate(in_order):
             path.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_symlink():  # we are under no guard, and it may lead to the user's own file
+                path.unlink()
             if entry.copy:
                 shutil.copyfile(entry.copy, path)
             elif entry.link:
@@ -123,18 +132,29 @@ class Outputs:
 
     def _walk(self) -> Iterator[tuple[Path, os.stat_result]]:
         """A folder comes before what it holds."""
-        waiting = [self._mirror.top, self._work, *self.temporary]
+        yield from self._in_shared_folders()
+        waiting = [self._mirror.top, self._work, self._temp]
         while waiting:
             path = waiting.pop()
             with suppress(FileNotFoundError):
                 status = path.lstat()
                 if self._mirror.files.get(path) == (status.st_size, status.st_mtime_ns):
                     continue
-                is_ours = path in self._mirrored_folders or path == self._work
-                if not is_ours and any(is_kind(status.st_mode) for is_kind in (S_ISDIR, S_ISREG, S_ISLNK)):
+                if path not in self._our_folders and _can_be_copied(status):
                     yield path, status
                 if S_ISDIR(status.st_mode):
-                    waiting += path.iterdir()
+                    waiting += (entry for entry in path.iterdir() if entry.name != "__pycache__")
+
+    def _in_shared_folders(self) -> Iterator[tuple[Path, os.stat_result]]:
+        for name in self._ledger.made():
+            if not within(name, SHARED_MEMORY) or family(name) in self.written:  # not semaphores
+                with suppress(FileNotFoundError):
+                    if _can_be_copied(status := os.lstat(name)):
+                        yield Path(name), status
+
+
+def _can_be_copied(status: os.stat_result) -> bool:
+    return any(is_kind(status.st_mode) for is_kind in (S_ISDIR, S_ISREG, S_ISLNK))
 
 
 def _version(status: os.stat_result) -> _Version:

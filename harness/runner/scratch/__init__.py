@@ -6,31 +6,33 @@ and it starts again without them.
 
 import os
 import shutil
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from faulty_envs.journal import JOURNALS
-from faulty_envs.probes.files.names import is_module, may_be_checkpoint
+from faulty_envs.journal import JOURNALS, OUTPUT
+from faulty_envs.probes.files.names import is_module
+from faulty_envs.probes.listeners.guard import ledger
 from harness.history import events as ev
-from harness.history.file_events import FileRead, FileWritten, TempMade, WriteStopped, is_relative, written_paths
-from harness.history.probe_events import Update
 from harness.history.run_dir import JournalTail
-from harness.runner.scratch.allowed import fence_settings
+from harness.runner.scratch import places
+from harness.runner.scratch.lessons import Learner, Lessons, Outdated
 from harness.runner.scratch.mirror import Mirror
-from harness.runner.scratch.outputs import Outputs
-from harness.runner.script import WORK, Probes, home, run_script
+from harness.runner.scratch.surroundings import surroundings_of
+from harness.runner.script import Probes, Surroundings, home, run_script, script_launch
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job, ScenarioError
+from harness.system import kernel
+from harness.system.launch import Launch
+
+__all__ = ["Lessons", "Scratch", "in_scratch", "run_in_scratch"]
 
 SCRATCH = "scratch"
-_MOST_ATTEMPTS = 6
-_LINGER_SECONDS = 1.0  # one save often writes several files, and each restart costs a start
+_MOST_ATTEMPTS = 12
+_NO_LESSONS = Lessons()
 
 
 @dataclass(frozen=True)
@@ -38,137 +40,97 @@ class Scratch:
     """What one attempt runs with."""
 
     job: Job
+    run: Path
     mirror: Mirror
-    probes: dict[str, Any]  # the file probe, with its fence
+    surroundings: Surroundings
     watcher: Watcher
+
+    def launch(self, probes: Probes, command: Sequence[str] | None = None) -> Launch:
+        return script_launch(self.job, self.run, probes, self.surroundings, command)
 
 
 def run_in_scratch(
-    job: Job, run_folder: Path, probes: Probes, *, written: Iterable[str] = (), watcher: Watcher | None = None
-) -> list[str]:
-    """Like `run_script`. `written` is what an earlier run wrote, and the answer is the same for a later one."""
+    job: Job, run: Path, probes: Probes, *, lessons: Lessons = _NO_LESSONS, watcher: Watcher | None = None
+) -> Lessons:
+    """Like `run_script`. `lessons` come from an earlier run, and the answer is the same for a later one."""
 
     def attempt(scratch: Scratch) -> None:
-        others = {name: settings for name, settings in probes.items() if name not in scratch.probes}
-        run_script(scratch.job, run_folder, scratch.probes | others, cwd=scratch.mirror.home, watcher=scratch.watcher)
+        run_script(scratch.job, scratch.run, probes, scratch.surroundings, scratch.watcher)
 
-    return in_scratch(job, run_folder, attempt, written=written, watcher=watcher)
-
-
-def file_probe(job: Job, run_folder: Path) -> dict[str, Any]:
-    """For a run in the user's own folder: it journals, and stops nothing."""
-    return {"files": {"home": str(home(job).resolve()), "work": str(run_folder.absolute() / WORK)}}
+    return in_scratch(job, run, attempt, lessons=lessons, watcher=watcher)
 
 
 def in_scratch(
     job: Job,
-    run_folder: Path,
+    run: Path,
     attempt: Callable[[Scratch], None],
     *,
-    written: Iterable[str] = (),
+    lessons: Lessons = _NO_LESSONS,
     watcher: Watcher | None = None,
-) -> list[str]:
+) -> Lessons:
     """Call `attempt`, which may start the script any number of times, until one is not misled by old output."""
-    run_folder, real_home = run_folder.resolve(), home(job).resolve()
-    lessons = _Lessons(real_home, set(written), list(_named_files(job, real_home)))
-    before = _contents(run_folder)
+    run, real_home = run.resolve(), home(job).resolve()
+    learner = Learner(lessons, list(_named_files(job, real_home)), run / OUTPUT)
+
+    def watch(events: Sequence[ev.Event]) -> None:
+        learner.see(events)
+        if watcher:
+            watcher(events)
+
+    before = _contents(run)
     for attempts_left in reversed(range(_MOST_ATTEMPTS)):
-        mirror = Mirror(real_home, run_folder / SCRATCH)
-        learner = _Learner(lessons, mirror, watcher, may_restart=attempts_left > 0)
-        try:
-            _build(mirror, lessons.outputs(), job)
-            with suppress(_Outdated):
-                attempt(Scratch(_in_mirror(job, mirror), mirror, _guarded(mirror, run_folder), learner.see))
-        finally:
-            events = JournalTail(run_folder).read()
-            mirror.remove()
-            _remove(Path(event.path) for event in events if isinstance(event, TempMade))
-        if not learner.asks_for_another(events):
+        others = [places.users_home(), *places.caches()]
+        mirror = Mirror(real_home, run / SCRATCH, links=kernel.abilities().hold_links, others=others)
+        learner.begin(mirror, may_restart=attempts_left > 0)
+        with ExitStack() as cleanup, suppress(Outdated):
+            temp = cleanup.enter_context(places.private_temp())
+            if learner.lessons.is_sharing:
+                cleanup.enter_context(_turn_at_shared_folders(places.lasting_folder(temp), watcher))
+            cleanup.callback(_remove_from_shared_folders, run)
+            cleanup.callback(mirror.remove)
+            try:
+                mirror.build(learner.outputs())
+                surroundings = surroundings_of(mirror, run, temp, learner.lessons.is_sharing)
+            except OSError as error:
+                raise ScenarioError(f"{job.source}: cannot mirror {real_home} in a scratch folder: {error}") from None
+            attempt(Scratch(_in_mirror(job, mirror), run, mirror, surroundings, watch))
+        if not learner.asks_for_another(JournalTail(run).read()):
             break
-        _remove(_contents(run_folder) - before)
-    return sorted(lessons.written)
+        _remove(_contents(run) - before)
+    return learner.lessons
 
 
-class _Outdated(Exception):
-    """Ends an attempt."""
+@contextmanager
+def _turn_at_shared_folders(lock_folder: Path, watcher: Watcher | None) -> Iterator[None]:
+    """Two runs that both write `/tmp/model.pt` would find each other's."""
+    import filelock
 
-
-@dataclass
-class _Lessons:
-    home: Path
-    written: set[str]
-    named: list[Path]
-    suspects: frozenset[str] = frozenset()  # checkpoints that it read before it gave up
-    cautious: bool = False
-
-    def outputs(self) -> Outputs:
-        return Outputs(self.home, self.written | (set() if self.cautious else self.suspects), self.named, self.cautious)
-
-
-class _Learner:
-    def __init__(self, lessons: _Lessons, mirror: Mirror, watcher: Watcher | None, may_restart: bool) -> None:
-        self._lessons, self._mirror, self._watcher, self._may_restart = lessons, mirror, watcher, may_restart
-        self._outdated_at: float | None = None
-
-    def see(self, events: Sequence[ev.Event]) -> None:
-        self._learn(events)
-        if self._may_restart and self._outdated_at and time.monotonic() > self._outdated_at + _LINGER_SECONDS:
-            raise _Outdated
-        if self._watcher:
-            self._watcher(events)
-
-    def asks_for_another(self, events: Sequence[ev.Event]) -> bool:
-        self._learn(events)
-        return self._may_restart and (self._outdated_at is not None or self._learn_from_an_idle_end(events))
-
-    def _learn(self, events: Sequence[ev.Event]) -> None:
-        paths = set(written_paths(event for event in events if isinstance(event, FileWritten)))
-        for event in events:
-            if isinstance(event, WriteStopped) and (path := self._mirror.through_a_link(Path(event.path))):
-                paths.add(path)
-        if not paths <= self._lessons.written:
-            self._lessons.written |= paths
-            if not self._outdated_at and self._mirror.is_outdated_by(self._lessons.outputs()):
-                self._outdated_at = time.monotonic()
-
-    def _learn_from_an_idle_end(self, events: Sequence[ev.Event]) -> bool:
-        """A script that ends before it does any work may have missed an input, or found yesterday's job finished."""
-        signs = (ev.Exited, Update, ev.Stepped, ev.Fault, WriteStopped)
-        end = next((event for event in events if isinstance(event, signs)), None)
-        if not isinstance(end, ev.Exited) or self._lessons.cautious:
-            return False
-        old = {event.path for event in events if isinstance(event, FileRead) and event.old}
-        suspects = frozenset(path for path in old if may_be_checkpoint(path) and is_relative(path))
-        named = {Path(os.path.relpath(path, self._lessons.home)).as_posix() for path in self._lessons.named}
-        if suspects - named and not self._lessons.suspects:
-            self._lessons.suspects = suspects - named
-            return True
-        self._lessons.cautious = end.code > 0 and self._mirror.left_something_out
-        return self._lessons.cautious
-
-
-def _build(mirror: Mirror, outputs: Outputs, job: Job) -> None:
+    lock = filelock.FileLock(lock_folder / "shared-folders.lock")
+    while not lock.is_locked:
+        with suppress(filelock.Timeout):
+            lock.acquire(timeout=0.2)
+        if watcher and not lock.is_locked:
+            watcher([])  # it may end the wait
     try:
-        mirror.build(outputs)
-    except OSError as error:
-        raise ScenarioError(f"{job.source}: cannot mirror {mirror.real_home} in a scratch folder: {error}") from None
+        yield
+    finally:
+        lock.release()
 
 
-def _guarded(mirror: Mirror, run_folder: Path) -> dict[str, Any]:
-    settings = {
-        "home": str(mirror.home),
-        "work": str(run_folder / WORK),
-        "mirror": [str(mirror.top), str(mirror.original)],
-        "fence": fence_settings(run_folder, mirror.real_home),
-    }
-    return {"files": settings}
+def _remove_from_shared_folders(run: Path) -> None:
+    """A folder stays if another job has put something in it."""
+    for path in reversed(ledger.Ledger(str(run)).made()):
+        with suppress(OSError):
+            os.rmdir(path) if os.path.isdir(path) and not os.path.islink(path) else os.unlink(path)
+    shutil.rmtree(run / ledger.FOLDER, ignore_errors=True)
 
 
 def _named_files(job: Job, real_home: Path) -> Iterator[Path]:
     """As in `train.py`, `--config=exp/a.json` and `sh -c "python train.py"`."""
     for word in (*job.scenario.command, *job.scenario.resume_command):
         for part in {word, word.rpartition("=")[2], *word.split()}:
-            if os.path.isfile(real_home / part):
+            is_elsewhere = os.path.isabs(part) and not Path(part).is_relative_to(real_home)
+            if not is_elsewhere and os.path.isfile(real_home / part):
                 yield Path(os.path.normpath(real_home / part))
 
 
@@ -189,8 +151,8 @@ def _in_mirror(job: Job, mirror: Mirror) -> Job:
     return msgspec.structs.replace(job, scenario=scenario)
 
 
-def _contents(run_folder: Path) -> set[Path]:
-    return {*run_folder.iterdir(), *(run_folder / JOURNALS).iterdir()}
+def _contents(run: Path) -> set[Path]:
+    return {*run.iterdir(), *(run / JOURNALS).iterdir()}
 
 
 def _remove(paths: Iterable[Path]) -> None:

@@ -1,69 +1,90 @@
-"""A stand-in for the user's working folder: small files are copied, and the rest is linked."""
+"""A stand-in for the user's folders: small files are copied, and the rest is linked or withheld."""
 
+import errno
 import os
 import shutil
-import sys
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from faulty_envs.journal import JOURNALS
+from faulty_envs.probes.files.names import is_module
 from harness.history.run_dir import MANIFEST
 from harness.runner.scratch.outputs import Outputs
 
-MOST_FILES, MOST_BYTES, LARGEST_COPY = 5000, 100 * 2**20, 4 * 2**20
-_ANCESTORS = 3  # how far up `..` still leads to the user's files
+MOST_FILES, MOST_BYTES, LARGEST_COPY = 2000, 100 * 2**20, 4 * 2**20
+_ANCESTORS = 3  # with no links: how far up `..` still leads to the user's files
 _MOST_SIBLINGS = 500
 _GIT_FILES = ("HEAD", "config", "index", "packed-refs", "shallow")
 
 
 class Mirror:
-    """`top` stands for `original`, an ancestor of the working folder, and `home` for the working folder itself."""
+    """`top` stands for `original`, an ancestor of the working folder, and `home` for the working folder itself.
 
-    def __init__(self, real_home: Path, top: Path) -> None:
-        self.real_home, self.top = real_home, top
-        self.original = real_home.parents[:_ANCESTORS][-1] if real_home.parents else real_home
+    Links are for a kernel that stops a write through them. With them, `original` is the root, and each folder of
+    `others` has a stand-in too. Without them, an empty file or folder stands for what is *withheld*.
+    """
+
+    def __init__(self, real_home: Path, top: Path, *, links: bool, others: Iterable[Path] = ()) -> None:
+        self.real_home, self.top, self.has_links = real_home, top, links
+        ancestors = list(real_home.parents) if links else real_home.parents[:_ANCESTORS]
+        self.original = ancestors[-1] if ancestors else real_home
         self.home = self.copy_of(real_home)
+        self._places = {real_home, *others} if links else {real_home}
+        #: The places, and the folders that lead to them.
+        self.trunk = self._places.union(*(place.parents for place in self._places))
         self.files: dict[Path, tuple[int, int]] = {}  # each copy and link, with its size and time
         self.folders: list[Path] = []
         self.left_something_out = False
-        self._links: dict[Path, Path] = {}  # by the original, where it really lies
+        self._shown: list[Path] = []  # the originals of those files and folders
+        self._not_copied: list[Path] = []
         self._files_left, self._bytes_left = MOST_FILES, MOST_BYTES
+
+    @property
+    def withheld(self) -> list[Path]:
+        return [] if self.has_links else self._not_copied
 
     def copy_of(self, real: Path) -> Path:
         return self.top / real.relative_to(self.original)
 
+    def original_of(self, copy: Path) -> Path:
+        return self.original / copy.relative_to(self.top)
+
     def build(self, outputs: Outputs) -> None:
         """Level by level, so that the budget goes to what lies nearest."""
-        waiting = deque([self.original])
+        waiting = deque([(self.original, False)])
         while waiting:
-            folder = waiting.popleft()
-            entries = _entries(folder)
-            is_ancestor = folder in self.real_home.parents
-            needed = is_ancestor or folder == self.real_home or outputs.must_be_real(folder)
-            if not needed and len(entries) > self._files_left:
-                self._link(folder)
+            folder, is_near = waiting.popleft()
+            if (entries := self._entries_to_mirror(folder, outputs)) is None:
+                self._stand_in(folder, self.copy_of(folder), is_folder=True)
                 continue
-            self._make_folder(self.copy_of(folder))
-            if is_ancestor and len(entries) > _MOST_SIBLINGS:  # such as /tmp
-                entries = [path for path in entries if self._leads_home(path) or outputs.must_be_real(path)]
-            self._files_left -= len(entries)
-            for path in entries:
+            copy = self.copy_of(folder)
+            self._make_folder(folder)
+            # The project is worth copying, and so is a cache that the script writes.
+            is_near = (
+                is_near or folder == self.real_home or (folder not in self.trunk and folder.parent in self._places)
+            )
+            self._files_left -= len(entries) if is_near else 0
+            for entry in entries:
+                path = folder / entry.name
                 with suppress(PermissionError, FileNotFoundError):  # the script could not have read it either
-                    if self._place(path, outputs):
-                        waiting.append(path)
+                    if self._place(entry, path, copy / entry.name, outputs, is_near):
+                        waiting.append((path, is_near))
 
     def is_outdated_by(self, outputs: Outputs) -> bool:
-        """Whether it shows the script something that `outputs` would leave out, or links a folder that it writes."""
-        shown = (self.original / path.relative_to(self.top) for path in (*self.files, *self.folders))
-        return any(map(outputs.must_be_real, self._links)) or any(map(outputs.leaves_out, shown))
+        """Whether it shows the script something that `outputs` would leave out, or lacks a true copy that it needs."""
+        return any(map(outputs.must_be_real, self._not_copied)) or any(map(outputs.leaves_out, self._shown))
 
     def through_a_link(self, target: Path) -> str | None:
         """The relative path by which the script can have reached `target`."""
-        for link, real in self._links.items():
-            if target.is_relative_to(real):
-                return Path(os.path.relpath(link / target.relative_to(real), self.real_home)).as_posix()
-        return None
+        routes = {link: Path(os.path.realpath(link)) for link in self._not_copied} if self.has_links else {}
+        leading_there = [link for link, real in routes.items() if target.is_relative_to(real)]
+        if not leading_there:
+            return None
+        link = max(leading_there, key=lambda link: (len(routes[link].parts), link.is_relative_to(self.real_home)))
+        return Path(os.path.relpath(link / target.relative_to(routes[link]), self.real_home)).as_posix()
 
     def remove(self) -> None:
         """Leave only what the script wrote."""
@@ -72,65 +93,83 @@ class Mirror:
                 if _stamp(path) == stamp:
                     path.unlink()
         for folder in reversed(self.folders):
+            if not folder.is_symlink():
+                shutil.rmtree(folder / "__pycache__", ignore_errors=True)
             with suppress(OSError):
                 folder.rmdir()
 
-    def _leads_home(self, path: Path) -> bool:
-        return path == self.real_home or path in self.real_home.parents
+    def _entries_to_mirror(self, folder: Path, outputs: Outputs) -> list[os.DirEntry[str]] | None:
+        """None for a folder that is past the budget."""
+        if folder not in self.trunk and not outputs.must_be_real(folder):
+            entries = _entries(folder, max(self._files_left, 0) + 1)
+            return entries if len(entries) <= self._files_left else None
+        entries = _entries(folder)
+        if folder in self.trunk and folder not in self._places and len(entries) > _MOST_SIBLINGS:  # such as /tmp
+            return [each for each in entries if Path(each) in self.trunk or outputs.must_be_real(Path(each))]
+        return entries
 
-    def _place(self, path: Path, outputs: Outputs) -> bool:
+    def _place(self, entry: os.DirEntry[str], path: Path, copy: Path, outputs: Outputs, is_near: bool) -> bool:
         """Mirror one entry. True for a folder whose entries are to be mirrored in turn."""
-        if self._leads_home(path):
-            return True
-        if path.name == "__pycache__" or _is_run_directory(path):
+        if path in self.trunk:
+            return entry.is_dir()
+        if entry.name == "__pycache__":
             return False
-        if path.name == ".git":
+        if entry.name == ".git":
             self._borrow_git(path)
             return False
         if outputs.leaves_out(path):
             self.left_something_out = True
             return False
-        at_home = path.is_relative_to(self.real_home)
-        if path.is_dir():
-            is_environment = (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists()
-            if not is_environment and (outputs.must_be_real(path) or (at_home and not path.is_symlink())):
+        must_be_real = outputs.must_be_real(path)
+        if not is_near and not must_be_real and self.has_links:  # unseen, since a look can mount a network drive
+            self._stand_in(path, copy, is_folder=False)
+        elif entry.is_dir():
+            if _is_run_directory(path) or (_leads_back(entry) and not self.has_links):
+                return False
+            if must_be_real or (is_near and not entry.is_symlink() and not _is_environment(path)):
                 return True
-            self._link(path)
-        elif path.is_file():
-            size = path.stat().st_size
-            is_small = size <= min(LARGEST_COPY, self._bytes_left) and self._files_left >= 0
-            if outputs.must_be_real(path) or (is_small and (at_home or sys.platform == "win32")):
-                self._bytes_left -= size
+            self._stand_in(path, copy, is_folder=True)
+        elif entry.is_file():
+            is_code = is_module(entry.name) and not self.has_links  # an empty one would import without an error
+            if must_be_real or is_code or (is_near and self._fits_the_budget(entry)):
                 self._copy(path)
-            elif sys.platform != "win32":
-                self._link(path)
-            elif at_home:  # a link to a file takes a privilege there
-                self._copy(path)
+            else:
+                self._stand_in(path, copy, is_folder=False)
         return False
 
+    def _fits_the_budget(self, entry: os.DirEntry[str]) -> bool:
+        has_room = self._files_left >= 0 or is_module(entry.name)
+        return has_room and entry.stat().st_size <= min(LARGEST_COPY, self._bytes_left)
+
     def _make_folder(self, folder: Path) -> None:
-        folder.mkdir()
-        self.folders.append(folder)
+        self.copy_of(folder).mkdir()
+        self.folders.append(self.copy_of(folder))
+        self._shown.append(folder)
 
     def _copy(self, path: Path) -> None:
-        copy = self.copy_of(path)
+        copy, size = self.copy_of(path), path.stat().st_size
+        if size > LARGEST_COPY and 2 * size > shutil.disk_usage(self.top).free:
+            raise OSError(errno.ENOSPC, f"a copy of {path} would fill the disk; give --out a folder on a larger one")
         shutil.copy2(path, copy)
         copy.chmod(copy.stat().st_mode | 0o200)  # or Windows would not remove it
+        self._bytes_left -= size if size <= LARGEST_COPY else 0
         self.files[copy] = _stamp(copy)
+        self._shown.append(path)
 
-    def _link(self, path: Path) -> None:
-        link, real = self.copy_of(path), path.resolve()
-        if sys.platform == "win32":
-            import _winapi
-
-            try:
-                _winapi.CreateJunction(str(real), str(link))
-            except OSError:  # not every file system has junctions
-                return
+    def _stand_in(self, path: Path, copy: Path, *, is_folder: bool) -> None:
+        if self.has_links:
+            os.symlink(path, copy)
+            self.files[copy] = _stamp(copy)
+        elif is_folder:
+            copy.mkdir()
+            self.folders.append(copy)
         else:
-            link.symlink_to(real)
-        self.files[link] = _stamp(link)
-        self._links[path] = real
+            status = path.stat()
+            copy.touch()
+            os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+            self.files[copy] = _stamp(copy)
+        self._not_copied.append(path)
+        self._shown.append(path)
 
     def _borrow_git(self, git: Path) -> None:
         """Scripts ask Git for their commit. They get a repository of their own that borrows the objects."""
@@ -138,7 +177,7 @@ class Mirror:
             return
         refs = sorted((git / "refs").rglob("*"))
         for folder in (git, git / "objects", git / "objects/info", git / "refs", *filter(Path.is_dir, refs)):
-            self._make_folder(self.copy_of(folder))
+            self._make_folder(folder)
         for path in filter(Path.is_file, (*(git / name for name in _GIT_FILES), *refs)):
             self._copy(path)
         alternates = self.copy_of(git / "objects/info/alternates")
@@ -146,15 +185,25 @@ class Mirror:
         self.files[alternates] = _stamp(alternates)
 
 
-def _entries(folder: Path) -> list[Path]:
+def _entries(folder: Path, most: int | None = None) -> list[os.DirEntry[str]]:
     try:
-        return sorted(folder.iterdir())
+        with os.scandir(folder) as entries:
+            return sorted(islice(entries, most), key=lambda entry: entry.name)
     except OSError:
         return []
 
 
 def _is_run_directory(path: Path) -> bool:
     return os.path.exists(path / MANIFEST) and os.path.isdir(path / JOURNALS)
+
+
+def _is_environment(path: Path) -> bool:
+    return (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists()
+
+
+def _leads_back(entry: os.DirEntry[str]) -> bool:
+    """A link to a folder that holds it has no end."""
+    return entry.is_symlink() and Path(entry).parent.resolve().is_relative_to(Path(entry).resolve())
 
 
 def _stamp(path: Path) -> tuple[int, int]:

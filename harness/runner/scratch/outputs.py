@@ -3,22 +3,43 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
 from faulty_envs.probes.files.names import family, is_module, is_setting
 
 
+class Hiding(IntEnum):
+    """How much is left out. A script that fails for want of an input gets the next."""
+
+    FOLDERS = 0
+    FAMILIES = 1  # for a script that keeps input beside its output
+    NOTHING = 2  # for one that opens its input for writing, as with a database
+
+
 class Outputs:
     """A folder that the script writes into starts empty, but for modules and settings.
 
-    A folder of code, such as the working folder, loses only the files that are named like one that it writes.
-    With `cautious`, every folder is treated so: that is for a script that keeps input beside its output.
+    A folder of code, such as the working folder, loses only the files that are named like one that it writes. So do
+    `caches`, and hidden folders outside the project. The folders of `trunk` are never left out. All under `needed`
+    is really copied.
     """
 
-    def __init__(self, home: Path, written: Iterable[str], named: Iterable[Path], cautious: bool = False) -> None:
-        self._home, self._cautious = home, cautious
-        self._named = set(named)
+    def __init__(
+        self,
+        home: Path,
+        written: Iterable[str],
+        *,
+        named: Iterable[Path],
+        needed: Iterable[Path],
+        trunk: set[Path],
+        caches: Iterable[Path],
+        hiding: Hiding,
+    ) -> None:
+        self._home, self._trunk, self._caches, self._hiding = home, trunk, list(caches), hiding
+        self._named, self._needed = set(named), set(needed)
+        self._holds_needed = {folder for path in self._needed for folder in path.parents}
         self._holds_named = {folder for path in self._named for folder in path.parents}
         self._files: set[Path] = set()
         self._folders: set[Path] = set()
@@ -33,11 +54,13 @@ class Outputs:
 
     def must_be_real(self, path: Path) -> bool:
         """Whether a link would not do: the script writes there, or may look for its own folder from there."""
-        is_the_script = path in self._named and is_module(path.name)
-        return path in self._folders or path in self._files or path in self._holds_named or is_the_script
+        if path in self._folders or path in self._files or path in self._holds_named:
+            return True
+        is_needed = self._needed and (path in self._holds_needed or not self._needed.isdisjoint((path, *path.parents)))
+        return bool(is_needed) or (path in self._named and is_module(path.name))
 
     def leaves_out(self, path: Path) -> bool:
-        if path == self._home or path in self._home.parents or path in self._holds_named:
+        if not self._families or self._hiding is Hiding.NOTHING or path in self._trunk or path in self._holds_named:
             return False
         if is_module(path.name):
             return False
@@ -56,10 +79,18 @@ class Outputs:
         return is_setting(path.name) and (path in self._named or not self._is_emptied(path.parent))
 
     def _decide_emptied(self, folder: Path) -> bool:
-        if self._cautious or folder not in self._folders or folder == self._home or folder in self._home.parents:
+        if self._hiding is not Hiding.FOLDERS or folder not in self._folders or folder in self._trunk:
+            return False
+        if self._is_in_a_cache(folder):
             return False
         holds_the_script = any(path.parent == folder and is_module(path.name) for path in self._named)
         return not holds_the_script and not (folder / "__init__.py").exists()
+
+    def _is_in_a_cache(self, folder: Path) -> bool:
+        """One that holds the whole project is no cache to it."""
+        holders = {folder, *folder.parents} - {self._home, *self._home.parents}
+        is_hidden = not folder.is_relative_to(self._home) and any(each.name.startswith(".") for each in holders)
+        return is_hidden or not holders.isdisjoint(self._caches)
 
 
 def _has_entries(folder: Path) -> bool:

@@ -18,8 +18,8 @@ from harness.history.probe_events import Error, ProcessEnded
 from harness.history.run_dir import read_history
 from harness.runner import folders
 from harness.runner.parallel import Abandoned
-from harness.runner.scratch import Scratch, in_scratch
-from harness.runner.script import STARTED, script_launch, standard_probes
+from harness.runner.scratch import Lessons, Scratch, in_scratch
+from harness.runner.script import STARTED, standard_probes
 from harness.runner.supervisor import Supervisor, Watcher
 from harness.runner.warm_script import warmed
 from harness.scenario.model import Job
@@ -69,7 +69,7 @@ class Twin:
 class Lab:
     def __init__(self, job: Job, run: Path, watcher: Watcher | None, pool: ThreadPoolExecutor) -> None:
         self.job, self._run, self._watcher, self._pool = job, run, watcher, pool
-        self._written: set[str] = set()
+        self._lessons = Lessons()
         self.closed = threading.Event()
 
     def start(self, role: str, settings: dict[str, Any], most_rows: int | None = None) -> Future[Twin]:
@@ -84,8 +84,7 @@ class Lab:
             recording.mkdir()
             scenario = scratch.job.scenario
             audit = {"seed": scenario.seed, "tape": {}, **settings}
-            probes = scratch.probes | {"audit": audit} | standard_probes(scenario)
-            launch = script_launch(scratch.job, folder, probes, cwd=scratch.mirror.home)
+            launch = scratch.launch({"audit": audit} | standard_probes(scenario))
             launch = launch._replace(environment=_VARIABLES | launch.environment)
             patience = _Patience(recording, most_rows)
 
@@ -99,7 +98,8 @@ class Lab:
                 supervisor.watch(warmed(launch))
 
         try:
-            self._written.update(in_scratch(self.job, folder, attempt, written=self._written.copy(), watcher=self._see))
+            lessons = in_scratch(self.job, folder, attempt, lessons=self._lessons, watcher=self._see)
+            self._lessons |= lessons
             return Twin(read_history(folder), Recording(recording))
         finally:
             shutil.rmtree(recording, ignore_errors=True)

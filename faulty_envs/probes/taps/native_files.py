@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -34,6 +35,8 @@ LOADERS = (
     Call("torch.jit._serialization", "load", 0, "f"),
     Call("safetensors.torch", "load_file", 0, "filename"),
     Call("safetensors.numpy", "load_file", 0, "filename"),
+    Call("h5py", "File.__init__", 1, "name"),
+    Call("cv2", "imread", 0, "filename"),
 )
 
 
@@ -62,3 +65,7 @@ def _patch(call: Call, around: Callable[[str, Callable[[], Any]], Any], module: 
         return around(os.fsdecode(path), functools.partial(real, *arguments, **keywords))
 
     setattr(owner, name, wrapper)
+    # A warm fork imported the library before this, so it has other names for the call, such as `torch.save`.
+    for other in list(sys.modules.values()):
+        if type(other) is ModuleType and vars(other).get(name) is real:
+            setattr(other, name, wrapper)

@@ -2,10 +2,10 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
-import tempfile
-import textwrap
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,37 +14,9 @@ import harness
 from harness.history.file_events import FileRead, FileWritten, inherited_files
 from harness.history.run_dir import read_history
 from harness.runner.scratch import mirror
+from tests.guard.users import posix_only, put, run
 
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="links to files take a privilege on Windows")
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    folder = tmp_path / "user" / "project"
-    folder.mkdir(parents=True)
-    monkeypatch.chdir(folder)
-    return folder
-
-
-def put(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-
-
-def contents(folder):
-    return {path: path.read_bytes() if path.is_file() else None for path in folder.rglob("*")}
-
-
-def run(project, code, *arguments, script="train.py", scratch=True):
-    """Gives the result and the script's output, having checked that the user's files are as they were."""
-    (project / "train.py").write_text("import os, shutil\nfrom pathlib import Path\n" + textwrap.dedent(code))
-    before = contents(project.parent)
-    scenario = {"target": "command", "command": [sys.executable, script, *arguments], "scratch": scratch, "twin": False}
-    result = harness.run(scenario, out=project.parents[1] / "out")
-    if scratch:
-        assert contents(project.parent) == before
-    return result, (result.run_dir / "output.txt").read_text().strip()
+pytestmark = pytest.mark.usefixtures("any_system")
 
 
 def test_it_finds_its_inputs_and_only_its_output_is_left(project, monkeypatch):
@@ -98,6 +70,48 @@ def test_input_that_lies_beside_its_output_comes_back(project):
     assert run(project, code)[1] == "['prices.csv']"
 
 
+def test_input_that_it_misses_only_after_it_has_trained_comes_back(project):
+    put(project, {"data/prices.csv": "1"})
+    code = """
+        import gymnasium
+        open("data/log.txt", "w")
+        env = gymnasium.make("CartPole-v1")
+        env.reset()
+        env.step(0)
+        print(open("data/prices.csv").read())
+    """
+    assert run(project, code)[1] == "1"
+
+
+def test_input_that_it_opens_for_writing_comes_back_as_a_copy(project):
+    with closing(sqlite3.connect(project / "levels.db")) as database:
+        database.executescript("create table levels (name); insert into levels values ('maze')")
+    code = """
+        import sqlite3
+        database = sqlite3.connect("levels.db")
+        print(*database.execute("select name from levels").fetchone())
+        database.executescript("delete from levels")
+    """
+    assert run(project, code)[1] == "maze"
+
+
+@posix_only
+def test_another_program_finds_large_inputs(project, monkeypatch):
+    monkeypatch.setattr(mirror, "LARGEST_COPY", 1000)
+    put(project, {"big.bin": "needle" * 1000, "../assets/robot.xml": "arm"})
+    code = """
+        import subprocess
+        subprocess.run("grep -q needle big.bin && cat ../assets/robot.xml", shell=True, check=True)
+    """
+    assert run(project, code)[1] == "arm"
+
+
+def test_a_package_on_the_import_path_writes_beside_its_copy(project, monkeypatch):
+    put(project, {"src/agent.py": "open(__file__ + '.pt', 'w'); print('saved')"})
+    monkeypatch.setenv("PYTHONPATH", str(project / "src"))
+    assert run(project, "import agent")[1] == "saved"
+
+
 def test_a_script_named_by_its_full_path_writes_beside_its_copy(project):
     code = "(Path(__file__).parent / 'model.pt').touch(); print('saved')"
     assert run(project, code, script=str(project / "train.py"))[1] == "saved"
@@ -115,52 +129,6 @@ def test_past_the_budget_files_are_still_found_and_still_safe(project, monkeypat
     monkeypatch.setattr(mirror, "MOST_FILES", 5)
     put(project, {f"{folder}/{n}.txt": "old" for n in range(10) for folder in ("many", "more")})
     assert run(project, "print(len(os.listdir('many'))); open('more/3.txt', 'w')")[1] == "10"
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        "open(old, 'w')",
-        "open(old.with_name('new.pt'), 'x')",
-        "os.open(old, os.O_RDWR)",
-        "os.remove(old)",
-        "os.truncate(old, 0)",
-        "os.rename(old, 'mine.pt')",
-        "Path('mine.pt').touch(); os.replace('mine.pt', old)",
-        "os.link(old, 'mine.pt')",
-        "shutil.rmtree(old.parent)",
-        "os.makedirs(old.parent / 'a' / 'b')",
-        "import sqlite3; sqlite3.connect(old.with_name('study.db')).execute('create table t (x)')",
-        "import subprocess, sys; subprocess.run([sys.executable, '-c', f'open({str(old)!r}, \"w\")'])",
-        pytest.param("os.symlink(old, 'mine.pt'); open('mine.pt', 'w')", marks=posix_only),
-        "import torch; torch.save({}, old)",
-    ],
-)
-def test_a_change_elsewhere_is_stopped_before_it_happens(project, change):
-    if "torch" in change:
-        pytest.importorskip("torch")
-    put(project, {"kept/last.pt": "precious"})
-    result, _ = run(project, f"old = Path({str(project / 'kept/last.pt')!r})\n{change}")
-    assert result.verdict == "inconclusive"
-    assert "{work}" in result.reason
-    assert str(project / "kept") in result.reason
-
-
-def test_it_may_use_the_temporary_folder_but_not_what_was_there(project, tmp_path, monkeypatch):
-    put(tmp_path, {"temp/old.txt": "precious"})
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "temp"))
-    monkeypatch.setattr(tempfile, "tempdir", None)
-    code = """
-        import tempfile
-        Path(tempfile.mkdtemp(), "new.txt").touch()
-        print("made", file=open(os.devnull, "w"))
-        print("made")
-        Path(tempfile.gettempdir(), "old.txt").write_text("lost")
-    """
-    result, output = run(project, code)
-    assert output.startswith("made")
-    assert "old.txt" in result.reason
-    assert contents(tmp_path / "temp") == {tmp_path / "temp/old.txt": b"precious"}
 
 
 def test_no_bytecode_is_written_beside_modules_imported_from_the_project(project, monkeypatch):
@@ -209,7 +177,7 @@ for step in range(int(saved.read_text()) if saved.exists() else 0, 300):
 def recovers(project, folder):
     (project / "train.py").write_text(RESUMING)
     scenario = {"command": [sys.executable, "train.py", folder], "faults": {"plan": [{"kind": "raise", "n": 5}]}}
-    result = harness.run(scenario, out=project.parents[1] / "out")
+    result = harness.run(scenario | {"scratch": False}, out=project.parents[1] / "out")
     return result.check("recovers")
 
 

@@ -1,0 +1,46 @@
+"""The one audit hook, through which Python tells of a call before it makes it."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from faulty_envs.probes import own_errors
+
+_handlers: dict[str, list[Callable[..., object]]] = {}
+
+
+class _Thread(threading.local):
+    is_listening = False
+
+
+_thread = _Thread()
+
+
+def listen(event: str, handler: Callable[..., object]) -> None:
+    """The handler gets the event's arguments. An error from it takes the call's place."""
+    if not _handlers:
+        sys.addaudithook(_hook)
+    _handlers.setdefault(event, []).append(handler)
+
+
+def unheard(handler: Callable[..., object], *arguments: Any) -> None:
+    """Call a listener, unless one is at work in this thread: what they do themselves is not the script's doing."""
+    if _thread.is_listening:
+        return
+    _thread.is_listening = True
+    try:
+        handler(*arguments)
+    except Exception as error:
+        own_errors.report_unless_meant(error)
+        raise
+    finally:
+        _thread.is_listening = False
+
+
+def _hook(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _handlers:  # Python calls this for every `id()`
+        for handler in _handlers[event]:
+            unheard(handler, *arguments)

@@ -1,0 +1,45 @@
+"""Who listens on a port of this machine, or on a Unix socket."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+
+def is_foreign(processes: Callable[[], list[psutil.Process]], place: int | str) -> bool:
+    """Whether something listens there that is none of `processes`. If nothing does, a connection fails of itself."""
+    if not _anything_listens(place):
+        return False
+    for process in processes():
+        with suppress(psutil.Error):
+            if _listens(process.net_connections(_kind(place)), place):
+                return False
+    return _anything_listens(place)  # one of `processes` may have closed it meanwhile
+
+
+def _anything_listens(place: int | str) -> bool:
+    if isinstance(place, str):  # the listener may lie in another namespace, or have given the path another way
+        return os.path.exists(place)
+    try:
+        return _listens(psutil.net_connections("inet"), place)
+    except psutil.AccessDenied:  # macOS shows only one's own
+        return True
+
+
+def _listens(sockets: Iterable[Any], place: int | str) -> bool:
+    if isinstance(place, str):
+        return any(each.laddr and _may_be(each.laddr, place) for each in sockets)
+    return any(each.laddr and each.laddr.port == place and not each.raddr for each in sockets)
+
+
+def _may_be(bound: str, path: str) -> bool:
+    """A socket's name stays as it was given, which may be relative."""
+    return (
+        os.path.realpath(bound) == path if os.path.isabs(bound) else os.path.basename(bound) == os.path.basename(path)
+    )
+
+
+def _kind(place: int | str) -> Any:
+    return "unix" if isinstance(place, str) else "inet"
