@@ -67,6 +67,42 @@ def test_a_rate_that_follows_episodes_of_any_length_or_adapts_is_not_accused():
         assert (by_steps["schedule_kept"].verdict, adaptive["schedule_kept"].verdict) == ("pass", "pass"), seed
 
 
+#: Each gives the next rate, from the last and from the KL as a share of its target.
+RULES = {
+    "by 1.5 within bounds": lambda rate, kl: (
+        max(1e-5, rate / 1.5) if kl > 2 else min(1e-2, rate * 1.5) if kl < 0.5 else rate
+    ),
+    "up gently and down sharply": lambda rate, kl: rate / 2 if kl > 2 else rate * 1.1 if kl < 0.5 else rate,
+    "in proportion": lambda rate, kl: rate * kl**-0.1,
+}
+
+
+def adapted(rule, rate, chance, updates, usual_kl):
+    return [rate := RULES[rule](rate, usual_kl * chance.lognormvariate(0, 0.7)) for _ in range(updates)]
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize(("kl_before", "kl_after"), [(0.1, 4), (0.3, 1), (1, 1), (1, 4), (0.3, 0.3), (4, 0.2)])
+def test_a_rate_that_adapts_may_go_any_way_after_a_resume(rule, kl_before, kl_after):
+    for seed in range(40):
+        chance = random.Random(seed)
+        saved_at = chance.randint(3, 40)
+        old = adapted(rule, 3e-4, chance, saved_at + chance.choice((0, 6)), kl_before)
+        new = adapted(rule, old[saved_at - 1], chance, 12, kl_after)
+        finding = two_lives(old, saved_at, new)["schedule_kept"]
+        assert finding.verdict == "pass", (seed, finding.reason)
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("updates_at_the_loaded_rate", [0, 1])
+def test_a_rate_that_adapts_fails_if_it_starts_over(rule, updates_at_the_loaded_rate):
+    for seed in range(30):
+        chance = random.Random(seed)
+        old = [3e-4, *adapted(rule, 3e-4, chance, 45, 0.2)]
+        new = [old[39]] * updates_at_the_loaded_rate + [3e-4, *adapted(rule, 3e-4, chance, 12, 0.2)]
+        assert two_lives(old, 40, new)["schedule_kept"].verdict == "fail", seed
+
+
 def test_a_scheduler_that_lost_its_place_fails_before_the_rate_shows_it():
     old = [(0.1, n) for n in range(30)]
     assert two_lives(old, 25, [(0.1, n) for n in range(25, 30)])["schedule_kept"].verdict == "pass"

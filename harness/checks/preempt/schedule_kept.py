@@ -2,6 +2,8 @@ from bisect import bisect_left
 from itertools import groupby, pairwise
 from math import isclose
 
+from harness.checks.preempt import adaptive_rates
+from harness.checks.preempt.adaptive_rates import is_near
 from harness.checks.preempt.endings import nothing_to_judge
 from harness.checks.preempt.optimizers import Pair, pairs
 from harness.checks.preempt.restarts import Flaw, Restart, restarts_of
@@ -46,50 +48,63 @@ def _levels(steps: list[Weighed], group: int) -> list[float]:
     return [rate for rate, _ in groupby(step.rates[group] for step in steps)]
 
 
-def _is_near(one: float, other: float) -> bool:
-    return isclose(one, other, rel_tol=1e-6)
-
-
 def _jump(pair: Pair, group: int) -> str | None:
-    old, new = _levels([*pair.before, *pair.would_follow], group), _levels(pair.after, group)[:_LEVELS_JUDGED]
+    old, new = _levels([*pair.before, *pair.would_follow], group), _levels(pair.after, group)
     here = len(_levels(pair.before, group)) - 1
-    goes_on = any(_is_near(new[0], rate) for rate in old[here : here + 2])
+    goes_on = any(is_near(new[0], rate) for rate in old[here : here + 2])
     went = f"was {old[here]:.4g} at the save, and is {new[0]:.4g} now"
-    if len(old) == 1:
-        return None if goes_on or not pair.would_follow else went  # its first change may have been due
+    if len(old) == 1:  # its first change may have been due, or it may adapt and have had no cause to
+        return None if goes_on or not pair.would_follow or len(new) > 1 else went
     one_way = _one_way_stretch(old, here)
-    if one_way is None:
-        return None if _is_in_its_band(old, here, new[0]) else f"jumps: it {went}"
-    if here and not goes_on and _is_near(new[0], old[0]) and _is_near(one_way[0], old[0]):
+    if one_way is None or adaptive_rates.may_adapt(old, new):
+        return _jump_of_a_wandering_rate(old, here, new)
+    if here and not goes_on and is_near(new[0], old[0]) and is_near(one_way[0], old[0]):
         return f"starts over: it {went}, as at the first update"
-    rates = [old[here], *new]
+    rates = [old[here], *new[:_LEVELS_JUDGED]]
     places = [_place(one_way, rate) for rate in rates]
-    # Where the old life showed nothing more, a turn may have been due.
-    if places[1] < places[0] - _LEVELS_BACK - (not old[here + 1 :]):
-        return f"goes back: it {went}"
     ahead = places[1] - places[0] - 1
     if len(one_way) >= _LEVELS_JUDGED and ahead > _LEVELS_AHEAD + _levels_in_a_refill(pair, here):
         return f"skips ahead: it {went}"
     # The optimizer's state holds the last rate, so a scheduler that was not restored shows only in the next.
-    for index in range(1, len(new)):
-        if places[index + 1] < places[index] - _LEVELS_BACK:
-            return f"goes back: it resumed at {new[0]:.4g}, and then went from {rates[index]:.4g} to {new[index]:.4g}"
+    for index, (earlier, later) in enumerate(pairwise(rates)):
+        if adaptive_rates.may_be_its_own_turn(one_way, earlier, later):
+            break
+        may_turn = index == 0 and not old[here + 1 :]  # the old life showed nothing more
+        if places[index + 1] < places[index] - _LEVELS_BACK - may_turn:
+            return f"goes back: it {_then_went(new, earlier, later) if index else went}"
+    return None
+
+
+def _then_went(new: list[float], earlier: float, later: float) -> str:
+    return f"resumed at {new[0]:.4g}, and then went from {earlier:.4g} to {later:.4g}"
+
+
+def _jump_of_a_wandering_rate(old: list[float], here: int, new: list[float]) -> str | None:
+    """It adapts, goes in cycles, or is near the end of a warm-up."""
+    went = f"was {old[here]:.4g} at the save, and is {new[0]:.4g} now"
+    goes_on = any(is_near(new[0], rate) for rate in old[here : here + 2])
+    if not goes_on and adaptive_rates.loses_its_place(old, old[here], new[0]):
+        return f"jumps: it {went}"
+    is_another_phase = not adaptive_rates.moves_by_factors(old) and any(is_near(new[0], rate) for rate in old)
+    if is_another_phase and not _is_in_its_band(old, here, new[0]):
+        return f"jumps: it {went}"
+    if goes_on and new[1:] and adaptive_rates.loses_its_place(old, new[0], new[1]):
+        return f"jumps: it {_then_went(new, new[0], new[1])}"
     return None
 
 
 def _one_way_stretch(levels: list[float], here: int) -> list[float] | None:
     """All of them, or those on our side of a distant peak, such as a warm-up's. None if the rate goes up and down."""
-    rises = [later > earlier for earlier, later in pairwise(levels)]
-    turns = [index for index in range(1, len(rises)) if rises[index] != rises[index - 1]]
+    turns = adaptive_rates.turns(levels)
     if not turns:
         return levels
-    if len(turns) > 1 or here - _LEVELS_BACK <= turns[0] <= here + _LEVELS_JUDGED + 1:
+    if len(turns) > 1 or here - _LEVELS_JUDGED <= turns[0] <= here + _LEVELS_JUDGED + 1:
         return None
     return levels[turns[0] :] if turns[0] < here else levels[: turns[0] + 1]
 
 
 def _is_in_its_band(old: list[float], here: int, rate: float) -> bool:
-    """For a cyclic or an adaptive rate."""
+    """For a rate that turns."""
     near = old[max(here - 1, 0) : here + 2]
     stride = max(abs(later - earlier) for earlier, later in pairwise(old[max(here - 3, 0) : here + 4]))
     return min(near) - 2 * stride <= rate <= max(near) + 2 * stride
@@ -130,6 +145,9 @@ def _even_fall(levels: list[float]) -> float | None:
 def _standstill(pair: Pair, group: int) -> str | None:
     rates = [step.rates[group] for step in (*pair.before, *pair.would_follow)]
     lengths = [len(list(run)) for _, run in groupby(rates)]
+    levels = [rate for rate, _ in groupby(rates)]
+    if len(levels) > 1 and adaptive_rates.may_adapt(levels, []) and len(set(lengths[1:-1])) > 1:
+        return None  # it moves when it has cause to
     went_on = len(_levels(pair.would_follow[: len(pair.after)], group)) > _LEVELS_AHEAD
     if went_on and len(_levels(pair.after, group)) == 1 and len(pair.after) > 3 * max(lengths):
         return f"stays at {pair.after[0].rates[group]:.4g} for {len(pair.after):,} updates, where it used to move"
@@ -145,6 +163,6 @@ def _position_lost(pair: Pair) -> str | None:
     if behind <= 2 or (old.period and behind % old.period <= 1):
         return None
     due, got = _levels(pair.would_follow, 0), _levels(pair.after, 0)
-    if min(len(due), len(got)) > 2 and all(map(_is_near, due, got)):  # it was built anew for what is left
+    if min(len(due), len(got)) > 2 and all(map(is_near, due, got)):  # it was built anew for what is left
         return None
     return f"has lost its place: the scheduler was at step {old.position:,}, and is at step {new.position:,} now"
