@@ -1,4 +1,4 @@
-"""The events of `trial: preempt`. A digest is a short fingerprint of a tensor, as in `64x4:1a2b3c4d`."""
+"""The events of `trial: preempt`. A digest is a short fingerprint of a tensor, which `preempt_digests` reads."""
 
 import re
 from typing import Literal
@@ -39,12 +39,36 @@ class Adjusted(Event, kw_only=True):
     pid: int
     n: int
     changed: dict[str, str]
+    gone: list[str] = field(default_factory=list)  # freed, as when a new copy takes their place
+
+
+class StateTaken(Event, kw_only=True):
+    """The script asked a module for its `state_dict` after update `n`."""
+
+    pid: int
+    n: int
+
+
+class ReadWhole(Event, kw_only=True):
+    """Where a save may have been taken: for each large trained tensor, the digests of its sample and of all of it."""
+
+    pid: int
+    n: int
+    digests: list[tuple[str, str]]
 
 
 class Tensor(Struct, kw_only=True):
     name: str
     trained: bool  # by the optimizer that brought it up
     digests: list[str]  # now, and as it was when it was loaded or first used
+    wholes: list[str] = field(default_factory=list)  # the same for all of it, if those are of a sample
+
+
+class TensorsMet(Event, kw_only=True):
+    """These belong to no module, but one has been run with them since the life began."""
+
+    pid: int
+    tensors: list[Tensor]
 
 
 class OptimizerMet(Event, kw_only=True):
@@ -205,4 +229,5 @@ class StagesPicked(Event, kw_only=True):
 PreemptEvent = (
     Weighed | Adjusted | OptimizerMet | SaveStage | Sought | LogClash | EnvWatched | InputLines | FirstInputs
     | LifeBegan | LifeEnded | Interrupted | LogsCounted | LogsCompared | StagesPicked
+    | StateTaken | ReadWhole | TensorsMet
 )  # fmt: skip

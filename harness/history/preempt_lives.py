@@ -27,6 +27,13 @@ class ScriptLife:
     cut: pe.Interrupted | None = None
     parent: "ScriptLife | None" = None  # the life that `cut` interrupted
     saves: Saves = field(default_factory=Saves)
+    #: The learner's, by name, as they were before this life first trained them.
+    tensors: dict[str, pe.Tensor] = field(default_factory=dict)
+    meetings: list[pe.OptimizerMet | pe.TensorsMet] = field(default_factory=list)  # the events that told of those
+    trained: set[str] = field(default_factory=set)
+    #: When each tensor first changed, or was replaced.
+    moved: dict[str, float] = field(default_factory=dict)
+    _weighed: set[str] = field(default_factory=set)
     _events: defaultdict[type, list[Event]] = field(default_factory=lambda: defaultdict(list))
 
     @property
@@ -41,6 +48,31 @@ class ScriptLife:
             self.saves.see_update(event)
         elif isinstance(event, pe.SaveStage):
             self.saves.see_stage(event)
+        if isinstance(event, pe.OptimizerMet | pe.TensorsMet) and event.pid == self.saves.learner:
+            self._meet(event)
+        elif isinstance(event, pe.Weighed | pe.Adjusted) and event.pid == self.saves.learner:
+            self._note_moves(event)
+
+    def _meet(self, event: pe.OptimizerMet | pe.TensorsMet) -> None:
+        self.meetings.append(event)
+        for tensor in event.tensors:
+            known = self.tensors.get(tensor.name, tensor)
+            self.tensors[tensor.name] = pe.Tensor(
+                name=tensor.name,
+                trained=known.trained or tensor.trained,
+                digests=list(dict.fromkeys([*known.digests, *tensor.digests])),
+                wholes=known.wholes or tensor.wholes,
+            )
+            if tensor.trained:
+                self.trained.add(tensor.name)
+
+    def _note_moves(self, event: pe.Weighed | pe.Adjusted) -> None:
+        if isinstance(event, pe.Weighed):
+            self.trained.update(event.changed)
+        gone = event.gone if isinstance(event, pe.Adjusted) else []
+        for name in (*self._weighed.intersection(event.changed), *gone):
+            self.moved.setdefault(name, event.t)
+        self._weighed.update(event.changed)
 
     def of(self, kind: type[E]) -> list[E]:
         return self._events.get(kind, [])  # type: ignore[return-value]

@@ -7,6 +7,7 @@ from pathlib import Path
 import harness
 
 SCRIPT = Path(__file__).with_name("train.py")
+WITH_A_COPY = SCRIPT.with_name("with_a_copy.py")
 
 SOUND = {
     "one-file": "",
@@ -41,11 +42,42 @@ BROKEN = {
 }
 
 
-def run(folder, options, *plan, **keys):
+#: For `with_a_copy.py`: the options, and words of the reason of `resumes`.
+SOUND_WITH_A_COPY = {
+    "synced-at-the-save": ("", "all 13 tensors"),
+    "copied-anew": ("--resume copy --period 7", "all 13 tensors"),
+    "copied-anew-and-rarely-synced": ("--resume copy --period 300", "all 13 tensors"),
+    "copied-anew-and-replaced": ("--resume copy --follow replace --period 7", "all 13 tensors"),
+    "reference": ("--follow never --resume forget", "all 13 tensors"),
+    "compiled": ("--run compiled --follow soft", "all 13 tensors"),
+    "compiled-loss": ("--run compiled-loss", "all 13 tensors"),
+    "script": ("--run script --follow soft", "all 13 tensors"),
+    "functional": ("--run functional --follow soft", "all 13 tensors"),
+    "temperature-first": ("--temperature-first --follow soft", "all 14 tensors"),
+    "float16": ("--precision float16 --follow soft --table kept", "rounded to float16"),
+    "bfloat16-at-a-low-rate": ("--precision bfloat16 --rate 1e-6 --round-optimizer", "rounded to bfloat16"),
+    "reference-in-bfloat16": ("--precision bfloat16 --follow never", "rounded to bfloat16"),
+}
+#: Each fails `resumes` alone.
+BROKEN_WITH_A_COPY = {
+    "compiled": ("--run compiled --resume forget", "target.0.weight"),
+    "compiled-loss": ("--run compiled-loss --resume forget", "target.0.weight"),
+    "script": ("--run script --resume forget", "target.0.weight"),
+    "functional": ("--run functional --resume forget --follow soft", "target.0.weight"),
+    "temperature-first": ("--temperature-first --resume forget", "target.0.weight"),
+    "float16": ("--precision float16 --resume forget", "target.0.weight"),
+    "reference": ("--follow never --resume copy", "has become a copy of the trained one: target.0.weight"),
+    "only-the-target": ("--resume only --period 7", "as the rest are: q.0.weight"),
+    "twin": ("--resume twin", "twin.0.weight"),
+    "table": ("--table lost", "table.weight"),
+}
+
+
+def run(folder, options, *plan, script=SCRIPT, **keys):
     """From an empty working folder, which must stay so."""
     home = folder / "home"
     home.mkdir(parents=True)
-    (home / "train.py").write_bytes(SCRIPT.read_bytes())
+    (home / "train.py").write_bytes(script.read_bytes())
     scenario = {"trial": "preempt", "command": [sys.executable, "train.py", *options.split()], "faults": {"plan": plan}}
     (home / "resume.scenario.yaml").write_text(json.dumps(scenario | keys))
     result = harness.run(home / "resume.scenario.yaml", out=folder / "out")

@@ -38,6 +38,28 @@ def test_a_broken_script_fails_its_own_check_alone(tmp_path, name):
     assert words in found[check]
 
 
+def with_a_copy(tmp_path, options):
+    kill = {"kind": "kill", "at": "update", "n": 65}
+    return cases.run(tmp_path, options, kill, script=cases.WITH_A_COPY, budget={"seconds": 40})
+
+
+@pytest.mark.parametrize("name", cases.SOUND_WITH_A_COPY)
+def test_a_copy_that_is_kept_passes_however_it_is_held(tmp_path, name):
+    options, words = cases.SOUND_WITH_A_COPY[name]
+    result = with_a_copy(tmp_path, options)
+    assert result.verdict == "pass", result.reason
+    assert words in result.check("resumes").reason
+    assert "global hooks" not in (Path(result.run_dir) / "output.txt").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", cases.BROKEN_WITH_A_COPY)
+def test_a_copy_that_is_lost_fails_however_it_is_held(tmp_path, name):
+    options, words = cases.BROKEN_WITH_A_COPY[name]
+    found = failures(with_a_copy(tmp_path, options))
+    assert list(found) == ["resumes"], found
+    assert words in found["resumes"]
+
+
 @pytest.mark.parametrize(
     ("options", "fault", "verdict"),
     [

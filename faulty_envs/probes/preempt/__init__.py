@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from faulty_envs.probes.preempt import observations, pauses, quick_start, saves, searches, weights
+from faulty_envs.probes.preempt import eager, observations, pauses, quick_start, saves, searches, weights
 
 
 def install(settings: dict[str, Any]) -> None:
     pauses.install()
     quick_start.install()
+    eager.install()
     observations.install()
     weights.install()
     saves.install()

@@ -1,24 +1,46 @@
-"""Short fingerprints of tensors. None keeps a copy, and a large tensor is only sampled."""
+"""Short fingerprints of tensors. None keeps a copy.
+
+A digest reads `64x4:1a2b3c4d:5e6f7a8b:9c0d1e2f`: the shape, a checksum of the numbers, and a checksum of what is left
+of them in each of `PRECISIONS` that is lower than their own. A checkpoint may hold them in one of those.
+"""
 
 from __future__ import annotations
 
 import sys
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
+PRECISIONS = ("float16", "bfloat16", "float32")
+
 _MOST_ELEMENTS = 16384
+_CHUNK = 2**20
+_UNREADABLE = (RuntimeError, TypeError, ValueError)  # such as a lazy, a sparse or a meta tensor
 
 
-def of_tensor(tensor: Any) -> str | None:
-    """As in `64x4:1a2b3c4d`. None for one that cannot be read, such as a lazy or a meta tensor."""
+def of_tensor(tensor: Any, known: str | None = None) -> str | None:
+    """Of a sample, if it is large. `known` is its last digest, which saves work if it has not changed."""
     try:
-        flat = tensor.detach().reshape(-1)
-        if flat.numel() > _MOST_ELEMENTS:
-            flat = flat[:: flat.numel() // _MOST_ELEMENTS | 1]  # an odd stride visits every column
-        raw = flat.cpu().contiguous().view(sys.modules["torch"].uint8).numpy()
-        return f"{shape_of(tensor)}:{zlib.crc32(raw):08x}"
-    except (RuntimeError, TypeError, ValueError):
+        forms = _forms(_sample(tensor))
+        exact = f"{shape_of(tensor)}:{_checksum(next(forms))}"
+        if known and known.startswith(exact):
+            return known
+        return ":".join([exact, *map(_checksum, forms)])
+    except _UNREADABLE:
+        return None
+
+
+def of_whole(tensor: Any) -> str | None:
+    """Of every number, summed on its own device. None if the sample is all of it."""
+    torch = sys.modules["torch"]
+    try:
+        if tensor.numel() <= _MOST_ELEMENTS or not tensor.is_floating_point():
+            return None
+        chunks = tensor.detach().reshape(-1).split(_CHUNK)
+        sums = [[form.contiguous().view(torch.int32).sum(dtype=torch.int32) for form in _forms(c)] for c in chunks]
+        return ":".join([shape_of(tensor), *(_checksum(torch.stack(of_form).cpu()) for of_form in zip(*sums))])
+    except _UNREADABLE:
         return None
 
 
@@ -31,13 +53,22 @@ def parameters(optimizer: Any) -> list[Any]:
 
 
 def of_state(optimizer: Any) -> dict[str, str]:
-    """One for each key, such as `exp_avg`, over all the parameters."""
-    parts = defaultdict(list)
+    """One for each key, such as `exp_avg`, over all the parameters. In place of a shape stands a count of numbers."""
+    torch = sys.modules["torch"]
+    values = defaultdict(list)
     for weight in parameters(optimizer):
         for key, value in optimizer.state.get(weight, {}).items():
             if value is not None:
-                parts[str(key)].append(_of_value(value))
-    return {key: f"{zlib.crc32(ascii(values).encode()):08x}" for key, values in parts.items()}
+                values[str(key)].extend(_leaves(value))
+    state = {}
+    for key, leaves in values.items():
+        numbers = [leaf for leaf in leaves if isinstance(leaf, float)]
+        samples = [leaf for leaf in leaves if not isinstance(leaf, float)]
+        if numbers or not samples:
+            samples.append(torch.tensor(numbers, dtype=torch.float64, device="cpu"))
+        joined = torch.cat(samples)
+        state[key] = ":".join([shape_of(joined), *map(_checksum, _forms(joined))])
+    return state
 
 
 def kind_of(optimizer: Any) -> str:
@@ -46,10 +77,41 @@ def kind_of(optimizer: Any) -> str:
     return f"{type(optimizer).__name__}:{zlib.crc32(shapes.encode()):08x}"
 
 
-def _of_value(value: Any) -> Any:
-    if isinstance(value, sys.modules["torch"].Tensor):
-        # A step count may be saved as a number, and come back as a tensor.
-        return float(value) if value.ndim == 0 and not value.is_complex() else of_tensor(value)
+def _leaves(value: Any) -> list[Any]:
+    """Floats, and samples of tensors. A step count may be saved as a number, and come back as a tensor."""
     if isinstance(value, (list, tuple)):
-        return [_of_value(item) for item in value]
-    return float(value) if isinstance(value, (int, float)) else None
+        return [leaf for item in value for leaf in _leaves(item)]
+    if not isinstance(value, sys.modules["torch"].Tensor):
+        return [float(value)] if isinstance(value, (int, float)) else []
+    try:
+        if value.ndim == 0 and not value.is_complex():
+            return [float(value)]
+        sample = next(_forms(_sample(value)))
+        _checksum(sample[:1])  # it raises for a subclass that holds no plain numbers
+        return [sample]
+    except _UNREADABLE:
+        return []
+
+
+def _sample(tensor: Any) -> Any:
+    flat = tensor.detach().reshape(-1)
+    if flat.numel() > _MOST_ELEMENTS:
+        flat = flat[:: flat.numel() // _MOST_ELEMENTS | 1]  # an odd stride visits every column
+    return flat.cpu().contiguous()
+
+
+def _forms(numbers: Any) -> Iterator[Any]:
+    """As they are, and rounded. Short floats are widened, so that equal numbers have equal bytes."""
+    torch = sys.modules["torch"]
+    if not numbers.is_floating_point():
+        yield numbers
+        return
+    is_double = numbers.dtype == torch.float64
+    numbers = numbers if is_double else numbers.float()
+    yield numbers
+    for precision in PRECISIONS if is_double else PRECISIONS[:-1]:
+        yield numbers.to(getattr(torch, precision)).to(numbers.dtype)
+
+
+def _checksum(numbers: Any) -> str:
+    return f"{zlib.crc32(numbers.view(sys.modules['torch'].uint8).numpy()):08x}"

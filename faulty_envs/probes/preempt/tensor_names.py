@@ -22,7 +22,7 @@ def find(used_modules: Iterable[Any]) -> dict[int, str]:
     # A whole network names its layers better than a loop variable does.
     for prefix, module in sorted(candidates, key=lambda item: -len(list(item[1].modules()))):
         for name, weight in module.named_parameters():
-            names.setdefault(id(weight), f"{prefix}.{name}")
+            names.setdefault(id(weight), f"{prefix}.{name}".replace("._orig_mod.", "."))  # from torch.compile
     for name, value in variables + attributes:
         if issubclass(type(value), torch.Tensor):
             names.setdefault(id(value), name)

@@ -7,15 +7,19 @@ import os
 import sys
 import threading
 import weakref
+from itertools import count
 from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.on_import import when_imported
 from faulty_envs.probes import updates
 from faulty_envs.probes.preempt import digests, observations, pauses, tensor_names
+from faulty_envs.probes.preempt.in_use import InUse
 
 # How often these have been stepped need not matter, or the script's own function may make up for it.
 _WITHOUT_POSITION = ("ExponentialLR", "ReduceLROnPlateau", "ConstantLR", "LambdaLR", "MultiplicativeLR")
+# Finding a name is slow, and a script may make new tensors at every update.
+_UPDATES_WITH_NAMES = 50
 
 
 class _Learner:
@@ -24,19 +28,20 @@ class _Learner:
     def __init__(self) -> None:
         self.updates = 0
         self.thread: int | None = None
-        self.modules: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # those that have run
+        self.in_use = InUse()
         self.optimizers: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()  # those that have stepped
         self.late: weakref.WeakSet[Any] = weakref.WeakSet()  # made after the first update
         self.primed: weakref.WeakSet[Any] = weakref.WeakSet()
         self.schedulers: weakref.WeakSet[Any] = weakref.WeakSet()
         self.optimizer_count = 0
         self.names: dict[int, str] = {}
+        self.tensor_numbers = count(1)
         self.journalled: dict[str, str] = {}
-        self.when_first_run: dict[int, str | None] = {}
-        self.when_loaded: dict[int, str | None] = {}
+        self.met: set[str] = set()  # the tensors whose first digests have been journalled
         self.ignoring = False
         self.schedule: dict[str, Any] = {}  # of the step that is under way
         self.saved_at = 0
+        self.state_taken_at = -1
 
 
 _learner = _Learner()
@@ -64,6 +69,7 @@ def note_save() -> None:
         _learner.saved_at = _learner.updates
         observations.tell(at_a_save=True)
         _note_changes()
+        _note_wholes()
 
 
 def update_count() -> int:
@@ -71,8 +77,31 @@ def update_count() -> int:
 
 
 def _note_changes() -> None:
-    if changed := _changes():
-        journal.write("adjusted", pid=os.getpid(), n=_learner.updates, changed=changed)
+    weights = _tracked()
+    gone = [_learner.names.pop(key) for key in _learner.names.keys() - weights.keys()]
+    for name in gone:
+        _learner.journalled.pop(name, None)
+    if (changed := _changes(weights)) or gone:
+        journal.write("adjusted", pid=os.getpid(), n=_learner.updates, changed=changed, gone=gone)
+
+
+def _note_state_taken(_: Any) -> None:
+    """This may be the copy that a thread or a process is going to save."""
+    last = _learner.state_taken_at
+    if in_the_learners_thread() and last != _learner.updates:
+        _learner.state_taken_at = _learner.updates
+        journal.write("state_taken", pid=os.getpid(), n=_learner.updates)
+        _note_changes()
+        if _learner.updates - last > len(_learner.optimizers):  # not at every round, as for a target network
+            _note_wholes()
+
+
+def _note_wholes() -> None:
+    """Reading all of a large tensor is too slow for each update, but not for a save."""
+    trained = [weight for optimizer in list(_learner.optimizers) for weight in digests.parameters(optimizer)]
+    wholes = [(digests.of_tensor(weight), whole) for weight in trained if (whole := digests.of_whole(weight))]
+    if wholes:
+        journal.write("read_whole", pid=os.getpid(), n=_learner.updates, digests=wholes)
 
 
 def _forget() -> None:
@@ -86,14 +115,14 @@ def _attach(torch: Any) -> None:
     def before_forward(module: Any, inputs: tuple[Any, ...]) -> None:
         if is_compiling():
             return
-        if id(module) not in _learner.modules:
-            _learner.modules[id(module)] = module
-            if not has_updated():
-                _learner.when_first_run.update(_digests_by_id(module.parameters(recurse=False)))
+        _learner.in_use.note_run(module, has_updated())
         observations.see_input(module, inputs)
 
     torch.nn.modules.module.register_module_forward_pre_hook(before_forward)
     _follow(torch.nn.Module, "load_state_dict", _note_load)
+    _follow(torch.nn.Module, "__setstate__", _note_copy)
+    _follow(torch.nn.Module, "__init__", _note_birth)
+    _follow(torch.nn.Module, "state_dict", _note_state_taken)
     _follow(torch.optim.Optimizer, "__init__", lambda made: _learner.late.add(made) if has_updated() else None)
     base = torch.optim.lr_scheduler.StepLR.__mro__[1]  # it was renamed in torch 2
     _follow(base, "step", lambda scheduler: _learner.schedulers.add(scheduler))
@@ -111,13 +140,20 @@ def _follow(owner: Any, name: str, action: Any) -> None:
     setattr(owner, name, method)
 
 
+def _note_birth(module: Any) -> None:
+    if has_updated():
+        _learner.in_use.late[id(module)] = module
+
+
 def _note_load(module: Any) -> None:
     if not has_updated():
-        _learner.when_loaded.update(_digests_by_id(module.parameters()))
+        _learner.in_use.note_load(module)
 
 
-def _digests_by_id(weights: Any) -> dict[int, str | None]:
-    return {id(weight): digests.of_tensor(weight) for weight in weights}
+def _note_copy(module: Any) -> None:
+    """By `deepcopy`, or from a pickle."""
+    _note_birth(module)
+    _note_load(module)
 
 
 def _before_step(optimizer: Any) -> None:
@@ -128,6 +164,8 @@ def _before_step(optimizer: Any) -> None:
     _learner.thread = threading.get_ident()
     if optimizer not in _learner.optimizers:
         _introduce(optimizer)
+    if lent := _meet(_learner.in_use.take_lasting(), trained=False):
+        journal.write("tensors_met", pid=os.getpid(), tensors=lent)
     _learner.schedule = {"rates": _rates(optimizer), **_position(optimizer)}
     _note_changes()
 
@@ -143,7 +181,7 @@ def _after_step(optimizer: Any) -> None:
         optimizer=_learner.optimizers[optimizer],
         steps=observations.steps(),
         state=digests.of_state(optimizer),
-        changed=_changes(),
+        changed=_changes(_tracked()),
         **_learner.schedule,
     )
 
@@ -157,53 +195,68 @@ def _only_primes(optimizer: Any) -> bool:
 
 
 def _introduce(optimizer: Any) -> None:
-    """Journal the weights that it starts from, and for the first, those of every module that has run."""
-    is_first = not _learner.optimizer_count
+    """Journal the weights that it starts from, and those of every module that has run."""
     _learner.optimizer_count += 1
     _learner.optimizers[optimizer] = _learner.optimizer_count
-    own = {id(weight): weight for weight in digests.parameters(optimizer)}
+    own = digests.parameters(optimizer)
     tensors = []
     if optimizer not in _learner.late:
-        weights = _tracked() if is_first else own
-        _name(weights, tensor_names.find(list(_learner.modules.values())))
-        for key, weight in weights.items():
-            trained = key in own and weight.requires_grad
-            loaded = None if trained else _learner.when_loaded.get(key)
-            values = [digests.of_tensor(weight), _learner.when_first_run.get(key), loaded]
-            if values[0]:
-                found = list(dict.fromkeys(filter(None, values)))
-                tensors.append({"name": _learner.names[key], "trained": trained, "digests": found})
+        tensors += _meet([weight for weight in own if weight.requires_grad], trained=True)
+        tensors += _meet([*own, *_learner.in_use.of_early_modules()], trained=False)
     journal.write(
         "optimizer_met",
         pid=os.getpid(),
         optimizer=_learner.optimizer_count,
         kind=digests.kind_of(optimizer),
-        size=sum(weight.numel() for weight in own.values() if digests.of_tensor(weight)),
+        size=sum(weight.numel() for weight in own if digests.of_tensor(weight)),
         late=optimizer in _learner.late,
         tensors=tensors,
         state=digests.of_state(optimizer),
     )
 
 
+def _meet(weights: list[Any], trained: bool) -> list[dict[str, Any]]:
+    """What each was as this life began. One that is known comes again only to say that it is trained."""
+    in_use, tensors = _learner.in_use, []
+    _name({id(weight): weight for weight in weights})
+    for weight in weights:
+        key, name = id(weight), _learner.names[id(weight)]
+        if (name in _learner.met and not trained) or not (now := digests.of_tensor(weight)):
+            continue
+        _learner.met.add(name)
+        found = [now, in_use.when_first_run.get(key), None if trained else in_use.when_loaded.get(key)]
+        wholes = [digests.of_whole(weight), in_use.whole_when_first_run.get(key)] if trained else []
+        tensors.append({"name": name, "trained": trained, "digests": _distinct(found), "wholes": _distinct(wholes)})
+    return tensors
+
+
+def _distinct(found: list[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, found)))
+
+
 def _tracked() -> dict[int, Any]:
     weights = [weight for optimizer in list(_learner.optimizers) for weight in digests.parameters(optimizer)]
-    weights += [weight for module in list(_learner.modules.values()) for weight in module._parameters.values()]
-    return {id(weight): weight for weight in weights if weight is not None}
+    return {id(weight): weight for weight in (*weights, *_learner.in_use.every_tensor())}
 
 
-def _name(weights: dict[int, Any], known: dict[int, str]) -> None:
-    for key in weights:
-        if key not in _learner.names:
-            name, number = known.get(key, "tensor"), len(_learner.names) + 1
-            is_taken = name == "tensor" or name in _learner.names.values()
-            _learner.names[key] = f"{name} #{number}" if is_taken else name
+def _name(weights: dict[int, Any]) -> None:
+    nameless = [key for key in weights if key not in _learner.names]
+    is_worth_a_search = nameless and _learner.updates < _UPDATES_WITH_NAMES
+    known = tensor_names.find(list(_learner.in_use.modules.values())) if is_worth_a_search else {}
+    for key in nameless:
+        name, number = known.get(key, "tensor"), next(_learner.tensor_numbers)
+        is_taken = name == "tensor" or name in _learner.met or name in _learner.names.values()
+        _learner.names[key] = f"{name} #{number}" if is_taken else name
 
 
-def _changes() -> dict[str, str]:
-    weights = _tracked()
-    _name(weights, {})
-    now = {_learner.names[key]: digests.of_tensor(weight) for key, weight in weights.items()}
-    changed = {name: digest for name, digest in now.items() if digest and _learner.journalled.get(name) != digest}
+def _changes(weights: dict[int, Any]) -> dict[str, str]:
+    _name(weights)
+    changed = {}
+    for key, weight in weights.items():
+        name = _learner.names[key]
+        known = _learner.journalled.get(name)
+        if (digest := digests.of_tensor(weight, known)) and digest != known:
+            changed[name] = digest
     _learner.journalled.update(changed)
     return changed
 

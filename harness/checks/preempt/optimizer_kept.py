@@ -1,7 +1,9 @@
 from harness.checks.preempt.endings import nothing_to_judge
 from harness.checks.preempt.optimizers import pairs
 from harness.checks.preempt.restarts import Flaw, Restart, restarts_of
+from harness.history import preempt_digests as digests
 from harness.history.model import History
+from harness.history.preempt_events import Weighed
 from harness.history.verdict import Finding, not_applicable, passed
 
 
@@ -27,14 +29,23 @@ def optimizer_flaw(restart: Restart) -> Flaw | None:
         origin = restart.resumed
         assert origin
         state, due = pair.met.state, pair.before[-1].state
-        if state == due or any(state == step.state for step in pair.before if step.n >= origin.same_since):
+        if any(_comes_from(state, step.state) for step in _with_the_same_weights(pair.before, origin.same_since)):
             continue
         opening = f"{restart}, the weights are those of update {origin.update:,}, but {pair.name}"
         if not state:
             advice = "so:     its first steps are those of a fresh optimizer; save and load its state_dict()"
             return Flaw(f"{opening} has lost its state: {', '.join(due)}", (advice,))
-        if other := next((step for step in (*pair.before, *pair.would_follow) if step.state == state), None):
+        if other := next((step for step in (*pair.before, *pair.would_follow) if _comes_from(state, step.state)), None):
             return Flaw(f"{opening} has the state of update {origin.past.base + other.n:,}")
-        if differing := [key for key in due if state.get(key) != due[key]]:
+        if differing := [key for key in due if not digests.comes_from(state.get(key, ""), due[key])]:
             return Flaw(f"{opening} has another {', '.join(differing)}")
     return None
+
+
+def _with_the_same_weights(steps: list[Weighed], since: int) -> list[Weighed]:
+    return [step for step in steps if step.n >= since] or steps[-1:]
+
+
+def _comes_from(new: dict[str, str], old: dict[str, str]) -> bool:
+    """As it was, or rounded to a lower precision."""
+    return new.keys() == old.keys() and all(digests.comes_from(new[key], old[key]) for key in old)

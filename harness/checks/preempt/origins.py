@@ -5,8 +5,12 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from harness.history.preempt_events import Adjusted, OptimizerMet, Weighed
+from harness.history import preempt_digests as digests
+from harness.history.preempt_events import Adjusted, ReadWhole, Tensor, Weighed
 from harness.history.preempt_lives import ScriptLife
+
+#: For each digest, the tensors that had it, each with the precision that it has to be rounded to for that.
+_Holders = dict[str, dict[str, str]]
 
 
 class Past(NamedTuple):
@@ -23,61 +27,118 @@ class Origin(NamedTuple):
     same_since: int  # the weights may have stood still for some updates
     learnt: int  # how many tensors come from there, and from no fresh start
     strays: list[str]  # the tensors that do not
+    rounded_to: tuple[str, ...] = ()
 
     @property
     def update(self) -> int:
         return self.past.base + self.n
 
-
-def first_weights(life: ScriptLife) -> dict[str, set[str]]:
-    """By tensor: the digests that it had before it was first trained."""
-    found = defaultdict(set)
-    for met in life.of(OptimizerMet):
-        for tensor in met.tensors if met.pid == life.saves.learner else ():
-            found[tensor.name].update(tensor.digests)
-    return found
+    @property
+    def score(self) -> tuple[int, int]:
+        return self.learnt, -len(self.strays)
 
 
 def find_origin(life: ScriptLife, pasts: list[Past]) -> Origin:
-    """The update that explains the most tensors; of several, the latest. `pasts` begins with a fresh start."""
-    weights = _comparable(life, pasts[0].life)
-    wanted = set().union(*weights.values())
-    fresh = set().union(*first_weights(pasts[0].life).values())
-    best = Origin(pasts[0], 0, 0, 0, list(weights))
+    """The update that explains the most tensors. `pasts` begins with a fresh start."""
+    first = pasts[0].life
+    tensors = _comparable(life, first)
+    own = {tensor.name: set(map(digests.exact, tensor.digests)) for tensor in tensors}
+    wanted = set().union(*own.values())
+    fresh = {form for tensor in first.tensors.values() for digest in tensor.digests for form in digests.forms(digest)}
+    best = [Origin(pasts[0], 0, 0, 0, list(own))]
     for past in pasts:
-        for n, digests in _moments(past, wanted):
-            if not digests or (n == 0 and past is not pasts[0]):
+        followers = past.life.moved.keys() - past.life.trained
+        for n, holders in _moments(past, wanted):
+            if not holders or (n == 0 and past is not pasts[0]):
                 continue
-            strays = [name for name, own in weights.items() if own.isdisjoint(digests)]
-            new = digests - fresh
-            learnt = sum(not own.isdisjoint(new) for own in weights.values())
-            score, to_beat = (learnt, -len(strays)), (best.learnt, -len(best.strays))
-            if score >= to_beat:
-                goes_on = score == to_beat and best.past is past and best.n == n - 1
-                best = Origin(past, n, best.same_since if goes_on else n, learnt, strays)
-    return best
+            matches = {tensor.name: _matches(tensor, own[tensor.name], holders, followers) for tensor in tensors}
+            origin = Origin(
+                past,
+                n,
+                same_since=best[-1].same_since if best[-1].past is past and best[-1].n == n - 1 else n,
+                learnt=sum(bool(matched - fresh) for matched in matches.values()),
+                strays=[name for name in own if not matches[name]] + _doubles(tensors, holders, fresh),
+                rounded_to=_precisions(matches, holders),
+            )
+            if origin.score > best[-1].score:
+                best = [origin._replace(same_since=n)]
+            elif origin.score == best[-1].score:
+                best.append(origin)
+    return _likeliest(best, tensors)
 
 
-def _comparable(life: ScriptLife, first: ScriptLife) -> dict[str, set[str]]:
-    """Without the tensors that nobody trains and that the first life had nothing like."""
-    trained = {tensor.name for met in life.of(OptimizerMet) for tensor in met.tensors if tensor.trained}
-    shapes = {_shape(digest) for event in first.of(Adjusted) for digest in event.changed.values()}
-    weights = first_weights(life)
-    return {name: own for name, own in weights.items() if name in trained or _shape(min(own)) in shapes}
+def _comparable(life: ScriptLife, first: ScriptLife) -> list[Tensor]:
+    """Without the untrained tensors that the first life had nothing like, or that copy what this life has learnt."""
+    shapes = {digests.shape(digest) for event in first.of(Adjusted) for digest in event.changed.values()}
+    untrained = [tensor for tensor in life.tensors.values() if not tensor.trained]
+    left_out = {tensor.name for tensor in untrained if digests.shape(tensor.digests[0]) not in shapes}
+    for met in life.meetings[1:]:
+        if later := [tensor for tensor in met.tensors if not life.tensors[tensor.name].trained]:
+            learnt = {digest for update in life.updates if update.t < met.t for digest in update.changed.values()}
+            left_out.update(tensor.name for tensor in later if tensor.digests[0] in learnt)
+    return [tensor for tensor in life.tensors.values() if tensor.name not in left_out]
 
 
-def _shape(digest: str) -> str:
-    return digest.partition(":")[0]
-
-
-def _moments(past: Past, wanted: set[str]) -> Iterator[tuple[int, set[str]]]:
-    """For each update, the wanted digests that any tensor had between it and the next."""
+def _moments(past: Past, wanted: set[str]) -> Iterator[tuple[int, _Holders]]:
+    """For each update, who had the wanted digests between it and the next."""
     events: list[Weighed | Adjusted] = [*past.life.of(Weighed), *past.life.of(Adjusted)]
     own = [event for event in events if event.pid == past.life.saves.learner and event.t <= past.until]
-    now: dict[str, str] = {}
+    now: dict[str, dict[str, str]] = {}
     for n, changes in groupby(sorted(own, key=lambda event: (event.n, event.t)), key=lambda event: event.n):
-        digests: set[str] = set()
+        holders: _Holders = defaultdict(dict)
         for event in changes:
-            now.update(event.changed)
-            digests.update(wanted.intersection(now.values()))
-        yield n, digests
+            for name in event.gone if isinstance(event, Adjusted) else ():
+                now.pop(name, None)
+            for name, digest in event.changed.items():
+                now[name] = {form: precision for form, precision in digests.forms(digest).items() if form in wanted}
+            for name, forms in now.items():
+                for form, precision in forms.items():
+                    holders[form][name] = precision
+        yield n, dict(holders)
+
+
+def _matches(tensor: Tensor, own: set[str], holders: _Holders, followers: set[str]) -> set[str]:
+    """A target network keeps an update's weights for long after it. A trained tensor cannot go on from those."""
+    held = own & holders.keys()
+    return {digest for digest in held if not holders[digest].keys() <= followers} if tensor.trained else held
+
+
+def _doubles(tensors: list[Tensor], holders: _Holders, fresh: set[str]) -> list[str]:
+    """Two trained tensors cannot both come from one, as when a critic is loaded with its twin's weights."""
+    heirs = defaultdict(list)
+    for tensor in tensors:
+        digest = digests.exact(tensor.digests[0])
+        if tensor.trained and digest in holders and digest not in fresh:
+            heirs[digest].append(tensor.name)
+    doubles = []
+    for digest, names in heirs.items():
+        namesakes_first = [name for name in names if name in holders[digest]]
+        namesakes_first += [name for name in names if name not in holders[digest]]
+        doubles += namesakes_first[len(holders[digest]) :]
+    return doubles
+
+
+def _precisions(matches: dict[str, set[str]], holders: _Holders) -> tuple[str, ...]:
+    ways = [{way for digest in matched for way in holders[digest].values()} for matched in matches.values()]
+    return tuple(sorted({min(of_tensor) for of_tensor in ways if of_tensor} - {""}))
+
+
+def _likeliest(equals: list[Origin], tensors: list[Tensor]) -> Origin:
+    """Rounded weights and samples may stand still for some updates. Then a save tells, or else the latest counts."""
+    pasts = {origin.past for origin in equals}
+    read = {(past, event.n) for past in pasts for event in past.life.of(ReadWhole) if event.t <= past.until}
+    saved = {(past, save.update) for past in pasts for save in past.life.saves.of_weights if save.began <= past.until}
+    candidates = [_with_whole_tensors(origin, tensors) for origin in equals if (origin.past, origin.n) in read]
+    return max(reversed(candidates or equals), key=lambda origin: (origin.score, (origin.past, origin.n) in saved))
+
+
+def _with_whole_tensors(origin: Origin, tensors: list[Tensor]) -> Origin:
+    """Two large tensors may agree in their samples and differ elsewhere, as a table does in which few rows train."""
+    read = [pair for event in origin.past.life.of(ReadWhole) if event.n == origin.n for pair in event.digests]
+    strays = list(origin.strays)
+    for tensor in tensors:
+        olds = [whole for sample, whole in read if any(digests.comes_from(new, sample) for new in tensor.digests)]
+        is_whole = any(digests.comes_from(new, old) for new in tensor.wholes for old in olds)
+        if tensor.wholes and olds and not is_whole and tensor.name not in strays:
+            strays.append(tensor.name)
+    return origin._replace(strays=strays)

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from faulty_envs.probes.files.names import family
 from harness.checks.preempt.origins import Origin, Past, find_origin
+from harness.checks.preempt.references import moved_references
 from harness.history.model import History
 from harness.history.preempt_events import Interrupted, Weighed
 from harness.history.preempt_lives import ScriptLife, lives_of
@@ -140,6 +141,9 @@ class Restarts:
         flawed = [(restart, flaw) for restart in self.between_saves if (flaw := find(restart))]
         flawed.sort(key=lambda pair: not pair[1].sure)
         return flawed[0][0].finding(flawed[0][1]) if flawed else None
+
+    def moved_references(self, restart: Restart) -> list[str]:
+        return moved_references(restart.life, restart.pasts[0].life, self.lives) if restart.resumed else []
 
     def is_checkpoint(self, save: Save) -> bool:
         """Not an export or a best model that no start reads. But a start should not prefer the best to the last."""

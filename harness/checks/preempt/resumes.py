@@ -1,7 +1,6 @@
 from faulty_envs.probes.files.names import family, may_be_checkpoint
 from harness.checks.common import counted
 from harness.checks.preempt.endings import crash_of, nothing_to_judge
-from harness.checks.preempt.origins import first_weights
 from harness.checks.preempt.restarts import Flaw, Restart, Restarts, restarts_of
 from harness.history.events import Counted
 from harness.history.model import History
@@ -39,11 +38,19 @@ def resumes(history: History) -> Finding:
 def weights_flaw(restart: Restart, restarts: Restarts) -> Flaw | None:
     origin, due = restart.resumed, restart.due
     if origin and origin.strays:
-        shown = ", ".join(origin.strays[:_NAMES_SHOWN]) + (", ..." if len(origin.strays) > _NAMES_SHOWN else "")
-        count = f"{len(origin.strays)} of {counted(len(first_weights(restart.life)), 'tensor')}"
+        shown = _some_of(origin.strays)
+        count = f"{len(origin.strays)} of {counted(len(restart.life.tensors), 'tensor')}"
         reason = f"{restart}, {count} are not those of update {origin.update:,}, as the rest are: {shown}"
         evidence = [f"all:    {', '.join(origin.strays)}"] if len(origin.strays) > _NAMES_SHOWN else []
         return Flaw(reason, (*evidence, "so:     save and load these too, in one save with the rest"))
+    if references := restarts.moved_references(restart):
+        watched = counted(max(life.saves.updates for life in restarts.lives), "update")
+        reason = f"{restart}, a network that never moves in training has become a copy of the trained one"
+        evidence = [
+            f"seen:   it stood still within every life, for up to {watched}",
+            "so:     each resume moves your reference; copy it before the checkpoint is loaded, or save and load it",
+        ]
+        return Flaw(f"{reason}: {_some_of(references)}", tuple(evidence))
     if due is None:
         return None
     saved = f"saved:  {due.save.main_file} at update {due.save.update:,} of its life, by {due.save.stages[0].line}"
@@ -56,6 +63,10 @@ def weights_flaw(restart: Restart, restarts: Restarts) -> Flaw | None:
         lost = counted(restart.reached - origin.update, "update")
         return Flaw(f"{reason}: {lost} lost", (saved, *_files_read(restart)))
     return None
+
+
+def _some_of(names: list[str]) -> str:
+    return ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")
 
 
 def _no_update(restart: Restart, restarts: Restarts, saved: str) -> Flaw | None:
@@ -125,8 +136,9 @@ def _work_lost(restart: Restart) -> str:
     lost = restart.reached - origin.update
     since = [update.t for update in origin.past.life.updates[origin.n - 1 :] if update.t <= origin.past.until]
     work = f"{counted(lost, 'update')} ({since[-1] - since[0]:.1f} s) lost" if lost else "no work lost"
-    tensors = counted(len(first_weights(restart.life)), "tensor")
-    return f"{restart}, all {tensors} were those of update {origin.update:,}: {work}"
+    tensors = counted(len(restart.life.tensors), "tensor")
+    rounded = f", rounded to {' or '.join(origin.rounded_to)}" if origin.rounded_to else ""
+    return f"{restart}, all {tensors} were those of update {origin.update:,}{rounded}: {work}"
 
 
 def _cost_of_a_kill(restarts: Restarts) -> str:

@@ -39,7 +39,10 @@ class PickedPoints:
             if not unread or (stages and restarts.checkpoints and restarts.all[-1].due):
                 break
             ignored = ignored | unread  # its checkpoint may be another file, which it saves less often
-        if not weights_flaw(restarts.all[-1], restarts):
+        judged = len(restarts.all) - 1
+        self._watch_references(survey.best_kill()[1], survey.life)
+        restarts = self._restarts()
+        if not weights_flaw(restarts.all[judged], restarts):
             self._go_on(survey, second.cut, stages)
 
     def _restarts(self) -> Restarts:
@@ -47,6 +50,15 @@ class PickedPoints:
 
     def _start_again(self, cut: Cut, steer: Callable[[RunningLife], Steering]) -> RunningLife:
         return self._lives.live(cut, steer, f"start again after {cut.event}")
+
+    def _watch_references(self, cut: Cut, first: RunningLife) -> None:
+        def steer(life: RunningLife) -> Steering:
+            if (yield from steering.come_up(life, first.seen)):
+                yield from steering.until_a_reference_moves(life, first.seen)
+
+        restarts = self._restarts()
+        if restarts.moved_references(restarts.all[-1]):
+            self._lives.live(cut, steer, "see whether a copied network ever moves")
 
     def _try_sigterm_alone(self, first: RunningLife) -> None:
         updates = first.saves.updates
@@ -68,6 +80,7 @@ class PickedPoints:
             cut = self._lives.live(None, interrupt, "send SIGTERM halfway").cut
         if cut:
             self._start_again(cut, watch)
+            self._watch_references(cut, first)
 
     def _resume_and_send_sigterm(self, survey: Survey) -> RunningLife:
         """The life lasts past a save of its own if it can, so that the next one tests a resume of a resume."""

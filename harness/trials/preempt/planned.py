@@ -59,5 +59,6 @@ def _watch(lives: Lives, cut: Cut, first: ScriptLife) -> None:
                 yield from steering.until_update(life, until, _SECONDS_TO_WATCH)
             else:
                 yield from steering.until_a_save(life)
+            yield from steering.until_a_reference_moves(life, first)
 
     lives.live(cut, steer, f"start again after {cut.event}")

@@ -10,6 +10,7 @@ from typing import TypeVar
 from faulty_envs.kinds import KINDS
 from faulty_envs.probes.files.names import family, is_weights
 from faulty_envs.spec import PlannedFault
+from harness.checks.preempt.references import moved_references
 from harness.checks.preempt.resumes import STUCK_FACTOR
 from harness.history.preempt_events import OptimizerMet, Pause, SaveStage, Weighed
 from harness.history.preempt_lives import ScriptLife
@@ -72,6 +73,14 @@ def just_come_up(first: ScriptLife) -> Callable[[RunningLife], Steering]:
         yield from come_up(life, first)
 
     return steer
+
+
+def until_a_reference_moves(life: RunningLife, first: ScriptLife) -> Steering:
+    """What seems to be a fixed reference that the resume has moved may be a target network with a long period."""
+    names = moved_references(life.seen, first, [first, life.seen])
+    deadline = life.age + patience(life)
+    while names and life.age < deadline and life.seen.moved.keys().isdisjoint(names):
+        yield
 
 
 def _failure_watch(life: RunningLife) -> Callable[[], bool]:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from faulty_envs.probes.files.names import family, is_weights
 from faulty_envs.spec import PlannedFault
+from harness.checks.preempt.references import has_a_waiting_copy
 from harness.history.preempt_events import EnvWatched, LogsCounted, SaveStage, Sought, Weighed
 from harness.history.preempt_saves import Save
 from harness.runner.preempt.lives import Cut, RunningLife, Steering
@@ -19,7 +20,7 @@ FEWEST_UPDATES = 8
 # So it goes on to this many if they come quickly.
 _MANY_SAVES, _QUICK_SECONDS = 12, 5.0
 _SLOW_SECONDS = 10.0  # by then, two saves will do
-_EVIDENCE_SECONDS, _ENOUGH_STEPS = 15.0, 1000  # to wait for log rows, and for observations
+_EVIDENCE_SECONDS, _ENOUGH_STEPS = 15.0, 1000  # to wait for log rows, observations and a target network's move
 _MOST_COPIES, _MOST_FROM_ONE_LINE = 30, 4  # in one save
 
 
@@ -101,7 +102,10 @@ class Survey:
         rows = next((count.rows for count in seen.of(LogsCounted) if count.t >= save.began), {})
         has_logs = any(count.rows for count in seen.of(LogsCounted))
         steps = max(update.steps for update in seen.of(Weighed) if update.t < save.began)
-        return (any(rows.values()) or not has_logs) and (steps >= _ENOUGH_STEPS or not seen.of(EnvWatched))
+        has_rows = any(rows.values()) or not has_logs
+        has_steps = steps >= _ENOUGH_STEPS or not seen.of(EnvWatched)
+        # Until a target network has moved, a start that makes it anew from the same seed loses nothing.
+        return has_rows and has_steps and not has_a_waiting_copy(seen, save.began)
 
     def interval(self, save: Save) -> int:
         """The updates since the save before."""

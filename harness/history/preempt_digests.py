@@ -1,0 +1,23 @@
+"""Read a digest, as `faulty_envs.probes.preempt.digests` writes it."""
+
+from faulty_envs.probes.preempt.digests import PRECISIONS
+
+
+def shape(digest: str) -> str:
+    return digest.partition(":")[0]
+
+
+def exact(digest: str) -> str:
+    """The part that stands for the numbers as they are."""
+    return ":".join(digest.split(":")[:2])
+
+
+def forms(digest: str) -> dict[str, str]:
+    """What `exact` may give after a save and a load, each with the precision that leads to it, or else ""."""
+    size, *checksums = digest.split(":")
+    found = {f"{size}:{checksum}": precision for checksum, precision in zip(checksums[1:], PRECISIONS, strict=False)}
+    return found | {exact(digest): ""}
+
+
+def comes_from(new: str, old: str) -> bool:
+    return exact(new) in forms(old)
