@@ -43,7 +43,7 @@ class Adjusted(Event, kw_only=True):
 
 
 class StateTaken(Event, kw_only=True):
-    """The script asked a module for its `state_dict` after update `n`."""
+    """The script asked a module for its `state_dict`, or copied it, after update `n`."""
 
     pid: int
     n: int
@@ -92,6 +92,7 @@ class SaveStage(Pause, kw_only=True):
     size: int = 0
     binary: bool = False
     whole: bool = False  # native code wrote all of it, so whoever strikes here must cut it short
+    unheld: bool = False  # at a `close`: nothing tells what the file was like while it was written
     n: int | None = None  # updates so far; None in a thread or process that makes none
     site: int = 0  # stands for the call stack
     line: str = ""
@@ -201,6 +202,12 @@ class Interrupted(Event, kw_only=True):
         return f"{what} at update {self.update:,}"
 
 
+class StageDone(Event, kw_only=True):
+    """The operation of a stage in the background has taken effect."""
+
+    ticket: str
+
+
 class LogsCounted(Event, kw_only=True):
     """As a save began."""
 
@@ -229,5 +236,5 @@ class StagesPicked(Event, kw_only=True):
 PreemptEvent = (
     Weighed | Adjusted | OptimizerMet | SaveStage | Sought | LogClash | EnvWatched | InputLines | FirstInputs
     | LifeBegan | LifeEnded | Interrupted | LogsCounted | LogsCompared | StagesPicked
-    | StateTaken | ReadWhole | TensorsMet
+    | StateTaken | ReadWhole | TensorsMet | StageDone
 )  # fmt: skip

@@ -10,12 +10,11 @@ from harness.history import preempt_events as pe
 from harness.history.events import Counted, Event
 from harness.history.file_events import FileRead
 from harness.history.model import History
-from harness.history.preempt_saves import Save, Saves
+from harness.history.preempt_saves import SETTLED_SECONDS, Save, Saves
 from harness.history.probe_events import ProcessEnded
 
 E = TypeVar("E", bound=Event)
 
-_SETTLED_SECONDS = 2.0  # a save that has been still this long is over
 _KINDS: tuple[type[Event], ...] = (*pe.PreemptEvent.__args__, FileRead, ProcessEnded, Counted)
 
 
@@ -48,6 +47,8 @@ class ScriptLife:
             self.saves.see_update(event)
         elif isinstance(event, pe.SaveStage):
             self.saves.see_stage(event)
+        elif isinstance(event, pe.StageDone):
+            self.saves.see_done(event)
         if isinstance(event, pe.OptimizerMet | pe.TensorsMet) and event.pid == self.saves.learner:
             self._meet(event)
         elif isinstance(event, pe.Weighed | pe.Adjusted) and event.pid == self.saves.learner:
@@ -81,18 +82,19 @@ class ScriptLife:
     def updates(self) -> list[pe.Weighed]:
         return [update for update in self.of(pe.Weighed) if update.pid == self.saves.learner]
 
-    @cached_property
-    def optimizers(self) -> dict[tuple[str, int], pe.OptimizerMet]:
-        """By what is the same in every life: their kind, and their order among that kind."""
-        found: dict[tuple[str, int], pe.OptimizerMet] = {}
-        for met in self.of(pe.OptimizerMet):
-            if met.pid == self.saves.learner and not met.late:
-                found[met.kind, sum(kind == met.kind for kind, _ in found)] = met
-        return found
+    @property
+    def lasting_optimizers(self) -> int:
+        """How many the learner had made by its first update, and went on to step."""
+        return sum(met.pid == self.saves.learner and not met.late for met in self.of(pe.OptimizerMet))
 
     @property
     def end(self) -> pe.LifeEnded | None:
         return next(iter(self.of(pe.LifeEnded)), None)
+
+    @property
+    def has_exited(self) -> bool:
+        """By its own doing, and by no signal."""
+        return self.end is not None and self.end.how == "exited" and self.end.code >= 0
 
     @property
     def ran_to_its_end(self) -> bool:
@@ -114,9 +116,19 @@ class ScriptLife:
         # A save in answer to SIGTERM may outlast the grace, or the process may leave without waiting for it.
         last = self.saves.groups[-1] if self.saves.groups else None
         if last and last.began > cut.t and last.update == self.saves.updates:
-            was_cut_off = self.end.how != "exited" and self.end.t - last.ended < _SETTLED_SECONDS
+            was_cut_off = self.end.how != "exited" and self.end.t - last.ended < SETTLED_SECONDS
             return last if last.open_files or was_cut_off else None
         return None
+
+    def is_over(self, save: Save, cut: pe.Interrupted) -> bool:
+        """Whether a save that had begun has all its stages behind it, in the files that `cut` left."""
+        if save is self.save_hit_by(cut):
+            return False
+        return not save.background or self.saves.is_over(save, self.left_at(cut), self.has_exited and not cut.copied)
+
+    def save_under_way(self, cut: pe.Interrupted) -> Save | None:
+        """In the background, where `cut` was not aimed at it."""
+        return self.saves.under_way(self.left_at(cut), self.has_exited and not cut.copied)
 
     def left_at(self, cut: pe.Interrupted) -> float:
         """The time of the files that `cut` left."""

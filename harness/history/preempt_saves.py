@@ -1,14 +1,20 @@
 """Group the stages that the probe journals into saves."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
+from math import inf
 
 from faulty_envs.probes.files.names import family
-from harness.history.preempt_events import OptimizerMet, SaveStage, Weighed
+from harness.history.preempt_events import OptimizerMet, SaveStage, StageDone, Weighed
 
 # The fewest bytes that a weight can take, in binary and as text.
 _BINARY_BYTES, _TEXT_BYTES = 2, 8
-# A thread that has rested this long begins a new save.
+# A thread that has rested this long may begin a new save.
 _REST_SECONDS = 1.0
+#: A save that has been still this long is over.
+SETTLED_SECONDS = 2.0
+# The same, once it has come to where an earlier one ended. Another program may yet be moving its file.
+_BRIEFLY_SECONDS = 0.2
 
 
 @dataclass(eq=False)
@@ -21,6 +27,7 @@ class Save:
     stages: list[SaveStage] = field(default_factory=list)
     sizes: dict[str, int] = field(default_factory=dict)  # by the name that each file ends up with
     open_files: set[str] = field(default_factory=set)
+    done_at: float = inf  # in the background: when its latest stage took effect
     _weights: float = 0.0  # how many its files could hold
 
     @property
@@ -46,11 +53,22 @@ class Save:
 
     @property
     def families(self) -> set[str]:
-        """Of its larger files."""
-        return {family(path) for path, size in self.sizes.items() if 4 * size >= self.sizes[self.main_file]}
+        return set(map(family, self.large_files))
 
-    def add(self, stage: SaveStage) -> None:
+    @property
+    def large_files(self) -> set[str]:
+        return {path for path, size in self.sizes.items() if 4 * size >= self.sizes[self.main_file]}
+
+    @property
+    def ending(self) -> tuple[str, int, int]:
+        """Its last operation, where that comes from, and how often it came. Old files are not pruned every time."""
+        steps = [(stage.operation, stage.site) for stage in self.stages if stage.operation != "remove"]
+        return (*steps[-1], steps.count(steps[-1])) if steps else ("remove", 0, 0)
+
+    def add(self, stage: SaveStage, is_unheard_of: bool = False) -> None:
+        """`is_unheard_of`: it renames a file that native code has written."""
         self.stages.append(stage)
+        self.done_at = inf
         if stage.operation == "open":
             self.open_files.add(stage.path)
         elif stage.operation == "close":
@@ -58,6 +76,9 @@ class Save:
             self.sizes[stage.path] = stage.size
             self._weights += stage.size / (_BINARY_BYTES if stage.binary else _TEXT_BYTES)
         elif stage.operation in ("rename", "link"):
+            if is_unheard_of:
+                self.sizes[stage.path] = stage.size
+                self._weights += stage.size / _BINARY_BYTES
             for path in [path for path in self.sizes if f"{path}/".startswith(f"{stage.path}/")]:
                 size = self.sizes.pop(path) if stage.operation == "rename" else self.sizes[path]
                 self.sizes[stage.target + path.removeprefix(stage.path)] = size
@@ -75,6 +96,10 @@ class Saves:
         self.updates = 0
         self._parameters = 0
         self._latest: dict[bool, Save] = {}
+        self._names: set[str] = set()  # of the files that were seen to be made
+        self._followed_at: dict[Save, float] = {}  # in the background: when the next began
+        self._endings: set[tuple[str, int, int]] = set()  # of those
+        self._longest_rest = 0.0  # within one of those
 
     @property
     def of_weights(self) -> list[Save]:
@@ -82,12 +107,35 @@ class Saves:
 
     @property
     def in_background(self) -> bool:
-        """Then nothing tells which update a save holds, or that it is over before the next begins."""
         return any(
             save.background and (save.holds_weights or any(stage.target for stage in save.stages))
             for save in self.groups
             if save.update
         )
+
+    def is_over(self, save: Save, t: float, has_exited: bool = False) -> bool:
+        """For one in the background, where no update marks the end. Its later stages count, if they are known."""
+        if self._followed_at.get(save, inf) <= t:
+            return True
+        if save.open_files or save.done_at > t:
+            return False
+        still = t - save.done_at
+        if save.ending in self._endings:
+            return has_exited or still >= _BRIEFLY_SECONDS
+        return (has_exited and not self._endings) or still >= max(SETTLED_SECONDS, 2 * self._longest_rest)
+
+    def under_way(self, t: float, has_exited: bool = False) -> Save | None:
+        """In the background, and more than a note."""
+        save = next((save for save in reversed(self.groups) if save.background and save.began <= t), None)
+        if save is None or not save.update or self.is_over(save, t, has_exited):
+            return None
+        is_a_note = not save.holds_weights and not any(stage.binary or stage.target for stage in save.stages)
+        return None if is_a_note else save
+
+    def see_done(self, done: StageDone) -> None:
+        save = self._latest.get(True)
+        if save and save.stages[-1].ticket == done.ticket:
+            save.done_at = done.t
 
     def see_optimizer(self, met: OptimizerMet) -> None:
         self.learner = self.learner or met.pid
@@ -101,13 +149,28 @@ class Saves:
         background, update = stage.n is None, stage.n or self.updates
         save = self._latest.get(background)
         if save is None or (save.update != update and (not background or not save.update or _is_anew(save, stage))):
+            if save and background:
+                self._note_end(save, stage.t)
             save = self._latest[background] = Save(update, background, self._parameters)
             self.groups.append(save)
-        save.add(stage)
+        is_unheard_of = stage.operation == "rename" and bool(stage.size) and stage.path not in self._names
+        save.add(stage, is_unheard_of)
+        if stage.operation in ("close", "rename", "link"):
+            self._names.add(stage.target or stage.path)
         return save
+
+    def _note_end(self, save: Save, t: float) -> None:
+        self._followed_at[save] = t
+        if save.update:
+            self._endings.add(save.ending)
+            rests = [later.t - earlier.t for earlier, later in pairwise(save.stages)]
+            self._longest_rest = max([self._longest_rest, *rests])
 
 
 def _is_anew(save: Save, stage: SaveStage) -> bool:
     can_begin = stage.operation in ("open", "mkdir") and not save.open_files
     was_committed = save.stages[-1].target and stage.site == save.stages[0].site
-    return can_begin and bool(stage.idle > _REST_SECONDS or was_committed or save.has_been_at(stage))
+    # A slow save may rest between its weights and the file that points to them.
+    may_go_on = save.holds_weights and all(own.site != stage.site for own in save.stages)
+    has_rested = stage.idle > _REST_SECONDS and not may_go_on
+    return can_begin and bool(has_rested or was_committed or save.has_been_at(stage))

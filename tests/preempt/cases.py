@@ -8,6 +8,8 @@ import harness
 
 SCRIPT = Path(__file__).with_name("train.py")
 WITH_A_COPY = SCRIPT.with_name("with_a_copy.py")
+OTHER_WRITERS = SCRIPT.with_name("other_writers.py")
+IN_BACKGROUND = SCRIPT.with_name("in_background.py")
 
 SOUND = {
     "one-file": "",
@@ -70,6 +72,23 @@ BROKEN_WITH_A_COPY = {
     "only-the-target": ("--resume only --period 7", "as the rest are: q.0.weight"),
     "twin": ("--resume twin", "twin.0.weight"),
     "table": ("--table lost", "table.weight"),
+}
+
+#: For `in_background.py`.
+SOUND_IN_BACKGROUND = {
+    "thread": "",
+    "slow-queue": "--by queue --within 1.2 --pointer --every 150",
+    "pool-with-a-backlog": "--by pool --before 0.5",
+    "process": "--by process --pointer",
+    "moved-by-a-thread": "--by mover --within 0.3",
+    "moved-by-the-learner": "--by writer",
+}
+BROKEN_IN_BACKGROUND = {
+    "one-behind": ("--bug one-behind", "resumes", "went back to update"),
+    "one-behind-in-a-process": ("--by process --bug one-behind", "resumes", "went back to update"),
+    "first-copy": ("--by queue --bug first-copy", "resumes", "went back to update 20"),
+    "never-loads": ("--by pool --bug never-loads", "resumes", "starts from scratch"),
+    "in-place": ("--by queue --bug in-place --every 2", "saves_atomically", "the next start ended with"),
 }
 
 

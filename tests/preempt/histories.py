@@ -35,7 +35,11 @@ def two_lives(old_rates, saved_at, new_rates, *, before_the_save=(), at_the_star
     extras = {saved_at: [*before_the_save, *stages]}
     extras.setdefault(len(old_rates), []).append(pe.Interrupted(number=1, kind="kill", update=len(old_rates)))
     second = _life(2, saved_at if resumed_at is None else resumed_at, new_rates, {0: at_the_start})
-    events = [*_life(1, 0, old_rates, extras, steps // saved_at), *second, ev.Ended()]
-    for event, t in zip(events, count(), strict=False):
-        event.t = t
+    return judge([*_life(1, 0, old_rates, extras, steps // saved_at), *second])
+
+
+def judge(events, seconds_apart=1):
+    events = [*events, ev.Ended()]
+    for event, index in zip(events, count(), strict=False):
+        event.t = index * seconds_apart
     return {finding.name: finding for finding in check_all(History(SCENARIO, events))}

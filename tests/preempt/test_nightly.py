@@ -61,6 +61,67 @@ def test_a_copy_that_is_lost_fails_however_it_is_held(tmp_path, name):
 
 
 @pytest.mark.parametrize(
+    ("options", "failing"),
+    [
+        ("--remake 10 --forget-optimizer", []),
+        ("--remake 25", []),
+        ("--remake 25 --forget-optimizer", ["optimizer_kept"]),
+    ],
+)
+def test_an_optimizer_that_is_made_anew_may_be_left_out_only_if_that_was_due(tmp_path, options, failing):
+    result = with_a_copy(tmp_path, options)
+    assert (list(failures(result)), result.verdict) == (failing, "fail" if failing else "pass"), result.reason
+
+
+def in_background(tmp_path, options, *plan):
+    if "--by process" in options and sys.platform == "win32":
+        pytest.skip("the script forks")
+    return cases.run(tmp_path, options, *plan, script=cases.IN_BACKGROUND)
+
+
+@pytest.mark.parametrize("name", cases.SOUND_IN_BACKGROUND)
+def test_a_sound_save_in_the_background_passes(tmp_path, name):
+    result = in_background(tmp_path, cases.SOUND_IN_BACKGROUND[name])
+    assert (result.verdict, result.check("saves_atomically").verdict) == ("pass", "pass"), result.reason
+
+
+@pytest.mark.parametrize("name", cases.BROKEN_IN_BACKGROUND)
+def test_a_broken_save_in_the_background_fails_its_own_check_alone(tmp_path, name):
+    options, check, words = cases.BROKEN_IN_BACKGROUND[name]
+    found = failures(in_background(tmp_path, options))
+    assert list(found) == [check], found
+    assert words in found[check]
+
+
+@pytest.mark.parametrize(("options", "verdict"), [("--by queue --within 0.5", "pass"), ("--bug never-loads", "fail")])
+def test_one_save_in_the_background_is_enough_to_judge_by(tmp_path, options, verdict):
+    result = in_background(tmp_path, options, {"kind": "kill", "at": "update", "n": 35})
+    assert (result.verdict, result.check("resumes").verdict) == (verdict, verdict), result.reason
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the script calls cp, mv and the C library")
+@pytest.mark.parametrize(
+    ("how", "verdict"),
+    [
+        ("mv", "pass"),
+        ("backup", "pass"),
+        ("h5py", "pass"),
+        ("native", "pass"),
+        ("cp", "fail"),
+        ("h5py-in-place", "fail"),
+        ("native-in-place", "inconclusive"),
+    ],
+)
+def test_a_save_by_another_writer_is_judged_too(tmp_path, how, verdict):
+    if how.startswith("h5py"):
+        pytest.importorskip("h5py")
+    result = cases.run(tmp_path, how, script=cases.OTHER_WRITERS)
+    assert (result.verdict, result.check("saves_atomically").verdict) == (verdict, verdict), result.reason
+    assert result.check("resumes").verdict == "pass"
+    assert "only on SIGTERM" not in result.check("resumes").reason
+
+
+@pytest.mark.parametrize(
     ("options", "fault", "verdict"),
     [
         ("", {"kind": "held"}, "pass"),

@@ -36,6 +36,14 @@ def test_each_loss_fails_its_own_check_alone(tmp_path, name):
 
 
 @pytest.mark.needs_torch
+def test_a_compiled_target_that_is_never_loaded_is_named_beside_weights_in_half_precision(tmp_path):
+    options = "--run compiled --resume forget --precision float16"
+    found = failures(cases.run(tmp_path, options, KILL, script=cases.WITH_A_COPY))
+    assert list(found) == ["resumes"]
+    assert "4 of 13 tensors are not those of update 20, as the rest are: target.0.weight" in found["resumes"]
+
+
+@pytest.mark.needs_torch
 def test_a_save_in_place_fails_under_pytest_and_prints_its_plan(pytester):
     pytester.makefile(".py", train=cases.SCRIPT.read_text())
     plan = "[{kind: disk_full, at: save, n: 2, stage: write, file: 'last.pt'}]"

@@ -17,6 +17,8 @@ parser.add_argument("--precision", default="float32")
 parser.add_argument("--round-optimizer", action="store_true")
 parser.add_argument("--temperature-first", action="store_true", help="another optimizer steps before the copy runs")
 parser.add_argument("--table", choices=["kept", "lost"], help="a large one, in which one number trains")
+parser.add_argument("--remake", type=int, default=0, help="the updates after which the optimizer is made anew")
+parser.add_argument("--forget-optimizer", action="store_true")
 parser.add_argument("--rate", type=float, default=1e-2)
 args = parser.parse_args()
 
@@ -70,9 +72,12 @@ if os.path.exists("last.pt"):
     if args.resume != "forget":
         move(target, q if args.resume == "copy" else saved["target"])
     temperature.data, done = saved["temperature"], saved["done"]
-    optimizer.load_state_dict(saved["optimizer"])
+    if not args.forget_optimizer:
+        optimizer.load_state_dict(saved["optimizer"])
 
 for step in range(done + 1, 1_000_000):
+    if args.remake and (step - 1) % args.remake == 0:
+        optimizer = torch.optim.Adam(optimizer.param_groups[0]["params"], args.rate)
     if args.temperature_first:
         tuner.zero_grad()
         (temperature - torch.rand(1)).square().sum().backward()

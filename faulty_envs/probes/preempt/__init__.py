@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from faulty_envs.probes.preempt import eager, observations, pauses, quick_start, saves, searches, weights
+from faulty_envs.probes.preempt import eager, observations, other_writers, pauses, quick_start, saves, searches, weights
 
 
 def install(settings: dict[str, Any]) -> None:
@@ -17,4 +17,5 @@ def install(settings: dict[str, Any]) -> None:
     observations.install()
     weights.install()
     saves.install()
+    other_writers.install()
     searches.install()

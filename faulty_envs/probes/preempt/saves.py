@@ -26,6 +26,7 @@ from faulty_envs.probes.preempt import log_files, pauses, weights
 from faulty_envs.probes.taps import native_files
 
 _CHATTER_ROUNDS, _LARGEST_NOTE = 3, 2048
+_BEGAN = time.time()
 _OPERATIONS = {"os.mkdir": "mkdir", "os.remove": "remove", "os.rmdir": "remove"}
 _WITH_TARGET = {"os.rename": "rename", "os.link": "link", "os.symlink": "link"}
 _real_open, _real_os_open, _real_write, _real_close, _real_fsync = io.open, os.open, os.write, os.close, os.fsync
@@ -34,6 +35,7 @@ _real_open, _real_os_open, _real_write, _real_close, _real_fsync = io.open, os.o
 class _Thread(threading.local):
     in_native_saver = False
     last_stage = 0.0
+    saves_in_background = False  # its last step may be a mere note, some updates after the rest
 
 
 class _OpenFile:
@@ -93,7 +95,10 @@ def _may_be_saved(name: str | None) -> bool:
 
 def _stage(operation: str, name: str, **fields: Any) -> None:
     site = frames.call_path()
-    if _chatter.covers(site, fields.get("binary") or fields.get("size", 0) > _LARGEST_NOTE or is_weights(name)):
+    hints_at_a_save = fields.get("binary") or fields.get("size", 0) > _LARGEST_NOTE or is_weights(name)
+    if hints_at_a_save and weights.has_updated() and not weights.in_the_learners_thread():
+        _thread.saves_in_background = True
+    if _chatter.covers(site, hints_at_a_save or _thread.saves_in_background):
         return
     weights.note_save()
     if weights.in_the_learners_thread():
@@ -111,6 +116,15 @@ def _stage(operation: str, name: str, **fields: Any) -> None:
         raise error
 
 
+def tell_stage(operation: str, path: str, **fields: Any) -> None:
+    """For a writer that goes through none of the calls here. The paths are absolute."""
+    name = _name(path)
+    if "target" in fields:
+        fields["target"] = _name(fields["target"])
+    if _may_be_saved(fields.get("target", name)):
+        _stage(operation, name or "", **fields)
+
+
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _OPERATIONS:
         name = _name(arguments[0], arguments[-1] if len(arguments) > 1 else -1)
@@ -119,7 +133,13 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     elif event in _WITH_TARGET:
         target = _name(arguments[1], arguments[-1])
         if target and _may_be_saved(target):
-            _stage(_WITH_TARGET[event], _name(arguments[0]) or "", target=target)
+            size = _size_if_new(arguments[0]) if event == "os.rename" else 0
+            _stage(_WITH_TARGET[event], _name(arguments[0]) or "", target=target, size=size)
+
+
+def _size_if_new(path: Any) -> int:
+    """Native code may have written it, and then its rename is the first that is heard of it."""
+    return os.path.getsize(path) if os.path.isfile(path) and os.path.getmtime(path) > _BEGAN else 0
 
 
 def _save_natively(path: str, call: Callable[[], Any]) -> Any:

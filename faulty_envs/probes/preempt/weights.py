@@ -87,13 +87,14 @@ def _note_changes() -> None:
 
 def _note_state_taken(_: Any) -> None:
     """This may be the copy that a thread or a process is going to save."""
-    last = _learner.state_taken_at
-    if in_the_learners_thread() and last != _learner.updates:
-        _learner.state_taken_at = _learner.updates
-        journal.write("state_taken", pid=os.getpid(), n=_learner.updates)
+    last, now = _learner.state_taken_at, _learner.updates
+    if not now or last == now:
+        return
+    _learner.state_taken_at = now
+    journal.write("state_taken", pid=os.getpid(), n=now)
+    if in_the_learners_thread() and now - last > len(_learner.optimizers):  # not in each round, as for a target
         _note_changes()
-        if _learner.updates - last > len(_learner.optimizers):  # not at every round, as for a target network
-            _note_wholes()
+        _note_wholes()
 
 
 def _note_wholes() -> None:
@@ -154,6 +155,7 @@ def _note_copy(module: Any) -> None:
     """By `deepcopy`, or from a pickle."""
     _note_birth(module)
     _note_load(module)
+    _note_state_taken(module)
 
 
 def _before_step(optimizer: Any) -> None:

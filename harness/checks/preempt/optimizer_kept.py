@@ -31,6 +31,8 @@ def optimizer_flaw(restart: Restart) -> Flaw | None:
         state, due = pair.met.state, pair.before[-1].state
         if any(_comes_from(state, step.state) for step in _with_the_same_weights(pair.before, origin.same_since)):
             continue
+        if pair.may_be_fresh and (pair.would_follow or not state):
+            continue
         opening = f"{restart}, the weights are those of update {origin.update:,}, but {pair.name}"
         if not state:
             advice = "so:     its first steps are those of a fresh optimizer; save and load its state_dict()"

@@ -1,10 +1,16 @@
-"""Pair each optimizer of a new life with its forerunner."""
+"""Pair each optimizer of a new life with its forerunner.
 
+A script may make an optimizer anew as it goes. All that take each other's place hold one *post*.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from harness.checks.preempt.restarts import Restart
 from harness.history.preempt_events import OptimizerMet, Weighed
+from harness.history.preempt_lives import ScriptLife
 
 
 class Pair(NamedTuple):
@@ -13,24 +19,61 @@ class Pair(NamedTuple):
     before: list[Weighed]  # the forerunner's steps up to the update that was resumed
     would_follow: list[Weighed]  # and those that it went on to take
     after: list[Weighed]  # the new one's steps
+    may_be_fresh: bool  # the script was about to make it anew, or may have been
+
+
+class _Post(NamedTuple):
+    holders: list[OptimizerMet]
+    steps: list[Weighed]
+
+
+#: By what is the same in every life: the optimizers' kind, and their order among that kind.
+_Posts = dict[tuple[str, int], _Post]
 
 
 def pairs(restart: Restart) -> Iterator[Pair]:
     origin = restart.resumed
     if origin is None:
         return
-    old_life = origin.past.life
-    # A script that makes its optimizer anew as it goes keeps no state by design.
-    remade = {met.kind for met in old_life.of(OptimizerMet) if met.late}
-    for key, met in restart.life.optimizers.items():
-        old = old_life.optimizers.get(key)
-        if old is None or met.kind in remade:
+    posts, old_posts = _posts_of(restart.life), _posts_of(origin.past.life)
+    earlier_holders = [met for past in restart.pasts for met in past.life.of(OptimizerMet)]
+    ever_made_late = {met.kind for met in earlier_holders if met.late}
+    for key, post in posts.items():
+        old_steps, met = old_posts[key].steps if key in old_posts else [], post.holders[0]
+        before = [update for update in old_steps if update.n <= origin.n]
+        would_follow = old_steps[len(before) :]
+        if before and post.steps:
+            was_replaced = bool(would_follow) and would_follow[0].optimizer != before[-1].optimizer
+            may_be_fresh = was_replaced if would_follow else met.kind in ever_made_late
+            yield Pair(_name(met, len(posts)), met, before, would_follow, post.steps, may_be_fresh)
+
+
+_found: WeakKeyDictionary[ScriptLife, _Posts] = WeakKeyDictionary()
+
+
+def _posts_of(life: ScriptLife) -> _Posts:
+    if life not in _found:
+        _found[life] = _gather(life)
+    return _found[life]
+
+
+def _gather(life: ScriptLife) -> _Posts:
+    steps = defaultdict(list)
+    for update in life.updates:
+        steps[update.optimizer].append(update)
+    posts: _Posts = {}
+    for met in life.of(OptimizerMet):
+        if met.pid != life.saves.learner or not steps[met.optimizer]:
             continue
-        steps = [update for update in old_life.updates if update.optimizer == old.optimizer]
-        before = [update for update in steps if update.n <= origin.n]
-        after = [update for update in restart.life.updates if update.optimizer == met.optimizer]
-        if before and after:
-            yield Pair(_name(met, len(restart.life.optimizers)), met, before, steps[len(before) :], after)
+        alike = [post for (kind, _), post in posts.items() if kind == met.kind]
+        vacant = [post for post in alike if met.late and post.steps[-1].n < steps[met.optimizer][0].n]
+        if vacant:
+            post = min(vacant, key=lambda post: post.steps[-1].n)
+        else:
+            post = posts[met.kind, len(alike)] = _Post([], [])
+        post.holders.append(met)
+        post.steps.extend(steps[met.optimizer])
+    return posts
 
 
 def _name(met: OptimizerMet, count: int) -> str:

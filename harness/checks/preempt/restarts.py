@@ -7,6 +7,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from faulty_envs.probes.files.names import family
+from harness.checks.preempt.finished_saves import Due, last_finished
 from harness.checks.preempt.origins import Origin, Past, find_origin
 from harness.checks.preempt.references import moved_references
 from harness.history.model import History
@@ -14,13 +15,6 @@ from harness.history.preempt_events import Interrupted, Weighed
 from harness.history.preempt_lives import ScriptLife, lives_of
 from harness.history.preempt_saves import Save
 from harness.history.verdict import Finding, failed, inconclusive
-
-
-class Due(NamedTuple):
-    """The last finished save."""
-
-    save: Save
-    update: int  # it holds none older
 
 
 class Flaw(NamedTuple):
@@ -43,7 +37,11 @@ class Restart:
 
     @property
     def hit_save(self) -> Save | None:
-        return None if self.cut.control else self.parent.save_hit_by(self.cut)
+        if self.cut.control:
+            return None
+        # A save in the background that the fault met by chance matters only if harm was done.
+        is_unharmed = self.resumed and not self.resumed.strays
+        return self.parent.save_hit_by(self.cut) or (None if is_unharmed else self.parent.save_under_way(self.cut))
 
     @property
     def reached(self) -> int:
@@ -123,6 +121,7 @@ class Restarts:
         self.saves_in_training = [
             save for life in lives for save in life.saves.of_weights if save.update < life.saves.updates
         ]
+        self._read = {family(path) for restart in self.all for path in restart.life.reads}
         #: The families of the files that a start goes by. Empty if no life read any.
         self.checkpoints = self._read_families() or self._resumed_families()
         for restart in self.all:
@@ -152,12 +151,11 @@ class Restarts:
         return not self.checkpoints.isdisjoint(map(family, save.sizes))
 
     def _read_families(self) -> set[str]:
-        read = {family(path) for restart in self.all for path in restart.life.reads}
         sizes = {
             family(path): size
             for save in self.saves
             for path, size in save.sizes.items()
-            if family(path) in read and size >= save.parameters / 4
+            if family(path) in self._read and size >= save.parameters / 4
         }
         return {name for name, size in sizes.items() if 2 * size >= max(sizes.values())}
 
@@ -173,12 +171,7 @@ class Restarts:
             assert cut
             begun = [save for save in past.life.saves.of_weights if save.began <= past.until]
             saves = [save for save in begun if self.is_checkpoint(save) or _answers(save, cut, due, begun)]
-            if past.life.saves.in_background:
-                # Only the next save shows that one is over, and it may hold any update since the one before.
-                if len(saves) > 1:
-                    due = Due(saves[-2], past.base + (saves[-3].update if len(saves) > 2 else 1))
-            elif finished := [save for save in saves if save is not past.life.save_hit_by(cut)]:
-                due = Due(finished[-1], past.base + finished[-1].update)
+            due = last_finished(past, cut, saves, self._read) or due
         return due
 
 

@@ -2,6 +2,7 @@ from faulty_envs.probes.files.names import family, may_be_checkpoint
 from harness.checks.common import counted
 from harness.checks.preempt.endings import crash_of, nothing_to_judge
 from harness.checks.preempt.restarts import Flaw, Restart, Restarts, restarts_of
+from harness.checks.preempt.unheld import unheld_checkpoint
 from harness.history.events import Counted
 from harness.history.model import History
 from harness.history.preempt_events import Interrupted, Sought
@@ -58,11 +59,23 @@ def weights_flaw(restart: Restart, restarts: Restarts) -> Flaw | None:
         return _no_update(restart, restarts, saved)
     if origin is None:
         return _from_scratch(restart, restarts, saved)
-    if origin.update < due.update:
-        reason = f"{restart}, it went back to update {origin.update:,}, though a save had finished at {due.update:,}"
+    if origin.update < due.update or _took_an_older_file(restart):
+        reason = f"{restart}, it went back to update {origin.update:,}, though a save had finished at {due.began_at:,}"
         lost = counted(restart.reached - origin.update, "update")
         return Flaw(f"{reason}: {lost} lost", (saved, *_files_read(restart)))
     return None
+
+
+def _took_an_older_file(restart: Restart) -> bool:
+    """Nothing says exactly which update a save in the background holds, but a start shows which save it reads."""
+    due, origin = restart.due, restart.resumed
+    if due is None or origin is None or not due.save.background:
+        return False
+    opened = {*restart.life.reads, *(sought.path for sought in restart.life.of(Sought))}
+    read = [save for save in origin.past.life.saves.of_weights if save.large_files & opened]
+    if not read or due.save.large_files & opened:
+        return False
+    return read[-1].began < due.save.began and origin.n <= read[-1].update
 
 
 def _some_of(names: list[str]) -> str:
@@ -142,7 +155,7 @@ def _work_lost(restart: Restart) -> str:
 
 
 def _cost_of_a_kill(restarts: Restarts) -> str:
-    if any(map(restarts.is_checkpoint, restarts.saves_in_training)):
+    if any(map(restarts.is_checkpoint, restarts.saves_in_training)) or unheld_checkpoint(restarts):
         return ""
     work = counted(restarts.longest, "update")
     return f". It was seen to save only on SIGTERM, so a kill would cost all the work since its start ({work} here)"

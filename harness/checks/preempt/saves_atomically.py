@@ -9,6 +9,7 @@ from harness.checks.preempt.optimizer_kept import optimizer_flaw
 from harness.checks.preempt.restarts import Flaw, Restart, Restarts, restarts_of
 from harness.checks.preempt.resumes import weights_flaw
 from harness.checks.preempt.schedule_kept import schedule_flaw
+from harness.checks.preempt.unheld import unheld_checkpoint
 from harness.history.events import TimedOut
 from harness.history.model import History
 from harness.history.preempt_events import StagesPicked
@@ -26,6 +27,11 @@ def saves_atomically(history: History) -> Finding:
         evidence = [line for line in flaw.evidence if not line.startswith("so:")]
         where = f"save:   {(restart.cut.stage or restart.hit_save.stages[-1]).line}"
         return restart.finding(flaw._replace(evidence=(*evidence, where, _ADVICE)))
+    if _wants_faults_in_saves(history) and (name := unheld_checkpoint(restarts)):
+        return inconclusive(
+            f"{name} is written by native code or by another program, which cannot be stopped halfway; "
+            "have it write under another name, and move that into place with os.replace"
+        )
     sound = [
         restart
         for restart in restarts.within_saves
@@ -72,9 +78,14 @@ def _went_on(restart: Restart) -> bool:
     )
 
 
+def _wants_faults_in_saves(history: History) -> bool:
+    plan = history.scenario.faults.plan
+    return not plan or any(entry.at == "save" for entry in plan)
+
+
 def _untried(history: History, restarts: Restarts) -> Finding:
     plan = history.scenario.faults.plan
-    if plan and not any(entry.at == "save" for entry in plan):
+    if not _wants_faults_in_saves(history):
         return not_applicable("the plan has no fault at save")
     if not restarts.all or history.of(TimedOut):
         return nothing_to_judge(history)

@@ -36,6 +36,8 @@ def schedule_kept(history: History) -> Finding:
 
 def schedule_flaw(restart: Restart) -> Flaw | None:
     for pair in pairs(restart):
+        if pair.may_be_fresh and not pair.would_follow:  # nothing shows what its successor would have had
+            continue
         groups = min(len(step.rates) for step in (*pair.before, *pair.would_follow, *pair.after))
         problems = [_jump(pair, group) or _stretch(pair, group) or _standstill(pair, group) for group in range(groups)]
         if problem := next(filter(None, problems), None) or (_position_lost(pair) if groups else None):
@@ -157,7 +159,7 @@ def _standstill(pair: Pair, group: int) -> str | None:
 def _position_lost(pair: Pair) -> str | None:
     """A scheduler that works from the last rate starts at the right one, and bends or drops at the wrong time."""
     old, new = pair.before[-1], pair.after[0]
-    if old.position is None or new.position is None:
+    if old.position is None or new.position is None or pair.may_be_fresh:
         return None
     behind = old.position + 1 - new.position
     if behind <= 2 or (old.period and behind % old.period <= 1):

@@ -129,6 +129,9 @@ class RunningLife:
         self._fired: pe.Interrupted | None = None
         self._answer, self._top = pauses.GO, 0
         self._how: str | None = None
+        self._held: pe.Pause | None = None
+        self._is_released = False
+        self._under_way: pe.SaveStage | None = None  # in the background, and let through
         self._output = folder.with_name(OUTPUT)
         self._printed_before = self._output.stat().st_size if self._output.exists() else 0
 
@@ -144,10 +147,22 @@ class RunningLife:
     def age(self) -> float:
         return time.perf_counter() - self._began_at
 
+    @property
+    def is_saving_in_background(self) -> bool:
+        return self.saves.under_way(time.perf_counter()) is not None
+
     def pause_from(self, update: int | None) -> None:
         """Pause after each update from that one on, or at none. Every stage of a save is a pause anyway."""
         with open(self._folder / pauses.AT_UPDATE, "w", encoding="ascii") as file:
             file.write("" if update is None else f"{update}\n")
+
+    def hold(self, pause: pe.Pause) -> None:
+        """Keep its thread waiting while the steering yields. The others go on."""
+        self._held, self._is_released = pause, False
+
+    def release(self) -> None:
+        """Only between pauses. The thread goes on when the steering next yields, so it can still be struck."""
+        self._is_released = True
 
     def copy(self, pause: pe.Pause, *, save: int = 0, control: bool = False) -> Cut:
         """The files as a kill here would leave them. The life goes on."""
@@ -193,17 +208,23 @@ class RunningLife:
         self._answer = pauses.GO
         if isinstance(event, pe.SaveStage) or event.pid == self.saves.learner:
             self._steer(event)
-        if not self._how:
-            (self._folder / event.ticket).write_bytes(f"{self._answer}\n".encode())
+        if event is not self._held:
+            self._reply(event)
 
     def tick(self) -> None:
+        self._note_done()
+        self._answer = pauses.GO
         if not self._how:
             self._steer(None)
+        if self._held and self._is_released:
+            self._reply(self._held)
+            self._held = None
         if not self._how and self.age > self.budget.seconds:
             self.give_up()
 
     def end(self, code: int | None) -> None:
         self._steering.close()
+        self._note_done()
         how = self._how or ("out_of_time" if code is None else "exited")
         last_words = self._last_words() if code else ""
         ended = pe.LifeEnded(how=how, code=code or 0, last_words=last_words)  # type: ignore[arg-type]
@@ -214,6 +235,23 @@ class RunningLife:
             self.cut = Cut(self._fired, self.seen.number, self._lives.outputs.copy())
         if code is None:  # the supervisor has ended the whole run
             raise TrialOver
+
+    def _reply(self, pause: pe.Pause) -> None:
+        if not self._how:
+            (self._folder / pause.ticket).write_bytes(f"{self._answer}\n".encode())
+            if isinstance(pause, pe.SaveStage) and pause.n is None:
+                self._under_way = pause
+
+    def _note_done(self) -> None:
+        """A stage comes before its operation, and a thread may be slow to get there."""
+        stage, path_of = self._under_way, self._lives.outputs.path_of
+        if stage is None:
+            return
+        is_to_be_moved = stage.operation == "rename" and stage.path and os.path.lexists(path_of(stage.path))
+        is_to_be_made = stage.target and not os.path.lexists(path_of(stage.target))
+        if not is_to_be_moved and not is_to_be_made:
+            self._record(pe.StageDone(ticket=stage.ticket))
+            self._under_way = None
 
     def _last_words(self) -> str:
         with suppress(FileNotFoundError), self._output.open("rb") as file:

@@ -44,6 +44,18 @@ def until_update(life: RunningLife, n: int, seconds: float = math.inf) -> Step[W
     return pause
 
 
+def until_saved(life: RunningLife, update: Weighed, at_stage: Callable[[SaveStage], None] = lambda _: None) -> Steering:
+    """Hold the learner at its update while a save in the background ends, so that a fault there falls between saves."""
+    if not life.is_saving_in_background:
+        return
+    deadline = life.age + patience(life) / 3  # the saver may be waiting for the learner, or never rest
+    life.hold(update)
+    while (pause := (yield)) or (life.is_saving_in_background and life.age < deadline):
+        if isinstance(pause, SaveStage):
+            at_stage(pause)
+    life.release()
+
+
 def until_a_save(life: RunningLife) -> Steering:
     """For a script that has shown none. If it ends first, it never saves."""
     deadline = life.age + 2 * patience(life)
@@ -61,7 +73,7 @@ def come_up(life: RunningLife, first: ScriptLife) -> Step[Weighed | None]:
         pause = yield
         if isinstance(pause, Weighed):
             met = sum(met.pid == pause.pid for met in life.seen.of(OptimizerMet))
-            if met >= len(first.optimizers) or pause.n >= _MOST_UPDATES_FOR_ALL_OPTIMIZERS:
+            if met >= first.lasting_optimizers or pause.n >= _MOST_UPDATES_FOR_ALL_OPTIMIZERS:
                 life.pause_from(None)
                 return pause
         elif has_failed() or (life.age > limit and not life.saves.updates):
@@ -140,6 +152,8 @@ def _is_meant(stage: SaveStage, save: Save, pattern: str | None, example: Save |
 def hit(life: RunningLife, fault: PlannedFault, pause: Pause, entry: int | None = None) -> Steering:
     """Fire the fault, and see it through to the moment for the SIGKILL."""
     kind = KINDS[fault.kind]
+    if isinstance(pause, Weighed):
+        yield from until_saved(life, pause)
     life.strike(fault.kind, pause, save=fault.n if fault.at == "save" else 0, entry=entry)
     if kind.warns:
         deadline = life.age + (life.budget.close_seconds if fault.seconds is None else fault.seconds)

@@ -31,7 +31,7 @@ class Survey:
         self.life: RunningLife
         self.kills: dict[Save, Cut] = {}  # about halfway to the next save
         self._stages: dict[Save, list[Cut]] = {}
-        self._halfway = 0
+        self._too_early: set[Save] = set()  # their kills met a save in the background
 
     @property
     def saves(self) -> list[Save]:
@@ -54,6 +54,8 @@ class Survey:
                 self._at_stage(pause)
             elif isinstance(pause, Weighed):
                 count = len(self.kills)
+                if self._is_time_for_a_kill(pause):
+                    yield from steering.until_saved(life, pause, self._at_stage)
                 is_halfway = self._at_update(pause)
                 last_save = life.age if len(self.kills) > count else last_save
                 if is_halfway and self._is_enough(life.age - began, pause):
@@ -72,21 +74,30 @@ class Survey:
                 number = sum(earlier is not save for earlier in life.saves.of_weights) + 1
                 copies.append(life.copy(stage, save=number, control=not copies))
 
+    def _halfway_after(self, save: Save) -> int:
+        return save.update + self.interval(save) // 2
+
+    def _is_time_for_a_kill(self, update: Weighed) -> bool:
+        """It lies halfway to the next save, or as near as can be."""
+        if not (saves := self.saves):
+            return False
+        halfway, kill = self._halfway_after(saves[-1]), self.kills.get(saves[-1])
+        return update.n >= halfway and (kill is None or kill.event.update < halfway)
+
     def _at_update(self, update: Weighed) -> bool:
-        """True if it lies halfway to the next save, or as near as can be."""
-        saves = self.saves
+        """True if a kill was copied halfway to the next save. One is copied at once too, as the life may end first."""
         self.life.pause_from(None)
-        if not saves:
+        if not (saves := self.saves):
             return False
-        if saves[-1] not in self.kills:
-            self._halfway = saves[-1].update + self.interval(saves[-1]) // 2
-        elif self.kills[saves[-1]].event.update >= self._halfway:
-            return False
-        if saves[-1] not in self.kills or update.n >= self._halfway:
-            self.kills[saves[-1]] = self.life.copy(update)
-        if update.n < self._halfway:
-            self.life.pause_from(self._halfway)
-        return update.n >= self._halfway
+        save, is_halfway = saves[-1], self._is_time_for_a_kill(update)
+        if is_halfway or save not in self.kills:
+            self._too_early.discard(save)
+            if self.life.is_saving_in_background:
+                self._too_early.add(save)
+            self.kills[save] = self.life.copy(update)
+        if update.n < self._halfway_after(save):
+            self.life.pause_from(self._halfway_after(save))
+        return is_halfway
 
     def _is_enough(self, seconds: float, update: Weighed) -> bool:
         count = len(self.saves)
@@ -120,6 +131,7 @@ class Survey:
     def best_kill(self) -> tuple[Save, Cut]:
         """A late one with room after it. Best of all is one after a save whose number has gained a digit."""
         saves = [save for save in self.saves if save in self.kills] or list(self.kills)
+        saves = [save for save in saves if save not in self._too_early] or saves
         longer = [
             new
             for old, new in pairwise(saves)
@@ -134,9 +146,9 @@ class Survey:
     def stages_of_one_save(self, is_checkpoint: Callable[[Save], bool]) -> tuple[Save, list[Cut]] | None:
         """Of a late save that follows a finished one: each distinct state, after the one that it began in."""
         later = [save for save in self.saves if is_checkpoint(save)][1:]
-        followed = [save for save in later if save in self.kills and not save.open_files]
-        if self.life.saves.in_background:
-            followed = followed[:-1]
+        followed = [
+            save for save in later if save in self.kills and not save.open_files and save not in self._too_early
+        ]
         for save in reversed(followed or later):
             distinct = {contents(cut.state): cut for cut in reversed(self._stages.get(save, []))}
             if distinct:
