@@ -65,10 +65,11 @@ class Tensor(Struct, kw_only=True):
 
 
 class TensorsMet(Event, kw_only=True):
-    """These belong to no module, but one has been run with them since the life began."""
+    """Tensors have been run with after an update, for the first time."""
 
     pid: int
-    tensors: list[Tensor]
+    in_training: list[str]
+    tensors: list[Tensor]  # those of them that belong to no module, and so were not met before
 
 
 class OptimizerMet(Event, kw_only=True):

@@ -97,9 +97,12 @@ class ScriptLife:
         return self.end is not None and self.end.how == "exited" and self.end.code >= 0
 
     @property
+    def was_hit(self) -> bool:
+        return any(not cut.copied for cut in self.of(pe.Interrupted))
+
+    @property
     def ran_to_its_end(self) -> bool:
-        was_hit = any(not cut.copied for cut in self.of(pe.Interrupted))
-        return self.end is not None and (self.end.how, self.end.code) == ("exited", 0) and not was_hit
+        return self.end is not None and (self.end.how, self.end.code) == ("exited", 0) and not self.was_hit
 
     @property
     def reads(self) -> list[str]:

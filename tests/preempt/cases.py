@@ -38,6 +38,7 @@ BROKEN = {
     "unflushed": ("--bug unflushed", "logs_kept", "still in a buffer"),
     "in-place": ("--bug in-place", "saves_atomically", "halfway through writing out/last.pt"),
     "half-made-folder": ("--saver folder --bug in-place", "saves_atomically", "the next start ended with"),
+    "leftover-folder": ("--saver folder --bug keeps-leftovers", "saves_atomically", "then ended with FileExistsError"),
     "removes-first": ("--bug removes-first", "saves_atomically", "starts from scratch"),
     "two-files": ("--saver two-files", "saves_atomically", "has the state of update"),
     "ignores-errors": ("--bug ignores-errors", "saves_atomically", "disk_full"),

@@ -45,6 +45,8 @@ def saved_at_20(syncs=(), copy=None):
     yield from begin(1, weights(0), copy)
     for n in range(1, 31):
         yield update(n)
+        if n == 1 and copy:
+            yield pe.TensorsMet(pid=1, in_training=["net", "copy"], tensors=[])
         if n in syncs:
             yield pe.Adjusted(pid=1, n=n, changed={"copy": weights(n)})
         if n == 20:

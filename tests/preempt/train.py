@@ -133,7 +133,8 @@ def save_folder(saved):
 
     final = out / f"checkpoint-{iteration:04}"
     folder = final if "in-place" in bugs else out / "partial"
-    shutil.rmtree(folder, ignore_errors=True)
+    if "keeps-leftovers" not in bugs:
+        shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     np.savez(folder / "running.npz", **saved.pop("running"))
     save_file(saved.pop("agent"), folder / "agent.safetensors")

@@ -23,6 +23,8 @@ class InUse:
         # All that a module has run with. `functional_call` and TorchRL lend it a target's tensors for one call.
         self._seen: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._seen_at_the_start: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._ran_in_training: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # modules
+        self._newly_in_training: list[weakref.ref[Any]] = []  # their tensors
         self._seen_again: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
     def note_run(self, module: Any, has_updated: bool) -> None:
@@ -33,6 +35,10 @@ class InUse:
                     self.late[id(part)] = part
                 else:
                     self._note_first_run(_own(part))
+        if has_updated and id(module) not in self._ran_in_training:
+            self._ran_in_training[id(module)] = module
+            parts = (module, *_unhooked_parts(module))
+            self._newly_in_training += [weakref.ref(weight) for part in parts for weight in _own(part)]
         attributes = vars(module)  # where TorchRL puts a tensor that is no Parameter
         for weight in (*_own(module), attributes.get("weight"), attributes.get("bias")):
             if id(weight) in self._seen_at_the_start:
@@ -48,18 +54,25 @@ class InUse:
         with suppress(AttributeError):  # it is being unpickled, and a part that refers back to it is still empty
             self.when_loaded.update({id(weight): digests.of_tensor(weight) for weight in module.parameters()})
 
+    def every_module(self) -> list[Any]:
+        return _alive(self.modules.valuerefs())
+
     def every_tensor(self) -> list[Any]:
-        return [*(weight for module in list(self.modules.values()) for weight in _own(module)), *self._seen.values()]
+        of_modules = [weight for module in self.every_module() for weight in _own(module)]
+        return of_modules + _alive(self._seen.valuerefs())
 
     def of_early_modules(self) -> list[Any]:
-        modules = [module for key, module in list(self.modules.items()) if key not in self.late]
-        return [weight for module in modules for weight in _own(module)]
+        return [weight for module in self.every_module() if id(module) not in self.late for weight in _own(module)]
 
     def take_lasting(self) -> list[Any]:
         """Those that ran before the first update and again after it, and so are no passing results. Each comes once."""
-        lasting = list(self._seen_again.values())
-        self._seen_again.clear()
-        return lasting
+        lasting, self._seen_again = self._seen_again, weakref.WeakValueDictionary()
+        return _alive(lasting.valuerefs())
+
+    def take_in_training(self) -> list[Any]:
+        """Those of the modules that have run after an update. Each comes once."""
+        references, self._newly_in_training = self._newly_in_training, []
+        return _alive(references)
 
     def _note_first_run(self, weights: Iterable[Any]) -> None:
         for weight in weights:
@@ -67,6 +80,11 @@ class InUse:
             if digest != self.when_first_run.get(id(weight)):
                 self.when_first_run[id(weight)] = digest
                 self.whole_when_first_run[id(weight)] = digests.of_whole(weight)
+
+
+def _alive(references: Iterable[weakref.ref[Any]]) -> list[Any]:
+    """Going through a weak dictionary itself would fail, were an actor's thread to add to it."""
+    return [alive for reference in references if (alive := reference()) is not None]
 
 
 def _own(module: Any) -> list[Any]:

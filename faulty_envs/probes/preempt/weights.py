@@ -78,7 +78,8 @@ def update_count() -> int:
 
 def _note_changes() -> None:
     weights = _tracked()
-    gone = [_learner.names.pop(key) for key in _learner.names.keys() - weights.keys()]
+    # A signal handler that saves may come here while we are here.
+    gone = [name for key in _learner.names.keys() - weights.keys() if (name := _learner.names.pop(key, None))]
     for name in gone:
         _learner.journalled.pop(name, None)
     if (changed := _changes(weights)) or gone:
@@ -166,8 +167,7 @@ def _before_step(optimizer: Any) -> None:
     _learner.thread = threading.get_ident()
     if optimizer not in _learner.optimizers:
         _introduce(optimizer)
-    if lent := _meet(_learner.in_use.take_lasting(), trained=False):
-        journal.write("tensors_met", pid=os.getpid(), tensors=lent)
+    _note_use_in_training()
     _learner.schedule = {"rates": _rates(optimizer), **_position(optimizer)}
     _note_changes()
 
@@ -217,6 +217,14 @@ def _introduce(optimizer: Any) -> None:
     )
 
 
+def _note_use_in_training() -> None:
+    lasting = _learner.in_use.take_lasting()
+    lent = _meet(lasting, trained=False)
+    names = {_learner.names.get(id(weight)) for weight in (*lasting, *_learner.in_use.take_in_training())}
+    if in_training := sorted(_learner.met & names):
+        journal.write("tensors_met", pid=os.getpid(), tensors=lent, in_training=in_training)
+
+
 def _meet(weights: list[Any], trained: bool) -> list[dict[str, Any]]:
     """What each was as this life began. One that is known comes again only to say that it is trained."""
     in_use, tensors = _learner.in_use, []
@@ -244,7 +252,7 @@ def _tracked() -> dict[int, Any]:
 def _name(weights: dict[int, Any]) -> None:
     nameless = [key for key in weights if key not in _learner.names]
     is_worth_a_search = nameless and _learner.updates < _UPDATES_WITH_NAMES
-    known = tensor_names.find(list(_learner.in_use.modules.values())) if is_worth_a_search else {}
+    known = tensor_names.find(_learner.in_use.every_module()) if is_worth_a_search else {}
     for key in nameless:
         name, number = known.get(key, "tensor"), next(_learner.tensor_numbers)
         is_taken = name == "tensor" or name in _learner.met or name in _learner.names.values()

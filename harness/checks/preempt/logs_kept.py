@@ -33,7 +33,7 @@ def logs_kept(history: History) -> Finding:
     if not any(owed.values()):
         return inconclusive(f"{min(names)} had no rows at any save, so none could be seen to be kept; flush it sooner")
     kept = ", ".join(f"{counted(rows, 'row')} of {name}" for name, rows in list(owed.items())[:4] if rows)
-    return passed(f"every row from before the save is whole and in its place: {kept}")
+    return passed(f"every row that was in a log at the save is whole and in its place: {kept}")
 
 
 def _logs(restart: Restart) -> LogsCompared:

@@ -1,6 +1,6 @@
 """Find the update of an earlier life that a new life's weights come from."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Origin(NamedTuple):
     same_since: int  # the weights may have stood still for some updates
     learnt: int  # how many tensors come from there, and from no fresh start
     strays: list[str]  # the tensors that do not
-    rounded_to: tuple[str, ...] = ()
+    rounded_to: str = ""
 
     @property
     def update(self) -> int:
@@ -57,8 +57,8 @@ def find_origin(life: ScriptLife, pasts: list[Past]) -> Origin:
                 n,
                 same_since=best[-1].same_since if best[-1].past is past and best[-1].n == n - 1 else n,
                 learnt=sum(bool(matched - fresh) for matched in matches.values()),
-                strays=[name for name in own if not matches[name]] + _doubles(tensors, holders, fresh),
-                rounded_to=_precisions(matches, holders),
+                strays=[name for name in own if not matches[name]] + _doubles(tensors, holders, followers, fresh),
+                rounded_to=_precision(matches, holders),
             )
             if origin.score > best[-1].score:
                 best = [origin._replace(same_since=n)]
@@ -103,7 +103,7 @@ def _matches(tensor: Tensor, own: set[str], holders: _Holders, followers: set[st
     return {digest for digest in held if not holders[digest].keys() <= followers} if tensor.trained else held
 
 
-def _doubles(tensors: list[Tensor], holders: _Holders, fresh: set[str]) -> list[str]:
+def _doubles(tensors: list[Tensor], holders: _Holders, followers: set[str], fresh: set[str]) -> list[str]:
     """Two trained tensors cannot both come from one, as when a critic is loaded with its twin's weights."""
     heirs = defaultdict(list)
     for tensor in tensors:
@@ -112,15 +112,17 @@ def _doubles(tensors: list[Tensor], holders: _Holders, fresh: set[str]) -> list[
             heirs[digest].append(tensor.name)
     doubles = []
     for digest, names in heirs.items():
-        namesakes_first = [name for name in names if name in holders[digest]]
-        namesakes_first += [name for name in names if name not in holders[digest]]
-        doubles += namesakes_first[len(holders[digest]) :]
+        sources = holders[digest].keys() - followers
+        namesakes_first = [name for name in names if name in sources] + [name for name in names if name not in sources]
+        doubles += namesakes_first[len(sources) :] if sources else []
     return doubles
 
 
-def _precisions(matches: dict[str, set[str]], holders: _Holders) -> tuple[str, ...]:
+def _precision(matches: dict[str, set[str]], holders: _Holders) -> str:
+    """The commonest, since a very small tensor may round alike in two."""
     ways = [{way for digest in matched for way in holders[digest].values()} for matched in matches.values()]
-    return tuple(sorted({min(of_tensor) for of_tensor in ways if of_tensor} - {""}))
+    needed = Counter(way for of_tensor in ways if "" not in of_tensor for way in of_tensor)
+    return max(sorted(needed), key=needed.__getitem__, default="")
 
 
 def _likeliest(equals: list[Origin], tensors: list[Tensor]) -> Origin:

@@ -114,8 +114,10 @@ class Restarts:
                 restart = Restart(life, life.cut, pasts, find_origin(life, pasts) if life.updates else None)
                 self.all.append(restart)
                 pasts_of[life] = pasts, restart.resumed.update if restart.resumed else 0
+        #: For each life, the updates that it inherited and made.
+        self.reached = {life: base + life.saves.updates for life, (_, base) in pasts_of.items()}
         #: The most updates that the job is known to take.
-        self.longest = max((base + life.saves.updates for life, (_, base) in pasts_of.items()), default=0)
+        self.longest = max(self.reached.values(), default=0)
         self.saves = [save for life in lives for save in life.saves.of_weights]
         #: Not those at the end of a life, or on SIGTERM.
         self.saves_in_training = [

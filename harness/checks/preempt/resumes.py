@@ -17,7 +17,9 @@ _NAMES_SHOWN = 6
 def resumes(history: History) -> Finding:
     """It starts again, and all its weights are those of one update, no older than the last finished save."""
     restarts = restarts_of(history)
-    if finding := restarts.first_flaw(lambda restart: weights_flaw(restart, restarts)):
+    if finding := restarts.first_flaw(
+        lambda restart: weights_flaw(restart, restarts) or later_crash(restart, restarts)
+    ):
         return finding
     whole = [restart for restart in restarts.between_saves if restart.resumed]
     if whole:
@@ -64,6 +66,17 @@ def weights_flaw(restart: Restart, restarts: Restarts) -> Flaw | None:
         lost = counted(restart.reached - origin.update, "update")
         return Flaw(f"{reason}: {lost} lost", (saved, *_files_read(restart)))
     return None
+
+
+def later_crash(restart: Restart, restarts: Restarts) -> Flaw | None:
+    """It came up, and crashed where another life did not: as when a save finds a folder that was left behind."""
+    life = restart.life
+    crash = crash_of(life) if restart.origin and not life.was_hit else None
+    furthest = max((reached for other, reached in restarts.reached.items() if not crash_of(other)), default=0)
+    if crash is None or life.end is None or restarts.reached[life] >= furthest:
+        return None
+    reason = f"{restart}, the next start made {counted(life.saves.updates, 'update')} and then {crash}"
+    return Flaw(reason, (life.end.last_words,))
 
 
 def _took_an_older_file(restart: Restart) -> bool:
@@ -150,7 +163,7 @@ def _work_lost(restart: Restart) -> str:
     since = [update.t for update in origin.past.life.updates[origin.n - 1 :] if update.t <= origin.past.until]
     work = f"{counted(lost, 'update')} ({since[-1] - since[0]:.1f} s) lost" if lost else "no work lost"
     tensors = counted(len(restart.life.tensors), "tensor")
-    rounded = f", rounded to {' or '.join(origin.rounded_to)}" if origin.rounded_to else ""
+    rounded = f", rounded to {origin.rounded_to}" if origin.rounded_to else ""
     return f"{restart}, all {tensors} were those of update {origin.update:,}{rounded}: {work}"
 
 

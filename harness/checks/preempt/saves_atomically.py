@@ -7,7 +7,7 @@ from harness.checks.preempt.endings import crash_of, nothing_to_judge
 from harness.checks.preempt.normaliser_kept import normaliser_flaw
 from harness.checks.preempt.optimizer_kept import optimizer_flaw
 from harness.checks.preempt.restarts import Flaw, Restart, Restarts, restarts_of
-from harness.checks.preempt.resumes import weights_flaw
+from harness.checks.preempt.resumes import later_crash, weights_flaw
 from harness.checks.preempt.schedule_kept import schedule_flaw
 from harness.checks.preempt.unheld import unheld_checkpoint
 from harness.history.events import TimedOut
@@ -57,6 +57,7 @@ def first_damage(restarts: Restarts) -> tuple[Restart, Flaw] | None:
         optimizer_flaw,
         schedule_flaw,
         normaliser_flaw,
+        partial(later_crash, restarts=restarts),
     ]
     for find in finders:
         if not any(map(find, restarts.between_saves)):

@@ -109,8 +109,9 @@ class PickedPoints:
         trials: list[tuple[Cut, Cut | None]] = [(cut, None) for cut in picked]
         if after_sigterm and after_sigterm.cut:
             trials.append((after_sigterm.cut, full_disk.control))
+        untidy = _untidy(control, picked)
         for cut, before in trials:
-            self._start_again(cut, come_up)
+            self._start_again(cut, steering.come_up_and_save(survey.life.seen) if cut in untidy else come_up)
             if first_damage(self._restarts()):
                 if before:  # a save of a resumed life may be broken with no fault at all
                     self._start_again(before, come_up)
@@ -147,6 +148,16 @@ def _unread_families(survey: Survey, restarts: Restarts, second: RunningLife) ->
     else:
         saves = [save for save in saves if save.began <= survey.best_kill()[0].began]
     return {name for save in saves for name in save.families}
+
+
+def _untidy(control: Cut, cuts: list[Cut]) -> list[Cut]:
+    """For each set of new files and folders that a stage leaves, the first with it."""
+    by_leftovers: dict[frozenset[Path], Cut] = {}
+    for cut in cuts:
+        new = cut.state.keys() - control.state.keys()
+        if outermost := frozenset(path for path in new if path.parent not in new):
+            by_leftovers.setdefault(outermost, cut)
+    return list(by_leftovers.values())
 
 
 def _most_telling(control: Cut, cuts: list[Cut]) -> list[Cut]:

@@ -87,6 +87,22 @@ def just_come_up(first: ScriptLife) -> Callable[[RunningLife], Steering]:
     return steer
 
 
+def come_up_and_save(first: ScriptLife) -> Callable[[RunningLife], Steering]:
+    """What a broken save has left behind may trip the next one."""
+
+    def steer(life: RunningLife) -> Steering:
+        if not (yield from come_up(life, first)):
+            return
+        deadline, has_failed = life.age + patience(life), _failure_watch(life)
+        while life.age < deadline and not has_failed():
+            saves = life.saves.of_weights
+            if saves and saves[0].update < life.saves.updates and not life.is_saving_in_background:
+                return
+            yield
+
+    return steer
+
+
 def until_a_reference_moves(life: RunningLife, first: ScriptLife) -> Steering:
     """What seems to be a fixed reference that the resume has moved may be a target network with a long period."""
     names = moved_references(life.seen, first, [first, life.seen])
