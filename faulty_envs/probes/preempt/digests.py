@@ -54,21 +54,12 @@ def parameters(optimizer: Any) -> list[Any]:
 
 def of_state(optimizer: Any) -> dict[str, str]:
     """One for each key, such as `exp_avg`, over all the parameters. In place of a shape stands a count of numbers."""
-    torch = sys.modules["torch"]
     values = defaultdict(list)
     for weight in parameters(optimizer):
         for key, value in optimizer.state.get(weight, {}).items():
             if value is not None:
                 values[str(key)].extend(_leaves(value))
-    state = {}
-    for key, leaves in values.items():
-        numbers = [leaf for leaf in leaves if isinstance(leaf, float)]
-        samples = [leaf for leaf in leaves if not isinstance(leaf, float)]
-        if numbers or not samples:
-            samples.append(torch.tensor(numbers, dtype=torch.float64, device="cpu"))
-        joined = torch.cat(samples)
-        state[key] = ":".join([shape_of(joined), *map(_checksum, _forms(joined))])
-    return state
+    return {key: _of_leaves(leaves) for key, leaves in values.items()}
 
 
 def kind_of(optimizer: Any) -> str:
@@ -86,32 +77,42 @@ def _leaves(value: Any) -> list[Any]:
     try:
         if value.ndim == 0 and not value.is_complex():
             return [float(value)]
-        sample = next(_forms(_sample(value)))
-        _checksum(sample[:1])  # it raises for a subclass that holds no plain numbers
-        return [sample]
+        return [_sample(value)]
     except _UNREADABLE:
         return []
 
 
+def _of_leaves(leaves: list[Any]) -> str:
+    torch = sys.modules["torch"]
+    numbers = [leaf for leaf in leaves if isinstance(leaf, float)]
+    samples = [leaf for leaf in leaves if not isinstance(leaf, float)]
+    if numbers or not samples:
+        samples.append(torch.tensor(numbers, dtype=torch.float64, device="cpu"))
+    try:
+        joined = torch.cat(samples)
+        return ":".join([shape_of(joined), *map(_checksum, _forms(joined))])
+    except _UNREADABLE:
+        return "unreadable"
+
+
 def _sample(tensor: Any) -> Any:
-    flat = tensor.detach().reshape(-1)
+    flat = tensor.detach().ravel()
     if flat.numel() > _MOST_ELEMENTS:
-        flat = flat[:: flat.numel() // _MOST_ELEMENTS | 1]  # an odd stride visits every column
-    return flat.cpu().contiguous()
+        flat = flat[:: flat.numel() // _MOST_ELEMENTS | 1].contiguous()  # an odd stride visits every column
+    return flat.cpu()
 
 
 def _forms(numbers: Any) -> Iterator[Any]:
-    """As they are, and rounded. Short floats are widened, so that equal numbers have equal bytes."""
-    torch = sys.modules["torch"]
+    """As they are, and rounded to `PRECISIONS`. Short floats are widened, so that equal numbers have equal bytes."""
     if not numbers.is_floating_point():
         yield numbers
-        return
-    is_double = numbers.dtype == torch.float64
-    numbers = numbers if is_double else numbers.float()
-    yield numbers
-    for precision in PRECISIONS if is_double else PRECISIONS[:-1]:
-        yield numbers.to(getattr(torch, precision)).to(numbers.dtype)
+    elif numbers.element_size() == 8:
+        yield numbers
+        yield from (rounded.double() for rounded in (numbers.half(), numbers.bfloat16(), numbers.float()))
+    else:
+        yield numbers.float()
+        yield from (numbers.half().float(), numbers.bfloat16().float())
 
 
 def _checksum(numbers: Any) -> str:
-    return f"{zlib.crc32(numbers.view(sys.modules['torch'].uint8).numpy()):08x}"
+    return f"{zlib.crc32(numbers.numpy()):08x}"
