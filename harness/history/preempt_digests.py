@@ -20,4 +20,9 @@ def forms(digest: str) -> dict[str, str]:
 
 
 def comes_from(new: str, old: str) -> bool:
+    """As it was, or rounded to a lower precision."""
     return exact(new) in forms(old)
+
+
+def state_comes_from(new: dict[str, str], old: dict[str, str]) -> bool:
+    return new.keys() == old.keys() and all(comes_from(new[key], old[key]) for key in old)

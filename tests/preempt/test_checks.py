@@ -103,6 +103,12 @@ def test_a_rate_that_adapts_fails_if_it_starts_over(rule, updates_at_the_loaded_
         assert two_lives(old, 40, new)["schedule_kept"].verdict == "fail", seed
 
 
+def test_a_rate_that_adapts_may_stand_still_where_a_decay_may_not():
+    for factor, verdict in ((1.5, "pass"), (0.9, "fail")):
+        old = [3e-4 * factor**n for n in range(16)]
+        assert two_lives(old, 8, [old[7]] * 12)["schedule_kept"].verdict == verdict
+
+
 def test_a_scheduler_that_lost_its_place_fails_before_the_rate_shows_it():
     old = [(0.1, n) for n in range(30)]
     assert two_lives(old, 25, [(0.1, n) for n in range(25, 30)])["schedule_kept"].verdict == "pass"

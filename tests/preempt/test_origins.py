@@ -81,6 +81,7 @@ def test_a_target_is_told_from_its_network_and_from_a_fixed_reference(syncs, net
     [
         ("4:half20", 20, "pass", "those of update 20, rounded to float16"),
         ("4:brain5", 20, "pass", "those of update 20, rounded to bfloat16"),
+        ("4:brain5", 22, "pass", "those of update 22, rounded to bfloat16"),
         ("4:half10", 10, "fail", "went back to update 10"),
         ("4:other", 20, "fail", "starts from scratch"),
     ],

@@ -39,7 +39,8 @@ class InUse:
             self._ran_in_training[id(module)] = module
             parts = (module, *_unhooked_parts(module))
             self._newly_in_training += [weakref.ref(weight) for part in parts for weight in _own(part)]
-        attributes = vars(module)  # where TorchRL puts a tensor that is no Parameter
+        # There TorchRL puts a tensor that is no Parameter. A layer of the script's own may keep its noise there.
+        attributes = vars(module) if type(module).__module__.startswith("torch.nn.") else {}
         for weight in (*_own(module), attributes.get("weight"), attributes.get("bias")):
             if id(weight) in self._seen_at_the_start:
                 if has_updated:

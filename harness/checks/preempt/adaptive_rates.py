@@ -39,6 +39,16 @@ def may_adapt(old: list[float], new: list[float]) -> bool:
     return wanders or (rises and moves_by_factors(old))
 
 
+def may_rest(levels: list[float], lengths: list[int]) -> bool:
+    """It moves when it has cause to. `lengths` are the updates that each level lasted."""
+    if len(levels) < 2:
+        return True
+    is_irregular = len(set(lengths[1:-1])) > 1
+    if moves_by_factors(levels):
+        return is_irregular or may_adapt(levels, [])
+    return is_irregular and may_adapt(levels, [])
+
+
 def loses_its_place(old: list[float], earlier: float, later: float) -> bool:
     """Whether a move is none of the rule's own: too large by far, or too large and back to where training began."""
     old = [level for level in old if level > 0]

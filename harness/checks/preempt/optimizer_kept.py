@@ -29,7 +29,10 @@ def optimizer_flaw(restart: Restart) -> Flaw | None:
         origin = restart.resumed
         assert origin
         state, due = pair.met.state, pair.before[-1].state
-        if any(_comes_from(state, step.state) for step in _with_the_same_weights(pair.before, origin.same_since)):
+        if any(
+            digests.state_comes_from(state, step.state)
+            for step in _with_the_same_weights(pair.before, origin.same_since)
+        ):
             continue
         if pair.may_be_fresh and (pair.would_follow or not state):
             continue
@@ -37,7 +40,9 @@ def optimizer_flaw(restart: Restart) -> Flaw | None:
         if not state:
             advice = "so:     its first steps are those of a fresh optimizer; save and load its state_dict()"
             return Flaw(f"{opening} has lost its state: {', '.join(due)}", (advice,))
-        if other := next((step for step in (*pair.before, *pair.would_follow) if _comes_from(state, step.state)), None):
+        if other := next(
+            (step for step in (*pair.before, *pair.would_follow) if digests.state_comes_from(state, step.state)), None
+        ):
             return Flaw(f"{opening} has the state of update {origin.past.base + other.n:,}")
         if differing := [key for key in due if not digests.comes_from(state.get(key, ""), due[key])]:
             return Flaw(f"{opening} has another {', '.join(differing)}")
@@ -46,8 +51,3 @@ def optimizer_flaw(restart: Restart) -> Flaw | None:
 
 def _with_the_same_weights(steps: list[Weighed], since: int) -> list[Weighed]:
     return [step for step in steps if step.n >= since] or steps[-1:]
-
-
-def _comes_from(new: dict[str, str], old: dict[str, str]) -> bool:
-    """As it was, or rounded to a lower precision."""
-    return new.keys() == old.keys() and all(digests.comes_from(new[key], old[key]) for key in old)

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from harness.history import preempt_digests as digests
-from harness.history.preempt_events import Adjusted, ReadWhole, Tensor, Weighed
+from harness.history.preempt_events import Adjusted, OptimizerMet, ReadWhole, Tensor, Weighed
 from harness.history.preempt_lives import ScriptLife
 
 #: For each digest, the tensors that had it, each with the precision that it has to be rounded to for that.
@@ -64,7 +64,7 @@ def find_origin(life: ScriptLife, pasts: list[Past]) -> Origin:
                 best = [origin._replace(same_since=n)]
             elif origin.score == best[-1].score:
                 best.append(origin)
-    return _likeliest(best, tensors)
+    return _likeliest(best, tensors, life)
 
 
 def _comparable(life: ScriptLife, first: ScriptLife) -> list[Tensor]:
@@ -125,13 +125,20 @@ def _precision(matches: dict[str, set[str]], holders: _Holders) -> str:
     return max(sorted(needed), key=needed.__getitem__, default="")
 
 
-def _likeliest(equals: list[Origin], tensors: list[Tensor]) -> Origin:
-    """Rounded weights and samples may stand still for some updates. Then a save tells, or else the latest counts."""
+def _likeliest(equals: list[Origin], tensors: list[Tensor], life: ScriptLife) -> Origin:
+    """Rounded weights and samples may stand still for long. Then an optimizer's state tells, or a save, or the time."""
     pasts = {origin.past for origin in equals}
     read = {(past, event.n) for past in pasts for event in past.life.of(ReadWhole) if event.t <= past.until}
     saved = {(past, save.update) for past in pasts for save in past.life.saves.of_weights if save.began <= past.until}
     candidates = [_with_whole_tensors(origin, tensors) for origin in equals if (origin.past, origin.n) in read]
-    return max(reversed(candidates or equals), key=lambda origin: (origin.score, (origin.past, origin.n) in saved))
+    states = [met.state for met in life.of(OptimizerMet) if met.state and not met.late]
+
+    def likelihood(origin: Origin) -> tuple[tuple[int, int], bool, bool]:
+        state = origin.past.life.updates[origin.n - 1].state if origin.n else {}
+        has_its_state = any(digests.state_comes_from(new, state) for new in states)
+        return origin.score, has_its_state, (origin.past, origin.n) in saved
+
+    return max(reversed(candidates or equals), key=likelihood)
 
 
 def _with_whole_tensors(origin: Origin, tensors: list[Tensor]) -> Origin:

@@ -147,9 +147,8 @@ def _even_fall(levels: list[float]) -> float | None:
 def _standstill(pair: Pair, group: int) -> str | None:
     rates = [step.rates[group] for step in (*pair.before, *pair.would_follow)]
     lengths = [len(list(run)) for _, run in groupby(rates)]
-    levels = [rate for rate, _ in groupby(rates)]
-    if len(levels) > 1 and adaptive_rates.may_adapt(levels, []) and len(set(lengths[1:-1])) > 1:
-        return None  # it moves when it has cause to
+    if adaptive_rates.may_rest([rate for rate, _ in groupby(rates)], lengths):
+        return None
     went_on = len(_levels(pair.would_follow[: len(pair.after)], group)) > _LEVELS_AHEAD
     if went_on and len(_levels(pair.after, group)) == 1 and len(pair.after) > 3 * max(lengths):
         return f"stays at {pair.after[0].rates[group]:.4g} for {len(pair.after):,} updates, where it used to move"
