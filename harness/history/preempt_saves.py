@@ -168,7 +168,8 @@ class Saves:
 
 
 def _is_anew(save: Save, stage: SaveStage) -> bool:
-    can_begin = stage.operation in ("open", "mkdir") and not save.open_files
+    # A thread may do nothing but move what the learner has written.
+    can_begin = stage.operation in ("open", "mkdir", save.stages[0].operation) and not save.open_files
     was_committed = save.stages[-1].target and stage.site == save.stages[0].site
     # A slow save may rest between its weights and the file that points to them.
     may_go_on = save.holds_weights and all(own.site != stage.site for own in save.stages)

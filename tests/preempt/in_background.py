@@ -63,11 +63,14 @@ def hand_over(state):
         return waiting.put(state)
     if args.by == "pool":
         return pool.submit(save, state)
+    if args.by == "writer":
+        helper = pool.submit(write, state)
+        return None
     if helper:
         helper.join()
     if args.by == "mover":
         write(state)
-    work, given = {"mover": (commit, state["step"]), "writer": (write, state)}.get(args.by, (save, state))
+    work, given = (commit, state["step"]) if args.by == "mover" else (save, state)
     kind = multiprocessing.get_context("fork").Process if args.by == "process" else threading.Thread
     helper = kind(target=work, args=(given,))
     return helper.start()
@@ -90,5 +93,5 @@ for step in range(done + 1, 1_000_000):
             weights = copy.deepcopy({"net": net.state_dict(), "optimizer": optimizer.state_dict()})
         hand_over(weights | {"step": step})
     elif args.by == "writer" and helper and step % args.every == args.every * 3 // 4:
-        helper.join()
+        helper.result()
         commit(step - step % args.every)

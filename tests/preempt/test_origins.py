@@ -132,6 +132,16 @@ def test_a_save_in_the_background_counts_once_its_last_stage_is_done(first_life,
     assert (findings["resumes"].verdict, set(failing(findings)) - {"resumes"}) == (verdict, set())
 
 
+@pytest.mark.parametrize(("moved", "verdict"), [((10,), "pass"), ((10, 20), "fail")])
+def test_a_file_that_a_thread_has_yet_to_move_is_no_finished_save(moved, verdict):
+    events = [*begin(1, weights(0))]
+    for n in range(1, 31):
+        events += [update(n), *(list(stages("last.pt", n))[:2] if n in (10, 20) else ())]
+        if n - 2 in moved:
+            events += [list(stages("last.pt", None))[2], pe.StageDone(ticket="last.pt")]
+    assert judge([*events, *kill_and_resume(weights(10), step=10)], seconds_apart=0.1)["resumes"].verdict == verdict
+
+
 @pytest.mark.needs_torch
 @pytest.mark.parametrize("own", ["float32", "float64"])
 def test_a_digest_allows_for_rounding_and_a_whole_one_sees_every_number(own):

@@ -17,10 +17,9 @@ class Due(NamedTuple):
     began_at: int  # the update at which its first stage came
 
 
-def last_finished(past: Past, cut: Interrupted, saves: list[Save], read: set[str]) -> Due | None:
-    """Of `saves`, which had begun. `read` are the families of the files that a start reads."""
+def last_finished(past: Past, cut: Interrupted, saves: list[Save], parts: dict[ScriptLife, list[Save]]) -> Due | None:
+    """Of `saves`, which had begun. `parts` are those that `parts_of_checkpoints` gives for each life."""
     life, dues = past.life, {}
-    parts = _parts_of_checkpoints(life, read) if any(group.background for group in life.saves.groups) else []
     # In the learner's thread the newest is the last. One in the background may end after it, and be older.
     for save in reversed(saves):
         if save.background not in dues and _is_finished(save, life, cut, saves, parts):
@@ -29,20 +28,27 @@ def last_finished(past: Past, cut: Interrupted, saves: list[Save], read: set[str
     return max(dues.values(), key=lambda due: due.update, default=None)
 
 
-def _is_finished(save: Save, life: ScriptLife, cut: Interrupted, saves: list[Save], parts: list[Save]) -> bool:
+def _is_finished(
+    save: Save, life: ScriptLife, cut: Interrupted, saves: list[Save], parts: dict[ScriptLife, list[Save]]
+) -> bool:
     """The learner and a thread may share the work, as when one writes a file and the other moves it into place."""
     if not life.is_over(save, cut):
         return False
-    others = [part for part in parts if part.background != save.background]
+    others = [part for part in parts[life] if part.background != save.background]
+    # This life may have been cut off before the other's first turn.
+    is_always_shared = any(
+        part.background != save.background and not part.holds_weights for each in parts.values() for part in each
+    )
     has_a_successor = any(later.background == save.background and later.began > save.began for later in saves)
-    if not others or has_a_successor or (life.has_exited and not cut.copied and save.began > cut.t):
+    was_seen_through = life.has_exited and not cut.copied and save.began > cut.t
+    if not (others or is_always_shared) or has_a_successor or was_seen_through:
         return True
     since = [part for part in others if save.began < part.began <= life.left_at(cut)]
     return bool(since) and life.is_over(since[-1], cut)
 
 
-def _parts_of_checkpoints(life: ScriptLife, read: set[str]) -> list[Save]:
-    """All that write a file which a start reads, or that move one which holds weights."""
+def parts_of_checkpoints(life: ScriptLife, read: set[str]) -> list[Save]:
+    """All that write a file of a family that a start reads, or that move one which holds weights."""
     written = {family(path) for save in life.saves.of_weights for path in save.sizes}
     written |= {path[:index] for path in written for index, letter in enumerate(path) if letter == "/"}
     return [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from faulty_envs.probes.files.names import family
-from harness.checks.preempt.finished_saves import Due, last_finished
+from harness.checks.preempt.finished_saves import Due, last_finished, parts_of_checkpoints
 from harness.checks.preempt.origins import Origin, Past, find_origin
 from harness.checks.preempt.references import moved_references
 from harness.history.model import History
@@ -124,6 +124,7 @@ class Restarts:
             save for life in lives for save in life.saves.of_weights if save.update < life.saves.updates
         ]
         self._read = {family(path) for restart in self.all for path in restart.life.reads}
+        self._parts = {life: parts_of_checkpoints(life, self._read) for life in lives}
         #: The families of the files that a start goes by. Empty if no life read any.
         self.checkpoints = self._read_families() or self._resumed_families()
         for restart in self.all:
@@ -173,7 +174,7 @@ class Restarts:
             assert cut
             begun = [save for save in past.life.saves.of_weights if save.began <= past.until]
             saves = [save for save in begun if self.is_checkpoint(save) or _answers(save, cut, due, begun)]
-            due = last_finished(past, cut, saves, self._read) or due
+            due = last_finished(past, cut, saves, self._parts) or due
         return due
 
 
