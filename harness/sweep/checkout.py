@@ -43,7 +43,7 @@ class Checkout(NamedTuple):
         if Path(source).is_relative_to(self.folder) and os.path.isfile(source):
             scenario = next((old.scenario for old in load(source) if old.scenario.name == scenario.name), scenario)
         if scenario.is_script and job.scenario.is_script:  # what a run may touch is for today's user to say
-            scenario = replace(scenario, scratch=job.scenario.scratch)
+            scenario = replace(scenario, scratch=job.scenario.scratch, reach=job.scenario.reach)
         cwd = self._moved(job.cwd)
         Path(cwd).mkdir(parents=True, exist_ok=True)
         import_path = tuple(map(self._moved, job.import_path))

@@ -100,13 +100,13 @@ def test_no_path_in_an_unguarded_checkout_leads_to_the_users_files(project, writ
 @pytest.mark.skipif(sys.platform == "win32", reason="a link takes a privilege")
 def test_the_commits_scenario_cannot_lift_the_guard_and_linked_data_outlives_the_checkout(project, write):
     write("my project/.gitignore", "large")
-    write("my project/kept.scenario.yaml", {"command": ["python", "train.py"], "scratch": False})
+    write("my project/kept.scenario.yaml", {"command": ["python", "train.py"], "scratch": False, "reach": "all"})
     commit_all(project)
     write("my project/kept.scenario.yaml", {"command": ["python", "train.py"], "scratch": True})
     os.truncate(data := write("my project/large/demos.bin", ""), 2**28)
     with check_out("HEAD") as checkout:
         [job] = checkout.jobs_like(load("kept.scenario.yaml"), load)
-        assert job.scenario.scratch
+        assert (job.scenario.scratch, job.scenario.reach) == (True, ())
         assert (checkout.folder / "large/demos.bin").samefile(data)
     assert data.stat().st_size == 2**28
 
