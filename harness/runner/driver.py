@@ -20,6 +20,7 @@ from harness.registry import RegistryError, default_registry
 from harness.runner.training import Training
 from harness.scenario.model import Scenario
 from harness.targets.base import Target
+from harness.targets.misspellings import refuse_bad_calls
 
 
 def main() -> None:
@@ -50,6 +51,7 @@ def _prepare(scenario: Scenario, run: Path) -> Target:
             "algorithm", f"target {scenario.target} has no {algorithm}; use {choices}, or another --target"
         )
     _read_declarations(adapter)
+    refuse_bad_calls(adapter)
     _check_plan(scenario, adapter, algorithm)
     try:
         default_registry().env(scenario.plain_env)

@@ -90,7 +90,9 @@ class Training:
     def _iterate(self) -> None:
         progress = self._target.train()
         if not isinstance(progress, Progress):
-            raise TypeError(f"{type(self._target).__name__}.train() must return a harness.Progress, not {progress!r}")
+            cause = f"{type(self._target).__name__}.train() must return a harness.Progress, not {progress!r}"
+            ev.record(ev.Refused(error=f"target: {cause}", key="target", cause=cause))  # the stack is not to blame
+            raise TypeError(cause)
         steps = int(progress.env_steps)
         if self._steps or not self._target.resuming:
             self._longest_iteration = max(self._longest_iteration, steps - self._steps)
