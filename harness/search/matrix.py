@@ -27,6 +27,8 @@ Outcome = Literal[
     "recovers", "fails fast", "passes", "gives up", "unclear error", "hangs", "leaks", "silent", "inconclusive", "n/a"
 ]
 
+_MORE_TIME = 3
+
 
 class Cell(Struct, kw_only=True):
     target: str
@@ -70,6 +72,9 @@ def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
                 raise
             reason = error.cause
             continue
+        if _was_slow_to_start(result):  # on a busy machine, the start alone can use up the deadline
+            job = changed(job, budget=replace(job.scenario.budget, seconds=_MORE_TIME * job.scenario.budget.seconds))
+            result = run_job(job, folder, watcher=watcher)
         gave_up = ROWS[row].must_cope and _gave_up(job, result)
         needlessly = gave_up and _survives_one_of_them(job, folder, watcher)
         if gave_up and not needlessly:
@@ -79,12 +84,16 @@ def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
         file.write_text(to_yaml(to_data(job.scenario)), encoding="utf-8")
         outcome: Outcome = "gives up" if needlessly else _outcome(row, result)
         verdict = Verdict.NOT_APPLICABLE if outcome == "n/a" else result.verdict
+        reason = result.reason
+        if _was_slow_to_start(result):
+            outcome, verdict = "inconclusive", Verdict.INCONCLUSIVE
+            reason = f"the fault came late or never ({reason}); give a scenario with a larger budget.seconds"
         return Cell(
             target=target,
             row=row,
             outcome=outcome,
             verdict=verdict,
-            reason=result.reason,
+            reason=reason,
             seconds=result.seconds,
             scenario_file=file,
             run_dir=result.run_dir,
@@ -92,6 +101,15 @@ def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
     return Cell(
         target=target, row=row, outcome="n/a", verdict=Verdict.NOT_APPLICABLE, reason=reason or ROWS[row].why_not
     )
+
+
+def _was_slow_to_start(result: RunResult) -> bool:
+    """The run's deadline passed, and most of it went by before the fault. So that says nothing of how it copes."""
+    history = read_history(result.run_dir)
+    late = history.last(ev.TimedOut)
+    if late is None or late.phase != "run" or not history.scenario.faults.plan:
+        return False
+    return not any(fault.t < late.t / 2 for fault in history.of(ev.Fault))
 
 
 def _gave_up(job: Job, result: RunResult) -> bool:

@@ -60,3 +60,25 @@ def test_a_stack_that_restarts_one_worker_must_restart_them_all(cli, write):
 def test_an_unknown_row_or_target_is_bad_input(cli):
     assert "did you mean 'kill at step'" in cli("matrix", "--only", "kil at step", status=2).stderr
     assert "did you mean 'sb3'" in cli("matrix", "--target", "sb", status=2).stderr
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize(
+    ("before", "after", "outcome", "status"), [(5, 0, "recovers", 0), (99, 0, "inconclusive", 3), (0, 99, "hangs", 1)]
+)
+def test_a_slow_start_is_no_hang(cli, write, before, after, outcome, status):
+    script = f"""
+import time
+class Env:
+    def reset(self): return 0, {{}}
+    def step(self, action): return 0, 1.0, True, False, {{}}
+time.sleep({before})
+env = Env()
+for _ in range(30):
+    env.reset(), env.step(0)
+time.sleep({after})
+"""
+    command = [sys.executable, write("t.py", script).name]
+    base = write("s.yaml", {"command": command, "env": "t:Env", "budget": {"seconds": 4}})
+    [cell] = cli("matrix", base, "--only", "stall at step", "--json", status=status).lines
+    assert cell["outcome"] == outcome
