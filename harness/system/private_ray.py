@@ -6,6 +6,7 @@ toward a public DNS server, and leaves a file in the shared temporary folder tha
 
 import json
 import os
+import platform
 import secrets
 import shutil
 import site
@@ -13,7 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from harness.system.tree import Tree
 
 __all__ = ["Cluster", "Node", "PrivateRayError", "private_cluster", "private_environment", "use_environment"]
 
+_OWNER = "rl-harness-owner.json"
 _START_SECONDS = 120.0
 _LONGEST_TEMP_ROOT = 16  # Ray's sockets lie about 85 characters below it, and a socket's path holds 103 on macOS.
 _OTHER_CLUSTERS = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_REDIS_ADDRESS", "RAY_AUTH_TOKEN_PATH")
@@ -45,8 +47,10 @@ def private_environment() -> Iterator[dict[str, str]]:
     root = tempfile.gettempdir()
     if len(root) > _LONGEST_TEMP_ROOT and sys.platform != "win32" and os.access("/tmp", os.W_OK):
         root = "/tmp"
+    _remove_abandoned_folders(Path(root))
     folder = tempfile.mkdtemp(prefix="rlh", dir=root)
     try:
+        Path(folder, _OWNER).write_text(json.dumps([_id_space(), os.getpid()]))
         # Only this file in the home folder stops the metadata requests; turning usage stats off does not.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}\n")
         environment = {name: value for name, value in os.environ.items() if name not in _OTHER_CLUSTERS}
@@ -69,6 +73,21 @@ def private_environment() -> Iterator[dict[str, str]]:
         yield environment
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _remove_abandoned_folders(root: Path) -> None:
+    """A node's keeper removes the folder when its owner dies, but a run that times out loses both at once."""
+    for mark in root.glob(f"rlh*/{_OWNER}"):
+        with suppress(OSError, ValueError, TypeError):
+            space, pid = json.loads(mark.read_text())
+            if space == _id_space() and not psutil.pid_exists(pid):
+                shutil.rmtree(mark.parent)
+
+
+def _id_space() -> str:
+    """Where a process id holds: the temporary folder may be shared with other machines or containers."""
+    namespace = os.readlink("/proc/self/ns/pid") if os.path.exists("/proc/self/ns/pid") else ""
+    return f"{platform.node()} {namespace}"
 
 
 @contextmanager
