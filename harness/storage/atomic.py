@@ -17,6 +17,7 @@ T = TypeVar("T")
 PATIENCE = 10.0
 TEMPORARY_NAME = re.compile(r"\..*\.(?P<pid>\d+)-[0-9a-f]{12}\.tmp", re.DOTALL)
 
+_ACL = "system.posix_acl_access"
 _HELD = {5, 32, 33}  # WinError: access denied, sharing violation, lock violation
 _CANNOT_SYNC = {errno.EACCES, errno.EBADF, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM}
 
@@ -58,10 +59,13 @@ def atomic_write(
                 newline=newline,
                 opener=lambda _name, _flags: os.dup(descriptor),
             ) as file:
+                if "b" in mode:
+                    _notice_lost_bytes(file, descriptor, target)
                 yield file
             with _blaming(target):
                 if old is not None:
                     _copy_permissions(old, descriptor)
+                    _copy_attributes(target, descriptor)
                 _sync(descriptor)
         finally:
             os.close(descriptor)
@@ -158,6 +162,28 @@ def _blaming(target: Path) -> Iterator[None]:
         raise
 
 
+def _notice_lost_bytes(file: IO[Any], descriptor: int, target: Path) -> None:
+    """`ndarray.tofile` borrows the descriptor, overlooks a failed write, and seeks to where it should end."""
+    real_fileno, real_seek = file.fileno, file.seek
+    lent_at: set[int] = set()  # positions, since the last seek
+
+    def fileno() -> int:
+        lent_at.add(file.tell())
+        return real_fileno()
+
+    def seek(offset: int, whence: int = os.SEEK_SET, /) -> int:
+        was_just_lent = bool(lent_at) and file.tell() in lent_at
+        lent_at.clear()
+        position = real_seek(offset, whence)
+        if was_just_lent:
+            file.flush()
+            if position > os.fstat(descriptor).st_size:
+                raise OSError(errno.ENOSPC, "a native write was cut short, as by a full disk", str(target))
+        return position
+
+    vars(file).update(fileno=fileno, seek=seek)
+
+
 def _copy_permissions(old: os.stat_result, descriptor: int) -> None:
     if sys.platform == "win32":  # the only mode bit there is read-only, and such a file cannot be replaced
         return
@@ -169,6 +195,25 @@ def _copy_permissions(old: os.stat_result, descriptor: int) -> None:
     except OSError as error:
         if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):  # FAT and some mounts have no modes
             raise
+
+
+def _copy_attributes(target: Path, descriptor: int) -> None:
+    """Linux keeps an ACL in one. Without it, the mode alone could open the file to its whole group."""
+    if sys.platform != "linux":
+        return
+    with suppress(OSError):  # one that the folder gives its new files, and that the old file lacks
+        os.removexattr(descriptor, _ACL)
+    try:
+        names = os.listxattr(target)
+    except OSError:  # the file system has none, or the old file has gone
+        return
+    for name in names:
+        if name == _ACL or name.startswith("user."):  # the rest are the system's, and some vouch for the old bytes
+            try:
+                os.setxattr(descriptor, name, os.getxattr(target, name))
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
+                    raise
 
 
 def _sync(descriptor: int) -> None:

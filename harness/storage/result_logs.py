@@ -8,13 +8,15 @@ import re
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from harness.storage import event_file
-from harness.storage.atomic import atomic_write, retry_while_held
+from harness.storage.atomic import PATIENCE, atomic_write, retry_while_held
 from harness.storage.log_text import csv_records, flatten, json_row
 
 VERSION = 1
@@ -26,16 +28,17 @@ class ResultLogError(OSError):
 
 
 class ResultLogs:
-    """The logs of one run, for one writer at a time. Opening a folder that has logs carries them on."""
+    """The logs of one run. Opening a folder that has logs carries them on, and several writers take turns."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).absolute()
         self._closed = False
+        self._lock = FileLock(self.folder / "result_logs.lock", timeout=PATIENCE)
         try:
-            with ExitStack() as files:
-                self.folder.mkdir(parents=True, exist_ok=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with self._turn(), ExitStack() as files:
                 _claim_version(self.folder / "result_logs.version")
-                self._json = files.enter_context(closing(_open_json(self.folder / "result.json")))
+                self._json = files.enter_context(closing(_JsonLog(self.folder / "result.json")))
                 self._csv = files.enter_context(closing(_CsvLog(self.folder / "progress.csv")))
                 self._events = files.enter_context(closing(_AppendFile(_next_event_file(self.folder))))
                 self._events.append(event_file.first_record(time.time()))
@@ -63,11 +66,21 @@ class ResultLogs:
             (self._events.path, lambda: self._events.append(record)),
             (self._csv.path, lambda: self._csv.append(cells)),  # last, since a late column may have to wait
         ]
-        for path, write in writes:
-            try:
-                write()
-            except OSError as error:
-                raise ResultLogError(f"cannot log step {step} to {path}: {error}") from error
+        path = self.folder
+        try:
+            with self._turn():
+                for path, write in writes:  # noqa: B007 - an error names the one that failed
+                    write()
+        except (OSError, ValueError) as error:
+            raise ResultLogError(f"cannot log step {step} to {path}: {error}") from error
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Held for one row only, so that a forked worker which outlives us cannot keep it."""
+        with ExitStack() as held:
+            with suppress(NotImplementedError):  # some network file systems have no locks
+                held.enter_context(self._lock)
+            yield
 
     def error(self, exception: BaseException) -> None:
         """Append the traceback, with its causes, to error.txt. This works after `close` too."""
@@ -92,6 +105,13 @@ class _AppendFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file = retry_while_held(lambda: path.open("ab", buffering=0), path)
+        self._left_as = _stamp(os.fstat(self._file.fileno()))
+
+    def was_changed_by_another(self) -> bool:
+        try:
+            return _stamp(self.path.stat()) != self._left_as
+        except FileNotFoundError:
+            return True
 
     def append(self, data: bytes) -> None:
         size = self._file.seek(0, os.SEEK_END)
@@ -102,6 +122,26 @@ class _AppendFile:
             with suppress(OSError):  # half a row from a full disk would spoil the next one
                 self._file.truncate(size)
             raise
+        self._left_as = _stamp(os.fstat(self._file.fileno()))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int]:
+    return status.st_ino, status.st_size
+
+
+class _JsonLog:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file = _open_json(path)
+
+    def append(self, line: bytes) -> None:
+        if self._file.was_changed_by_another():  # who may have been killed in the middle of a row
+            self._file.close()
+            self._file = _open_json(self.path)
+        self._file.append(line)
 
     def close(self) -> None:
         self._file.close()
@@ -125,6 +165,9 @@ class _CsvLog:
         self._file = _AppendFile(self.path)
 
     def append(self, cells: dict[str, Any]) -> None:
+        if self._file.was_changed_by_another():  # who may have added columns
+            self._file.close()
+            self._open()
         if not self._columns:
             self._file.append(_csv_line(cells) + _csv_line(cells.values()))
             self._columns = list(cells)

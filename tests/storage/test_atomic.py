@@ -1,6 +1,8 @@
 import io
 import os
 import stat
+import struct
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -180,3 +182,55 @@ def test_a_folder_appears_whole_or_not_at_all(tmp_path):
     assert (tmp_path / "out" / "inner" / "a").read_text() == "a"
     with pytest.raises(FileExistsError, match="new name"):
         fill(fail=False)
+
+
+@posix
+def test_tofile_cannot_overlook_a_full_disk(path):
+    script = """if True:
+        import resource, signal, sys, numpy, pytest
+        from harness.storage.atomic import atomic_write
+
+        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        for count, limit in (10, 0), (10, 40), (5000, 39999):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (limit, usual[1]))
+            with pytest.raises(OSError, match="cut short|requested"), atomic_write(sys.argv[1]) as file:
+                numpy.ones(count).tofile(file)
+                resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+                file.write(b"there is room again, and this would follow a hole")
+    """
+    subprocess.run([sys.executable, "-B", "-c", script, path], check=True, timeout=100)
+    assert path.read_bytes() == b"old"
+
+
+def test_native_writes_and_seeks_past_the_end_are_no_full_disk(path):
+    import numpy as np
+
+    with atomic_write(path) as file:
+        file.fileno()
+        file.write(b"a")
+        file.seek(2)
+        file.write(b"b")
+        np.full(2, ord("c"), "u1").tofile(file)
+        file.seek(6)
+        file.write(b"d")
+    assert path.read_bytes() == b"a\0bcc\0d"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Python reads extended attributes only there")
+@pytest.mark.parametrize("holder", ["file", "folder"])
+def test_the_new_file_has_the_old_ones_acl_and_attributes(path, holder):
+    nobody = 2**32 - 1  # the owner may write, user 7 may read, and the group and others may not
+    entries = (1, 6, nobody), (2, 4, 7), (4, 0, nobody), (16, 4, nobody), (32, 0, nobody)
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+    try:
+        os.setxattr(path, "user.origin", b"run 3")
+        if holder == "file":
+            os.setxattr(path, "system.posix_acl_access", acl)
+        else:
+            os.setxattr(path.parent, "system.posix_acl_default", acl)
+    except OSError:
+        pytest.skip("this file system has none")
+    before = {name: os.getxattr(path, name) for name in os.listxattr(path)}
+    write(path)
+    assert {name: os.getxattr(path, name) for name in os.listxattr(path)} == before

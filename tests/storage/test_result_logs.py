@@ -3,6 +3,7 @@ import json
 import math
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -199,3 +200,26 @@ def test_logging_imports_no_torch_and_leaves_tensorboardx_whole_for_the_user(tmp
         assert ours == theirs != [[]]
     """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, timeout=100)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a new column needs a table that no other writer holds open")
+def test_two_writers_lose_no_row_and_shift_no_column(tmp_path):
+    with ResultLogs(tmp_path) as first, ResultLogs(tmp_path) as second:
+        first.write({"a": 1}, 1)
+        second.write({"b": 2}, 2)
+        for name, torn in (("result.json", b'{"b": 9'), ("progress.csv", b",9")):  # as a third is killed
+            with (tmp_path / name).open("ab") as file:
+                file.write(torn)
+        first.write({"c": 3}, 3)
+        second.write({"a": 4}, 4)
+    rows = [{"a": 1}, {"b": 2}, {"c": 3}, {"a": 4}]
+    assert json_rows(tmp_path) == rows
+    assert [{key: int(cell) for key, cell in row.items() if cell} for row in table(tmp_path)] == rows
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a new column needs a table that no other writer holds open")
+def test_writers_that_run_at_once_take_turns(tmp_path):
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda name: log(tmp_path, *({f"{name}{n}": n} for n in range(15))), "abc"))
+    assert check_logs(tmp_path).verdict == "pass"
+    assert read_logs(tmp_path).counts == {"events": 45, "progress.csv": 45, "result.json": 45}
