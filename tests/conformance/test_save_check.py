@@ -287,3 +287,48 @@ def test_a_sync_of_every_file_counts_before_the_rename(in_time):
         os.sync()
 
     assert (check_atomic_save(save, savers.load, OLD, NEW, only="fsync").verdict == "pass") is in_time
+
+
+def _through_mmap(in_place, with_header):
+    def save(path, value):
+        is_new = not (in_place and path.exists())
+        target = f"{path}.{os.getpid()}" if is_new else path
+        with open(target, "w+b" if is_new else "r+b", buffering=0) as file:
+            if is_new or with_header:
+                file.write(bytes(8 + value.nbytes * is_new))
+            np.memmap(file, float, "r+", offset=8)[:] = value
+            os.fsync(file.fileno())
+        if is_new:
+            os.replace(target, path)
+
+    return save
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("in_place", "with_header", "verdict"),
+    [(True, False, "inconclusive"), (True, True, "inconclusive"), (False, False, "pass")],
+)
+def test_a_saver_that_changes_the_old_file_through_mmap_never_passes(in_place, with_header, verdict):
+    save, load = _through_mmap(in_place, with_header), lambda path: np.fromfile(path)[1:]
+    report = check_atomic_save(save, load, np.zeros(9), np.ones(9), only="kill")
+    assert (report.verdict, "through mmap" in report.reason) == (verdict, in_place), str(report)
+
+
+@pytest.mark.parametrize("outside", ["by value", "in a database", "only a log"])
+def test_state_outside_the_folder_is_noticed_before_any_fault(tmp_path, outside):
+    def save(path, value):
+        savers.sound(path, value["step"] if outside != "only a log" else value)
+        if outside == "in a database":
+            savers.in_sqlite(tmp_path / "database", value)
+        else:
+            savers.in_place(tmp_path / str(value["step"]), value)
+
+    def load(path):
+        if outside == "in a database":
+            return savers.load_sqlite(tmp_path / "database")
+        return savers.load(tmp_path / str(savers.load(path)) if outside == "by value" else path)
+
+    report = check_atomic_save(save, load, OLD, NEW, only="kill")
+    is_sound = outside == "only a log"
+    assert (report.verdict, "outside" in report.reason) == ("pass" if is_sound else "inconclusive", not is_sound)

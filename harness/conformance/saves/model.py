@@ -87,4 +87,5 @@ class SaveOutcome:
     fired: bool = False
     error: str | None = None
     operations: list[Operation] = field(default_factory=list)
+    mapped: list[str] = field(default_factory=list)  # the files that it mapped into memory
     seconds: float = 0.0

@@ -27,6 +27,7 @@ class Trace:
     written: dict[str, int]  # the size of each file that it made or changed
     settled: set[int]  # the size of every file, before and after
     seconds: float
+    changed_in_memory: list[str]  # old files that it changed in place through mmap, with no call to interrupt
 
     @property
     def native(self) -> bool:

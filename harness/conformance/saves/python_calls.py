@@ -3,6 +3,7 @@
 import builtins
 import errno
 import io
+import mmap
 import os
 import pathlib
 import signal
@@ -43,6 +44,7 @@ _BY_DESCRIPTOR: dict[str, OperationKind] = {
 }
 _real_open, _real_os_open, _real_write = io.open, os.open, os.write
 _spy: "_Spy | None" = None
+_reads: set[str] | None = None
 
 
 def install() -> None:
@@ -62,6 +64,27 @@ def install() -> None:
         setattr(module, "open", _open)  # noqa: B010 - the types differ
     if accessor := getattr(pathlib, "_normal_accessor", None):  # Python 3.10 keeps references of its own
         vars(accessor).update({name: wrappers[name] for name in _BY_PATH if name != "symlink"}, open=_open)
+    sys.addaudithook(_hear)
+
+
+@contextmanager
+def noting_reads() -> Iterator[set[str]]:
+    """The files that Python opens for reading meanwhile."""
+    global _reads
+    _reads = set()
+    try:
+        yield _reads
+    finally:
+        _reads = None
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open" and _reads is not None:
+        if not isinstance(arguments[0], int) and not arguments[2] & os.O_WRONLY:
+            _reads.add(_absolute(arguments[0]))
+    elif event == "mmap.__new__" and _spy is not None and arguments[2] in (mmap.ACCESS_DEFAULT, mmap.ACCESS_WRITE):
+        with suppress(OSError):  # anonymous memory has no descriptor
+            _spy.outcome.mapped += filter(None, [_spy.path_of(arguments[0])])
 
 
 @contextmanager

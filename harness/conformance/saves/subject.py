@@ -88,6 +88,12 @@ def load(setup: Setup) -> str:
     return f"load gave neither old nor new, but {' '.join(reprlib.repr(loaded).split())}"
 
 
+def load_and_list_reads(setup: Setup) -> tuple[str, set[str]]:
+    prepare(setup)
+    with python_calls.noting_reads() as reads:
+        return load(setup), reads
+
+
 def aftermath(setup: Setup, must_be_new: bool) -> str | None:
     """Say what is wrong with what a broken save left, if anything."""
     found = load(setup)

@@ -98,6 +98,10 @@ def _rehearse(bench: Bench) -> Trace | Finding:
     if outcome.error or found != "new":
         what = f"save raised {outcome.error}" if outcome.error else _in_words(found)
         return failed(f"with no fault at all, new was saved over old and {what}")
+    if elsewhere := _state_elsewhere(bench, outcome):
+        return inconclusive(
+            f"{elsewhere}. That cannot be put back between faults, so none was tried; save all beside the given path"
+        )
     # File names may hold a time or a process id, so the fsync finding needs files and operations from one save.
     system = _trace_system_calls(bench)
     if system is None:
@@ -105,7 +109,31 @@ def _rehearse(bench: Bench) -> Trace | Finding:
         outcome = bench.workers.start(subject.save, bench.setup, "new", SaveFault("python")).result()
     sizes = bench.sizes()
     written = {path: size for path, size in sizes.items() if Path(path).read_bytes() != before.get(path)}
-    return Trace(outcome.operations, system, written, {*old_sizes.values(), *sizes.values()}, outcome.seconds)
+    in_memory = [path for path in written if path in before and _changed_in_memory(path, outcome, system)]
+    settled = {*old_sizes.values(), *sizes.values()}
+    return Trace(outcome.operations, system, written, settled, outcome.seconds, in_memory)
+
+
+def _state_elsewhere(bench: Bench, save: SaveOutcome) -> str | None:
+    """After a save of new: does what `load` gives rest on anything but the folder?"""
+    _, reads = bench.workers.start(subject.load_and_list_reads, bench.setup).result()
+    changed = {each.destination or each.path for each in save.operations if each.kind in ("write", "rename")}
+    for path in sorted(reads & changed):
+        if not Path(os.path.realpath(path)).is_relative_to(bench.setup.work):
+            return f"save writes {path} and load reads it, outside the folder of the given path"
+    bench.reset()
+    found = bench.workers.start(subject.load, bench.setup).result()
+    return (
+        None if found == "old" else f"part of the state lies outside its folder: with the old one, {_in_words(found)}"
+    )
+
+
+def _changed_in_memory(path: str, save: SaveOutcome, system: list[Operation] | None) -> bool:
+    operations = save.operations if system is None else system
+    if any(each.destination and Path(path).is_relative_to(each.destination) for each in operations):
+        return False
+    was_written = any(each.kind == "write" and each.path == path for each in operations)
+    return path in save.mapped or (system is not None and not was_written)
 
 
 def _round_trip(bench: Bench, value: Value) -> tuple[SaveOutcome, str]:
@@ -142,6 +170,12 @@ def _survives(cases: Iterable[SaveCase], what: str, trace: Trace, must_reach_wri
         return inconclusive(f"a planned fault never fired: {missed[0]}", *missed[1:])
     if not fired:
         return inconclusive(f"the saver was never interrupted: no {what} could be made to reach it")
+    if trace.changed_in_memory and must_reach_writes:
+        name = Path(trace.changed_in_memory[0]).name
+        return inconclusive(
+            f"the saver changes {name} in place through mmap, where a kill can tear it and no fault can be aimed; "
+            "write a new file, and rename it"
+        )
     unreached = trace.native and set(fired) == {"python"}
     if unreached and must_reach_writes:
         return inconclusive("the saver was never interrupted while its native code wrote")
