@@ -33,7 +33,6 @@ class ResultLogs:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).absolute()
         self._closed = False
-        self._lock = FileLock(self.folder / "result_logs.lock", timeout=PATIENCE)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with self._turn(), ExitStack() as files:
@@ -76,10 +75,10 @@ class ResultLogs:
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        """Held for one row only, so that a forked worker which outlives us cannot keep it."""
+        """Held for one row only, so that a fork can write too, and cannot keep it after our death."""
         with ExitStack() as held:
             with suppress(NotImplementedError):  # some network file systems have no locks
-                held.enter_context(self._lock)
+                held.enter_context(FileLock(self.folder / "result_logs.lock", timeout=PATIENCE))
             yield
 
     def error(self, exception: BaseException) -> None:
