@@ -8,6 +8,7 @@ NAMES = (
     "images",
     "idle_step",
     "probes",
+    "guard",
     "preempt",
     "large_history",
     "plugin_cost",

@@ -40,6 +40,8 @@ def in_view_of(refused: list[ConnectionStopped], history: History, finding: Find
         return finding
     if finding.verdict is Verdict.FAIL and _has_another_cause(history, finding):
         return finding
+    if finding.verdict is Verdict.INCONCLUSIVE and not any(map(_broke_off, _runs(history))):
+        return finding
     seen = f"what followed: {finding.reason}"
     return inconclusive(str(refused[0]), *map(str, refused[1:]), seen, *finding.evidence).named(finding.name)
 
@@ -53,6 +55,10 @@ def _has_another_cause(history: History, finding: Finding) -> bool:
     # It died of our fault, and tried no connection in dealing with that.
     last_fault = history.last(ev.Fault)
     return last_fault is not None and all(refusal.t < last_fault.t for refusal in history.of(ConnectionStopped))
+
+
+def _broke_off(run: History) -> bool:
+    return bool(run.of(ev.TimedOut)) or any(exited.code > 0 for exited in run.of(ev.Exited))
 
 
 def _runs(history: History) -> Iterator[History]:

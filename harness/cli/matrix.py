@@ -61,6 +61,8 @@ def matrix(
     summary.add_to_github(grid(cells), "Fault matrix")
     if not as_json:
         notes = [text.one_line(f"note: {cell.target}: {cell.row}: {cell.note}") for cell in cells if cell.note]
+        doubts = dict.fromkeys(cell.reason for cell in cells if cell.verdict is Verdict.INCONCLUSIVE)
+        notes += [text.one_line(f"inconclusive: {reason}") for reason in doubts]
         print(*summary.table(grid(cells)), *notes, f"report: {page.as_uri()}", sep="\n")
     judged = [cell.verdict for cell in cells if cell.verdict is not Verdict.NOT_APPLICABLE]
     finish(judged or [Verdict.INCONCLUSIVE])

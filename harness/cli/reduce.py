@@ -107,6 +107,10 @@ def _conclude(found: "Exploration", as_json: bool) -> None:
 
     passed, failed, unfired = (found.verdicts[v] for v in (Verdict.PASS, Verdict.FAIL, Verdict.INCONCLUSIVE))
     total = f"{found.verdicts.total()} plans: {passed} passed, {failed} failed, {unfired} inconclusive"
+    if found.verdict is Verdict.INCONCLUSIVE and found.doubts:
+        total += f"; most often, {found.doubts.most_common(1)[0][0]}"
+        if as_json:
+            print(text.one_line(total), file=sys.stderr)
     cases, groups, lines = [junit.Case("explore", "search", found.verdict, total)], [], []
     for group in found.groups.values():
         assert group.shrunk
@@ -120,7 +124,7 @@ def _conclude(found: "Exploration", as_json: bool) -> None:
         counts = {"passed": passed, "failed": failed, "inconclusive": unfired}
         print(json.dumps({"verdict": found.verdict.value, **counts, "groups": groups}))
     else:
-        print(*map(text.one_line, lines), f"{text.label(found.verdict)} {total}", sep="\n")
+        print(*map(text.one_line, lines), text.one_line(f"{text.label(found.verdict)} {total}"), sep="\n")
 
 
 def _describe(shrunk: "Shrunk") -> str:

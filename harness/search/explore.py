@@ -43,6 +43,7 @@ class Exploration:
     vary_trainer: bool  # no scenario was given, so the small trainer's settings are drawn too
     verdicts: Counter[Verdict] = field(default_factory=Counter)
     groups: dict[str, Group] = field(default_factory=dict)
+    doubts: Counter[str] = field(default_factory=Counter)  # why runs were inconclusive, since those are not kept
     _refused: frozenset[str] = frozenset()
 
     @property
@@ -56,6 +57,8 @@ class Exploration:
             if result is None:
                 continue
             self.verdicts[result.verdict] += 1
+            if result.verdict is Verdict.INCONCLUSIVE:
+                self.doubts[result.reason] += 1
             if result.verdict is Verdict.FAIL:
                 group = self.groups.setdefault(_signature(result), Group(result))
                 group.count += 1

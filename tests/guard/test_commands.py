@@ -64,7 +64,6 @@ def test_with_no_guard_the_script_harms_each_of_them(user, tracker):
     "words",
     [
         ["matrix", "--only", "nan_reward", *SCRIPT],
-        ["explore", SCENARIO, "--seconds", "0", "--shrink-seconds", "0", "--seed", "23"],  # its first plan is a crash
         ["sweep", SCENARIO, "--seeds", "1", "--no-twins", "--against", "HEAD"],
         ["preempt", *SCRIPT],
         ["audit", *SCRIPT],
@@ -86,6 +85,11 @@ def test_run_replay_and_shrink_harm_nothing_even_for_a_run_from_before_the_guard
     assert "reproduced 1 of 1" in replayed
     assert "reproduced 1 of 1" in harmless(user, tracker, "harness", "shrink", run, "--seconds", "0")
     assert "scratch" not in (run / "shrunk.scenario.yaml").read_text()
+
+
+def test_explore_harms_nothing_and_names_what_it_refused(user, tracker, tmp_path):
+    words = ["explore", SCENARIO, "--seconds", "0", "--seed", "23", "--out", tmp_path / "out"]  # one plan, of crashes
+    assert f"--reach 127.0.0.1:{tracker.port}" in harmless(user, tracker, "harness", *words)
 
 
 def test_init_harms_nothing(user, tracker, tmp_path):

@@ -14,7 +14,8 @@ from faulty_envs.probes.files.names import is_module
 from harness.history.run_dir import MANIFEST
 from harness.runner.scratch.outputs import Outputs
 
-MOST_FILES, MOST_BYTES, LARGEST_COPY = 2000, 100 * 2**20, 4 * 2**20
+MOST_FILES, MOST_BYTES, LARGEST_COPY = 5000, 100 * 2**20, 4 * 2**20
+_SHARE_WITH_LINKS = 5  # a link serves nearly as well as a copy, so a fifth as many files will do
 _ANCESTORS = 3  # with no links: how far up `..` still leads to the user's files
 _MOST_SIBLINGS = 500
 _GIT_FILES = ("HEAD", "config", "index", "packed-refs", "shallow")
@@ -40,7 +41,7 @@ class Mirror:
         self.left_something_out = False
         self._shown: list[Path] = []  # the originals of those files and folders
         self._not_copied: list[Path] = []
-        self._files_left, self._bytes_left = MOST_FILES, MOST_BYTES
+        self._files_left, self._bytes_left = MOST_FILES // (_SHARE_WITH_LINKS if links else 1), MOST_BYTES
 
     @property
     def withheld(self) -> list[Path]:

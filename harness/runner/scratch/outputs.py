@@ -62,7 +62,7 @@ class Outputs:
     def leaves_out(self, path: Path) -> bool:
         if not self._families or self._hiding is Hiding.NOTHING or path in self._trunk or path in self._holds_named:
             return False
-        if is_module(path.name):
+        if is_module(path.name) or (path.name.endswith(".lock") and self._is_in_a_cache(path.parent)):
             return False
         if path in self._files:  # even if the command names it, as in `--checkpoint last.pt`
             return not self._is_own_setting(path)

@@ -26,7 +26,12 @@ if TYPE_CHECKING:
 
 _MOST_REFUSALS = 20  # journalled for each destination, in each process
 _ANSWER_SECONDS = 30.0
-_METADATA = ("169.254.169.254", "metadata.google.internal")
+# These libraries ask unbidden, with no switch against it, and go on without an answer.
+_IDLE_QUESTIONS = {
+    "169.254.169.254": ("ray", "comet_ml"),  # which cloud is this?
+    "metadata.google.internal": ("ray",),
+    "updates.clear.ml": ("clearml",),
+}
 
 
 def install(settings: dict[str, Any]) -> None:
@@ -108,8 +113,7 @@ class _Listener:
             self._refuse(host, port)
 
     def _refuse(self, host: str, port: int | None) -> None:
-        # Ray asks each cloud whether it runs there, and goes on without an answer.
-        if not (host in _METADATA and "ray" in sys.modules):
+        if not any(library in sys.modules for library in _IDLE_QUESTIONS.get(host, ())):
             self._guard.note_refusal(host, port, frames.users_line())
         place = host if port is None else f"{host}:{port}"
         raise ConnectionRefusedError(errno.ECONNREFUSED, f"rl-harness refused to connect to {place}; see --reach")
