@@ -42,6 +42,10 @@ def _all_workers_die(base: Job) -> list[Job]:
     return [_with_plan(base, {"kind": "kill", "at": "step", "n": _CALL["step"]})]
 
 
+def _orphan(base: Job) -> list[Job]:
+    return [] if base.scenario.target == "rllib" else _one_fault("orphan", "step", base)
+
+
 def _learner_raises(base: Job) -> list[Job]:
     return [_with_plan(changed(base, expect={"outcome": "fails_fast"}), {"kind": "raise", "at": "learner", "n": 2})]
 
@@ -79,7 +83,7 @@ ROWS = {
     "all APPO workers die": _under_appo(_all_workers_die),
     "learner raises": Row(_learner_raises),
     "APPO learner raises": _under_appo(_learner_raises),
-    "orphaned worker": Row(partial(_one_fault, "orphan", "step"), must_cope=False),
+    "orphaned worker": Row(_orphan, must_cope=False, why_not="our private cluster ends the workers itself"),
     "reset budget": Row(partial(_without_training, "reset_budget", reset_budget=5), must_cope=False),
     "saves": Row(partial(_without_training, "saves_atomically"), must_cope=False),
     "held Tune state": Row(_tune_state, must_cope=False, why_not="only RLlib's runs are kept by Tune"),
