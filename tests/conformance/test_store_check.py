@@ -98,6 +98,22 @@ def test_a_shared_store_passes_and_is_left_empty():
     assert store.keys() == []
 
 
+def test_a_store_in_use_is_neither_blamed_nor_changed():
+    store = MemoryStore()
+    store.put("env/CartPole-v1", b"the user's")
+    finding = check_store(lambda: store)
+    assert (finding.verdict, "already holds 'env/CartPole-v1'" in finding.reason) == ("inconclusive", True)
+    assert (store.keys(), store.get("env/CartPole-v1")) == (["env/CartPole-v1"], b"the user's")
+
+
+def test_a_value_for_every_key_is_a_bug_and_no_sign_of_use():
+    class Default(MemoryStore):
+        def get(self, key):
+            return super().get(key) or b"null"
+
+    assert check_store(Default).verdict == "fail"
+
+
 def test_a_store_that_cannot_be_made_is_inconclusive():
     def make_store():
         raise ConnectionError("the server is down")

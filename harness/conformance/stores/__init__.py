@@ -2,13 +2,14 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from uuid import uuid4
 
 from hypothesis import HealthCheck, Phase, Verbosity, configuration, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from harness.conformance.stores.model import Call, Comparison, MismatchError, NoStoreError, replay, shrink
+from harness.conformance.stores.model import Call, Comparison, MismatchError, NoStoreError, new_store, replay, shrink
 from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.registry.store import Store
 
@@ -38,10 +39,28 @@ def check_store(make_store: Callable[[], Store]) -> Finding:
     if not callable(make_store):
         raise TypeError(f"make_store must be a function or class that returns a store, not {make_store!r}")
     try:
-        finding = _judge(make_store)
+        unused = [new_store(make_store)]
+        if (key := _key_in_use(unused[0])) is not None:
+            reason = f"the store already holds {key!a}, which the check would overwrite; give it an empty one"
+            finding = inconclusive(reason)
+        else:
+            finding = _judge(lambda: unused.pop() if unused else make_store())
     except NoStoreError as error:
         finding = inconclusive(str(error))
     return finding.named("store_contract")
+
+
+def _key_in_use(store: Store) -> str | None:
+    """One that the check writes. A store that has a value for any key at all is broken, and not in use."""
+
+    def has_a_value(key: str) -> bool:
+        with suppress(Exception):  # the check proper reports it
+            return bool(store.get(key))
+        return False
+
+    if has_a_value(uuid4().hex):
+        return None
+    return next((key for keys in _LOOKALIKES for key in keys if has_a_value(key)), None)
 
 
 def _judge(make_store: Callable[[], Store]) -> Finding:

@@ -31,14 +31,18 @@ class NoStoreError(Exception):
     """`make_store` raised, which says nothing about how a store behaves."""
 
 
+def new_store(make_store: Callable[[], Store]) -> Store:
+    try:
+        return make_store()
+    except Exception as error:
+        raise NoStoreError(f"make_store() raised {describe(error)}") from error
+
+
 class Comparison:
     """One store and one dict, given the same calls."""
 
     def __init__(self, make_store: Callable[[], Store]) -> None:
-        try:
-            self._store = make_store()
-        except Exception as error:
-            raise NoStoreError(f"make_store() raised {describe(error)}") from error
+        self._store = new_store(make_store)
         self._model: dict[str, bytes] = {}
         self.calls: list[Call] = []
 
