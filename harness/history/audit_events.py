@@ -13,6 +13,7 @@ from harness.history.events import Event
 End = Literal["termination", "truncation"]
 #: What could not be measured: anything, gradients, the steps that they belong to, or weights.
 Scope = Literal["all", "gradients", "steps", "weights"]
+CopyUse = Literal["bootstrap", "acting", "ratio", "other", "unknown"]
 
 
 # Written by the probe.
@@ -20,7 +21,30 @@ Scope = Literal["all", "gradients", "steps", "weights"]
 
 class EnvTaped(Event, kw_only=True):
     taped: bool  # False for an interface that no tape can stand in for
-    known_limit: int | None = None  # its time limit, if the script knows that
+    limit: int | None = None  # its time limit
+    known_limit: int | None = None  # the same, if the script knows it
+
+
+class EnvBegan(Event, kw_only=True):
+    """What the real env showed in its one reset and its one step."""
+
+    env: int
+    seed: str | None  # of that reset
+    start: int  # a checksum of its first observation
+    chance: int | None  # a checksum of the generators that it drew from
+    never: list[End]  # ends that its code cannot give
+
+
+class EndPassed(Event, kw_only=True):
+    """An env was stepped after such an end, with no reset. The trial copies those that would hold on the real env."""
+
+    env: int
+    end: End
+    line: str
+
+
+class LayerScrambled(Event):
+    """The twin came to use one of the layers that it was to scramble."""
 
 
 class EnvSeeded(Event, kw_only=True):
@@ -41,6 +65,8 @@ class GraphUnreadable(Event, kw_only=True):
 class WeightSeen(msgspec.Struct, kw_only=True):
     shape: list[int]
     line: str  # where it was first used
+    layer: str = ""  # its name in every twin, if a dense layer uses it
+    sources: tuple[str, ...] = ()  # the names of the trained layers that it is a copy of
 
     def __str__(self) -> str:
         return "x".join(map(str, self.shape)) or "scalar"
@@ -85,7 +111,9 @@ class EndsPlayed(Event, kw_only=True):
 
     terminations: int
     truncations: int
-    time_limit: int | None = None  # the length of the truncated ones, if it was the env's own
+    time_limit: int | None = None  # the length of the truncated ones, if it was a real limit
+    scripts_limit: bool = False  # the script imposes that limit, and not the env
+    never: End | None = None  # it was left off the tape, since the env cannot give it
 
 
 class CrashedAtEnd(Event, kw_only=True):
@@ -150,13 +178,15 @@ class TapeLaid(Event, kw_only=True):
 
 
 class EndTried(Event, kw_only=True):
-    """What the update of an episode's last step depends on, through a network. None: that could not be told."""
+    """What the update of an episode's last step depends on. None: that could not be told."""
 
     end: End
     tried: list[Place]
     final_observation: bool | None
     next_episode: bool | None  # its first observation
     flag: bool | None = None  # whether the end is called a termination or a truncation
+    own_value: bool | None = None  # the step's own estimate, as a part of its target
+    through_values: bool = False  # an observation counts only by its estimated value, and not as a bonus, say
     line: str
 
 
@@ -180,11 +210,29 @@ class FinalsTrained(Event, kw_only=True):
 
 
 class SeedsGiven(Event, kw_only=True):
-    seeds: list[list[str]]  # for each env that is trained on, its first few
+    """Each list has an item for each env that is trained on."""
+
+    seeds: list[list[str]]  # its first few
+    # As in `EnvBegan`. They are empty unless they tell of the chance that every env goes on with.
+    starts: tuple[int, ...] = ()
+    chances: tuple[int, ...] = ()
+
+
+class CopyTried(Event, kw_only=True):
+    """What the copies that have not followed their sources are used for.
+
+    - bootstrap: their estimate of a later value is in a step's target
+    - acting: they choose the actions, and their sources do not
+    - ratio: they scale the credit that a reward gives, as PPO's old policy does
+    - other: none of those, as with the reference of a KL penalty
+    """
+
+    use: CopyUse
+    obstacle: str = ""  # why it is unknown
 
 
 AuditEvent = (
     EnvTaped | EnvSeeded | NetworkMade | GraphUnreadable | WeightsWatched | Unmeasured | EndsPlayed | CrashedAtEnd
     | RewardsChanged | CreditTraced | TapeLaid | EndTried | BootstrapsNothing | FinalsTrained | SeedsGiven
-    | TruncationsLeftOut
+    | TruncationsLeftOut | EnvBegan | EndPassed | LayerScrambled | CopyTried
 )  # fmt: skip

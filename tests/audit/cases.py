@@ -80,6 +80,8 @@ JOINED = """        for env in range(ENVS - 1):  # as if the next env's rollout 
                 advantages[t, env] += running
 """
 SHAPED = "    reward += float(following[0]) - 3 * terminated\n    memory.append("
+#: Unlike the pendulum, this env can terminate, though it hardly ever does under a new policy.
+ON_A_HILL = ("Pendulum-v1", "MountainCarContinuous-v0"), ("Linear(3,", "Linear(2,")
 
 SOUND = {
     "vector-ppo": sound("vector_ppo", says="decays by 0.941"),
@@ -216,7 +218,7 @@ BROKEN = {
         says="other envs",
     ),
     "dqn-never-stops": broken("dqn", "stops_at_termination", (" * (1 - dones)", "")),
-    "ppo-never-stops": broken("normalised_ppo", "stops_at_termination", (" * (1 - terminated)", "")),
+    "ppo-never-stops": broken("normalised_ppo", "stops_at_termination", *ON_A_HILL, (" * (1 - terminated)", "")),
     "c51-never-stops": broken("prioritised_c51", "stops_at_termination", (" * (1 - d)", "")),
     "done-is-both": broken(
         "dqn",
@@ -290,7 +292,6 @@ UNCLEAR = {
     "too-short": unclear("dqn", ("range(1500)", "range(100)"), says="no update came"),
     "typo": unclear("dqn", ("optimizer.step()", "optimiser.step()"), says="NameError"),
     "no-env": unclear("dqn", ("state, _ = env.reset()", "raise SystemExit"), says="no Gymnasium"),
-    "ignores-truncation": unclear("dqn", ("if terminated or truncated", "if terminated"), says="with no reset"),
     "needs-real-info": unclear(
         "async_a2c",
         (

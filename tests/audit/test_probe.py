@@ -3,12 +3,15 @@
 import subprocess
 import sys
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
+from faulty_envs.probes.audit.flags import impossible_ends
+from faulty_envs.probes.audit.generators import Draws
 from faulty_envs.probes.audit.observations import Painter
 
 SPACES = [
@@ -62,3 +65,74 @@ def test_twins_repeat_their_chances_but_not_their_temporary_names():
     )
     assert name != other_name
     assert drawn == other_drawn
+
+
+class NamesItsFlags:
+    def step(self, action):
+        terminated, truncated = False, False
+        return 0, 0, terminated, truncated, {}
+
+
+class SetsAFlagLater:
+    def step(self, action):
+        terminated = truncated = False
+        terminated |= action > 0
+        return 0, 0, terminated, truncated, {}
+
+
+class ReturnsEarly:
+    def step(self, action):
+        if action:
+            return 0, 0, False, True, {}
+        return 0, 0, False, False, {}
+
+
+class AsksItsBase(NamesItsFlags):
+    def step(self, action):
+        return super().step(action)
+
+
+@pytest.mark.parametrize(
+    ("env", "has_limit", "never"),
+    [
+        (gymnasium.make("Pendulum-v1"), True, ["termination"]),
+        (gymnasium.make("MountainCar-v0"), True, []),
+        (NamesItsFlags(), False, ["termination", "truncation"]),
+        (SetsAFlagLater(), False, ["truncation"]),
+        (ReturnsEarly(), False, ["termination"]),
+        (AsksItsBase(), False, []),
+    ],
+)
+def test_an_end_is_impossible_only_if_the_source_proves_it(env, has_limit, never):
+    assert impossible_ends(env, has_limit) == never
+
+
+def test_no_end_is_impossible_under_a_wrapper_of_the_users_own():
+    class Own(gymnasium.Wrapper):
+        def step(self, action):
+            return impossible_ends(self.env, has_limit=True)
+
+    assert Own(gymnasium.make("Pendulum-v1")).step(None) == []
+
+
+class Dice:
+    def __init__(self, generator):
+        self.generator, self.unused = generator, np.random.default_rng(0)
+
+
+def chance_of(env, step):
+    draws = Draws(env)
+    for _ in range(3):
+        draws.note()
+    step(env)
+    draws.note()
+    return draws.chance()
+
+
+def test_an_envs_chance_is_that_of_the_generators_that_it_draws_from():
+    shared = np.random.default_rng(2)
+    generators = np.random.default_rng(1), np.random.default_rng(1), shared, shared
+    chances = [chance_of(Dice(generator), lambda env: env.generator.random()) for generator in generators]
+    assert chances[0] == chances[1]
+    assert len(set(chances)) == 3
+    assert chance_of(Dice(shared), lambda env: None) is None

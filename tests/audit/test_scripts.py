@@ -6,10 +6,11 @@ import pytest
 
 from harness.checks.audit import CHECKS
 from tests.audit.cases import BROKEN, PEERS, SB3, SHAPES, SOUND, UNCLEAR
+from tests.audit.lookalikes import LOOKALIKES
 
 pytestmark = pytest.mark.needs_torch
 
-CASES = SOUND | SB3 | BROKEN | UNCLEAR | PEERS
+CASES = SOUND | SB3 | BROKEN | UNCLEAR | PEERS | LOOKALIKES
 QUICK = {
     *("vector-ppo", "normalised-ppo", "shaped-dqn", "reinforce", "recurrent", "prioritised-c51", "sb3-a2c"),
     *(
@@ -21,6 +22,7 @@ QUICK = {
         "next-step-ppo",
     ),
     *("critic-left-out", "no-zero-grad", "target-never-copied", "one-seed", "numpy", "clock-seed", "typo"),
+    *("icm-dqn", "kl-in-the-loss", "ignores-truncation"),
 }
 
 

@@ -52,17 +52,25 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
-def watch_dense_layers(torch: Any, see: Callable[[Any], None], alter: Callable[[Any], Any] | None = None) -> None:
-    """`see` gets each weight before it is used, and `alter` each output."""
-    real, functorch = torch.nn.functional.linear, torch._C._functorch
+def watch_dense_layers(
+    torch: Any, see: Callable[[Any], None], alter: Callable[[Any, Any, Any], Any] | None = None
+) -> None:
+    """`see` gets each weight before it is used. `alter` makes a new output of the input, weight and output."""
+    real = torch.nn.functional.linear
 
     def linear(input: Any, weight: Any, bias: Any = None) -> Any:
-        plain = weight
-        while functorch.is_functorch_wrapped_tensor(plain):  # an ensemble, under vmap
-            plain = functorch.get_unwrapped(plain)
+        plain = unwrapped(torch, weight)
         see(plain)
         output = real(input, weight, bias)
-        return alter(output) if alter else output
+        return alter(input, plain, output) if alter else output
 
     torch.jit._builtins._register_builtin(linear, "aten::linear")  # TorchScript would try to compile ours
     torch.nn.functional.linear = linear
+
+
+def unwrapped(torch: Any, tensor: Any) -> Any:
+    """Under vmap, as in an ensemble, the whole tensor of which this is a slice."""
+    functorch = torch._C._functorch
+    while functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = functorch.get_unwrapped(tensor)
+    return tensor

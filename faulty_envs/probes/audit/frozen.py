@@ -10,7 +10,9 @@ from typing import Any
 from faulty_envs import journal
 from faulty_envs.probes import frames, updates
 from faulty_envs.probes.audit import autograd, ending, records
-from faulty_envs.probes.audit.samples import Loss, Samples, noise
+from faulty_envs.probes.audit.estimates import Estimates
+from faulty_envs.probes.audit.layers import noise
+from faulty_envs.probes.audit.samples import Loss, Samples
 
 _ROWS, _DEPTH, _SAMPLES = 260, 80, 700  # a depth is the rows of one env
 _MANY_ROWS, _MOST_SAMPLES, _MOST_PASSES = 100_000, 6000, 6
@@ -23,8 +25,8 @@ class Frozen:
 
     The twin ends after `calls` recorded calls. With none given, it ends after the first burst by which the envs have
     played `rows` in all and `depth` each, and `samples` have been recorded; it also pairs the samples of heads and
-    entries. `blind` makes every dense layer give a constant. One that `learns` is not frozen after all, and
-    records only the sizes of its weights.
+    entries. `estimates` are the arguments of `Estimates`. One that `learns` is not frozen after all, and records only
+    the sizes of its weights. One that is `idle` records nothing, and does not end of itself.
     """
 
     def __init__(
@@ -33,11 +35,13 @@ class Frozen:
         rows: int = _ROWS,
         depth: int = 0,
         samples: int = _SAMPLES,
-        blind: bool = False,
+        estimates: dict[str, Any] | None = None,
         learns: bool = False,
+        idle: bool = False,
     ) -> None:
         self._calls_wanted, self._rows, self._depth, self._samples_wanted = calls, rows, depth, samples
-        self._blind, self._learns = blind, learns
+        self._estimates = Estimates(**estimates) if estimates else None
+        self._learns, self._idle = learns, idle
         self._lock = threading.RLock()
         self._calls = self._idle_calls = self._played = self._new_rows = 0
         self._drawn: Counter[str] = Counter()  # samples, by the kind of loss
@@ -51,7 +55,7 @@ class Frozen:
     def attach(self, torch: Any) -> None:
         self._torch, self._samples = torch, Samples(torch, with_pairs=not self._calls_wanted)
         autograd.watch_backward(torch, self._backward)
-        autograd.watch_dense_layers(torch, self._wake, _constant if self._blind else None)
+        autograd.watch_dense_layers(torch, self._wake, self._alter)
         if not self._learns:
             updates.before.append(self._hide_gradients)
             updates.after.append(self._restore_gradients)
@@ -73,6 +77,11 @@ class Frozen:
             self._seen[id(weight)] = weight
             if not weight.is_meta and not weight.data.any():
                 weight.data.copy_(noise(self._torch, *weight.shape) / weight.shape[-1] ** 0.5)
+
+    def _alter(self, data: Any, weight: Any, output: Any) -> Any:
+        if not self._estimates:
+            return output
+        return self._estimates.pass_through(self._torch, self._calls, data, weight, output)
 
     def _backward(self, call: autograd.Backward) -> Any:
         with self._lock:
@@ -98,7 +107,7 @@ class Frozen:
         if played != self._played:
             self._new_rows, self._played = played - self._played, played
             self._drawn_in_burst.clear()
-        if not played:
+        if not played or self._idle:
             return
         in_burst = min(max(self._new_rows, self._samples_wanted), max(_MOST_SAMPLES, self._samples_wanted))
         if self._drawn_in_burst[loss.kind] < in_burst and self._drawn[loss.kind] < _MOST_PASSES * played:
@@ -114,7 +123,7 @@ class Frozen:
     def _record(self, loss: Loss) -> None:
         arrays = loss.sizes_of_weights() if self._learns else loss.arrays()
         header = {"loss": loss.kind, "played": self._played, "t": time.perf_counter(), "line": frames.users_line()}
-        records.append_arrays(header, {name: array.numpy() for name, array in arrays.items()})
+        records.append_arrays(records.GRADIENTS, header, {name: array.numpy() for name, array in arrays.items()})
         self._drawn[loss.kind] += loss.count
         self._drawn_in_burst[loss.kind] += loss.count
         self._calls += 1
@@ -132,8 +141,3 @@ class Frozen:
         # A clipped value loss may have no gradient until a normaliser of the values has settled.
         self._silent_bursts.add(self._played)
         return all(self._heard.values()) or len(self._silent_bursts) > _MOST_SILENT_BURSTS
-
-
-def _constant(output: Any) -> Any:
-    """Its value is fixed, and its gradient is as it was."""
-    return output - output.detach() + 0.1

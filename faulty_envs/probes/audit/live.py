@@ -10,6 +10,7 @@ from faulty_envs import journal
 from faulty_envs.probes import updates
 from faulty_envs.probes.audit import autograd, ending, records
 from faulty_envs.probes.audit.graph import Graph
+from faulty_envs.probes.audit.layers import Names
 from faulty_envs.probes.audit.weights import Share, Weight, Weights
 
 _FEWEST_UPDATES, _FEWEST_SLOW_UPDATES, _MOST_UPDATES = 12, 4, 200
@@ -21,12 +22,13 @@ class Live:
     """The twin ends once every weight has moved and every target has followed.
 
     From the first gradient on, it waits `seconds` for the weights, and `target_seconds` for the targets.
+    `targets` names the layers that count as such though they are no copies.
     An *update* is the optimizers' steps between two calls for a gradient.
     """
 
-    def __init__(self, seconds: float, target_seconds: float) -> None:
-        self._seconds, self._target_seconds = seconds, target_seconds
-        self._lock, self._weights = threading.RLock(), Weights()
+    def __init__(self, seconds: float, target_seconds: float, targets: list[str]) -> None:
+        self._seconds, self._target_seconds, self._targets = seconds, target_seconds, targets
+        self._lock, self._weights, self._names = threading.RLock(), Weights(), Names()
         self._updates = self._calls = self._first_played = 0
         self._began = 0.0
         self._stepped_since_call = self._only_targets_left = False
@@ -45,7 +47,7 @@ class Live:
                 # A noisy layer makes new weights in every call.
                 room = len(self._weights.all) < _MOST_LAYERS
                 if weight := self._weights.meet(tensor, self._updates) if room else self._weights.get(tensor):
-                    weight.last_used = self._updates
+                    weight.last_used, weight.layer = self._updates, weight.layer or self._names.of(tensor)
 
     def _backward(self, call: autograd.Backward) -> Any:
         with self._lock:
@@ -115,6 +117,7 @@ class Live:
 
     def _report(self) -> None:
         """The script may end at any time, so each change of the picture is journalled, and now and then the counts."""
+        self._weights.take_for_targets(self._targets)
         self._weights.note_following()
         trained, targets = self._weights.trained(), self._weights.targets()
         unmoved = [weight for weight in trained if not weight.moved]
@@ -150,7 +153,8 @@ class Live:
 
 
 def _described(weight: Weight) -> dict[str, Any]:
-    return {"shape": list(weight.start.shape), "line": weight.line}
+    sources = [source.layer for source in weight.sources if source.layer]
+    return {"shape": list(weight.start.shape), "line": weight.line, "layer": weight.layer, "sources": sources}
 
 
 def _along(move: Any, gradient: Any) -> bool:

@@ -10,10 +10,13 @@ import os
 import sys
 import threading
 import time
+import zlib
+from itertools import count
 from typing import Any
 
 from faulty_envs import journal
-from faulty_envs.probes.audit import ending, limits, records
+from faulty_envs.probes.audit import ending, flags, limits, records
+from faulty_envs.probes.audit.generators import Draws, digest
 from faulty_envs.probes.audit.observations import Painter
 from faulty_envs.probes.audit.tape import Tape
 
@@ -25,18 +28,16 @@ class Deck:
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings, self._lock = settings, threading.Lock()
-        self._pid = 0
+        self._pid, self._real_envs = 0, count()
         self._satisfied = str(records.folder() / records.SATISFIED)
 
     def player_for(self, env: Any, api: str) -> object:
         if self._settings.get("real"):
-            return _Real()
+            return _Real(_first_number() + next(self._real_envs))
         kinds: dict[str, type[_Player]] = {"gymnasium": _Single, "vector": _Vector, "parallel": _Parallel}
-        limit = getattr(getattr(env, "spec", None), "max_episode_steps", None) or getattr(
-            env, "_max_episode_steps", None
-        )
-        known = isinstance(limit, int) and limits.script_knows(limit)
-        journal.write("env_taped", taped=api in kinds, known_limit=limit if known else None)
+        limit = _time_limit(env)
+        known = limit is not None and limits.script_knows(limit)
+        journal.write("env_taped", taped=api in kinds, limit=limit, known_limit=limit if known else None)
         return kinds[api](self, env) if api in kinds else None
 
     def take(self, painter: Painter) -> Tape:
@@ -56,35 +57,50 @@ class Deck:
         with self._lock:
             self._returned += tapes
 
+    def note_action(self, tapes: list[Tape], action: Any) -> None:
+        for tape in tapes if self._settings.get("actions") else ():
+            records.append(records.ACTIONS, records.ACTION.pack(tape.number, zlib.crc32(ascii(action).encode())))
+
     def end_if_satisfied(self) -> None:
         if os.path.exists(self._satisfied):
             ending.enough()
 
 
 def _first_number() -> int:
-    """By the process's place among those that `multiprocessing` started. Odd and even numbers take turns."""
-    module = sys.modules.get("multiprocessing.process")
-    place = 0
-    for index in module.current_process()._identity if module else ():
-        place = (place * 131 + index) % 2**14
-    return place * _ENVS_IN_A_PROCESS + place % 2
+    """Odd and even numbers take turns."""
+    process = records.process_number()
+    return process * _ENVS_IN_A_PROCESS + process % 2
+
+
+def _time_limit(env: Any) -> int | None:
+    limit = getattr(getattr(env, "spec", None), "max_episode_steps", None) or getattr(env, "_max_episode_steps", None)
+    return limit if isinstance(limit, int) else None
 
 
 class _Real:
-    """No tape. It records only where the env's own episodes end."""
+    """No tape. It records only where the env's own episodes end, and counts its resets as episodes."""
+
+    def __init__(self, number: int) -> None:
+        self._number, self._rows, self._resets = number, 0, 0
+
+    def reset(self, reset: Any, *arguments: Any, **keywords: Any) -> Any:
+        self._resets += 1
+        return reset(*arguments, **keywords)
 
     def step(self, step: Any, *arguments: Any, **keywords: Any) -> Any:
         result = step(*arguments, **keywords)
-        flags = [_any(flag) for flag in result[2:4] if len(result) == 5] or [_any(result[2]), False]
-        end = records.TERMINATED if flags[0] else records.TRUNCATED if flags[1] else records.GOES_ON
-        records.append(records.TAPE, records.ROW.pack(0, 0, 0, 0, end, time.perf_counter(), *[0.0] * records.MARKS))
+        ended = [_any(flag) for flag in result[2:4] if len(result) == 5] or [_any(result[2]), False]
+        end = records.TERMINATED if ended[0] else records.TRUNCATED if ended[1] else records.GOES_ON
+        where = self._number, self._rows, self._resets, 0, end
+        records.append(records.TAPE, records.ROW.pack(*where, time.perf_counter(), *[0.0] * records.MARKS))
+        self._rows += 1
         return result
 
 
-def _any(flags: Any) -> bool:
-    if isinstance(flags, dict):
-        return any(flags.values())
-    return bool(flags.any() if hasattr(flags, "any") else flags)
+def _any(flag: Any) -> bool:
+    if isinstance(flag, dict):
+        return any(flag.values())
+    return bool(flag.any() if hasattr(flag, "any") else flag)
 
 
 class _Player:
@@ -93,13 +109,18 @@ class _Player:
         self._tapes: list[Tape] = []
         self._reset_info: Any = None  # None for an env whose reset gives the observation alone
         self._real_step: tuple[Any, ...] = ()
+        self._draws = Draws(env)
+        self._beginning: dict[str, Any] = {}
 
     def reset(self, reset: Any, *arguments: Any, **keywords: Any) -> Any:
         seed = keywords.get("seed", arguments[0] if arguments else None)
         if not self._tapes:
+            self._draws.note()
             example = reset(*arguments, **keywords)
+            self._draws.note()
             if isinstance(example, tuple) and len(example) == 2 and isinstance(example[1], dict):
                 example, self._reset_info = example
+            self._beginning = {"seed": None if seed is None else ascii(seed), "start": digest(example)}
             self._tapes = [self._deck.take(painter) for painter in self._painters(example)]
         observation = self._reset(seed, keywords.get("options") or {})
         return observation if self._reset_info is None else (observation, copy.deepcopy(self._reset_info))
@@ -108,14 +129,24 @@ class _Player:
         if not self._tapes:
             return step(*arguments, **keywords)  # the env has its own error for a step before the first reset
         self._deck.end_if_satisfied()
+        self._deck.note_action(self._tapes, (arguments, keywords))
         if not self._real_step:
+            self._draws.note()
             self._real_step = tuple(step(*arguments, **keywords))
+            self._draws.note()
+            self._tell_of_the_real_env()
             for tape in self._tapes if len(self._real_step) < 5 else ():  # it has one flag
                 tape.only_end = records.TERMINATED
         observation, reward, terminated, truncated = self._step()
         if len(self._real_step) == 5:
             return observation, reward, terminated, truncated, copy.deepcopy(self._real_step[4])
         return (observation, reward, terminated, *copy.deepcopy(self._real_step[3:]))
+
+    def _tell_of_the_real_env(self) -> None:
+        if len(self._tapes) == 1:  # the rows of a native vector env share their generator
+            never = flags.impossible_ends(self._env, has_limit=_time_limit(self._env) is not None)
+            number, chance = self._tapes[0].number, self._draws.chance()
+            journal.write("env_began", env=number, **self._beginning, chance=chance, never=never)
 
     def close(self, close: Any, *arguments: Any, **keywords: Any) -> Any:
         self._deck.give_back(self._tapes)
@@ -200,8 +231,8 @@ class _Vector(_Player):
         return (*outcome, info)
 
     def _step(self) -> tuple[Any, Any, Any, Any]:
-        np, count = sys.modules["numpy"], len(self._tapes)
-        rewards, terminations, truncations = np.zeros(count, np.float32), np.zeros(count, bool), np.zeros(count, bool)
+        np, rows = sys.modules["numpy"], len(self._tapes)
+        rewards, terminations, truncations = np.zeros(rows, np.float32), np.zeros(rows, bool), np.zeros(rows, bool)
         for row, tape in enumerate(self._tapes):
             if self._ended[row] and self._mode == "NextStep":
                 self._latest[row] = tape.reset()

@@ -8,13 +8,14 @@ from __future__ import annotations
 import json
 import os
 import struct
+import sys
 from pathlib import Path
 from typing import Any
 
 from faulty_envs import journal
 
 FOLDER = "recording"
-TAPE, GRADIENTS = ".tape", ".gradients"
+TAPE, GRADIENTS, ESTIMATES, ACTIONS = ".tape", ".gradients", ".estimates", ".actions"
 #: Made once the learner has shown enough. The twin then ends at the next step of any env.
 SATISFIED = "satisfied"
 
@@ -25,6 +26,8 @@ MARKS = 4
 MOST_COLUMNS = 512
 #: env, row, episode, step, what followed, the time, and some of the observation's values
 ROW = struct.Struct(f"<5id{MARKS}f")
+#: env, and a checksum of the action that it was given
+ACTION = struct.Struct("<iI")
 
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _files: dict[tuple[int, str], int] = {}
@@ -34,6 +37,15 @@ def folder() -> Path:
     return Path(os.environ[journal.RUN_VARIABLE], FOLDER)
 
 
+def process_number() -> int:
+    """By the process's place among those that `multiprocessing` started, which is the same in every twin."""
+    module = sys.modules.get("multiprocessing.process")
+    place = 0
+    for index in module.current_process()._identity if module else ():
+        place = (place * 131 + index) % 2**14
+    return place
+
+
 def append(suffix: str, data: bytes) -> None:
     key = os.getpid(), suffix
     if key not in _files:
@@ -41,10 +53,10 @@ def append(suffix: str, data: bytes) -> None:
     os.write(_files[key], data)
 
 
-def append_arrays(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+def append_arrays(suffix: str, header: dict[str, Any], arrays: dict[str, Any]) -> None:
     """A line of JSON, and then the float32 matrices whose shapes it gives."""
     line = json.dumps({**header, "shapes": {name: list(array.shape) for name, array in arrays.items()}}).encode()
-    append(GRADIENTS, b"".join([line, b"\n", *(array.tobytes() for array in arrays.values())]))
+    append(suffix, b"".join([line, b"\n", *(array.tobytes() for array in arrays.values())]))
 
 
 def _tapes(recording: Path | None = None) -> list[str]:

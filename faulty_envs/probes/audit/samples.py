@@ -3,6 +3,7 @@
 - `input E`: what entry E was given
 - `head H`: the gradient at the output of head H: its sum, and then a few projections
 - `unweighted H`: the same, without the constants that weigh each sample
+- `layer H SHAPE`: the fingerprint of its weight, which has that shape
 - `pairs H E`: for each sample of H, its row in `input E`
 """
 
@@ -14,15 +15,10 @@ from typing import Any
 
 from faulty_envs.probes.audit import autograd, factors, pairing
 from faulty_envs.probes.audit.graph import Graph, Layer
+from faulty_envs.probes.audit.layers import fingerprint, noise, shape_of
 from faulty_envs.probes.audit.records import MOST_COLUMNS
 
 _PROJECTIONS, _COLUMNS_OF_AN_IMAGE = 7, 47
-
-
-@functools.lru_cache(maxsize=64)
-def noise(torch: Any, *shape: int) -> Any:
-    """The same in every twin, and drawn from none of the script's generators."""
-    return torch.randn(*shape, generator=torch.Generator().manual_seed(0), device="cpu", dtype=torch.float32)
 
 
 class Samples:
@@ -74,6 +70,11 @@ class Loss:
         for head, layers in self._heads.items():
             arrays[f"head {head}"] = self._torch.cat([self._projected(x, weighted[x.node]) for x in layers])
             arrays[f"unweighted {head}"] = self._torch.cat([self._projected(x, unweighted[x.node]) for x in layers])
+            weight = layers[0].weight
+            mark = [[fingerprint(self._torch, weight)]]
+            arrays[f"layer {head} {shape_of(weight)}"] = self._torch.tensor(
+                mark, dtype=self._torch.float32, device="cpu"
+            )
             for entry in self._entries if self._kept.with_pairs else ():
                 if pairs := self._pairs(head, entry, weighted):
                     rows = self._torch.tensor(pairs, dtype=self._torch.float32, device="cpu")

@@ -11,7 +11,8 @@ import time
 from typing import Any, NamedTuple
 
 from faulty_envs import journal
-from faulty_envs.probes.audit import records
+from faulty_envs.probes import frames
+from faulty_envs.probes.audit import ending, records
 from faulty_envs.probes.audit.observations import Painter
 from faulty_envs.probes.audit.records import GOES_ON, TERMINATED, TRUNCATED
 
@@ -47,8 +48,12 @@ class Tape:
     - `row_mask`, `odd_envs`: an observation is negated if its row shares an odd number of bits with the mask, and once
       more if its env is listed
     - `other_rewards`: every reward is changed
+    - `reward_scale`: every reward is so many times as large
     - `time_limit`: truncated episodes last this long
+    - `unflagged`: the script is not told of a truncation, since its own limit comes at that step
     - `only_end`, `endless`: all episodes end in this way, or none does
+    - `unending`: in its `envs` no episode ends. The twin is over once the script has cut two short, or let one outlast
+      its `steps`.
     """
 
     def __init__(self, number: int, settings: dict[str, Any]) -> None:
@@ -62,6 +67,9 @@ class Tape:
         self._row, self._episode, self._step, self._length = -1, 0, 0, 0
         self._seed: str | None = None
         self._seeds_told = 0
+        self._ends_passed: set[int] = set()
+        unending = settings.get("unending") or {"envs": ()}
+        self._most_steps: int | None = unending["steps"] if number in unending["envs"] else None
         self.only_end: int | None = settings.get("only_end")
 
     def load(self, painter: Painter) -> None:
@@ -79,20 +87,31 @@ class Tape:
         if self._seed is not None and self._seeds_told < _MOST_SEEDS:
             journal.write("env_seeded", env=self.number, seed=self._seed)
             self._seed, self._seeds_told = None, self._seeds_told + 1
-        if self._step == self._length:  # the script steps on past the end
-            self._begin_episode()
+        if self._step == self._length:
+            self._step_past_the_end()
+        if self._most_steps and (self._step > self._most_steps or self._episode > 2):
+            ending.enough()
         self._step += 1
         reward = self._reward()
         end = self._end() if self._step == self._length else GOES_ON
         observation = self._play(end)
         if end and self._row in self._ends:
             end = TERMINATED + TRUNCATED - end
+        if end == TRUNCATED and self._settings.get("unflagged"):
+            end = GOES_ON
         return Step(observation, reward, end == TERMINATED, end == TRUNCATED)
+
+    def _step_past_the_end(self) -> None:
+        if (end := self._end()) not in self._ends_passed:
+            self._ends_passed.add(end)
+            kind = "termination" if end == TERMINATED else "truncation"
+            journal.write("end_passed", env=self.number, end=kind, line=frames.users_line())
+        self._begin_episode()
 
     def _begin_episode(self) -> None:
         self._episode, self._step = self._episode + 1, 0
         self._length = self._random.randint(SHORTEST, LONGEST)
-        if self._settings.get("endless"):
+        if self._settings.get("endless") or self._most_steps:
             self._length = -1
         elif self._end() == TRUNCATED:
             self._length = self._settings.get("time_limit") or self._length
@@ -105,7 +124,8 @@ class Tape:
             return (-1.0) ** (self._row // 3) * 10.0 ** (self._row % 4 - 1)
         if self._step != rewarded_step(self._episode):
             return 0.0
-        return -REWARD if self._row in self._rewards else REWARD
+        reward: float = REWARD * self._settings.get("reward_scale", 1)
+        return -reward if self._row in self._rewards else reward
 
     def _play(self, end: int) -> Any:
         self._row += 1

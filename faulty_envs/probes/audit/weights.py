@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from faulty_envs.probes import frames
@@ -28,7 +29,9 @@ class Weight:
         self.discards = 0  # times that its gradient was cleared unused
         self.first_update = self.last_update = update  # with a gradient
         self.last_used = -1  # the update in which a dense layer last used it
+        self.layer = ""  # its name, once a dense layer has used it
         self.moved = self.stepped = self.followed = False
+        self.never_a_copy = False  # a target that began with values of its own
         self.alike: list[Weight] = []  # those that began with the same values
 
     @property
@@ -81,12 +84,21 @@ class Weights:
     def targets(self) -> list[Weight]:
         return [weight for weight in self.all if weight.last_used >= 0 and not weight.constant and weight.sources]
 
+    def take_for_targets(self, layers: Sequence[str]) -> None:
+        """Other twins showed that these are bootstrapped from. Any trained weight of their shape may be the source."""
+        for weight in self.all:
+            if weight.layer in layers and not weight.alike:
+                shaped_alike = (other for other in self.all if other.start.shape == weight.start.shape)
+                weight.alike = [other for other in shaped_alike if other.gradients and other is not weight]
+                weight.never_a_copy = True
+
     def note_following(self) -> None:
         for target in self.targets():
             if not target.followed:
                 # The script may also replace its target network with a new copy.
                 heirs = [w for w in self.all if w.met > target.met and not w.gradients and not w.alike]
                 target.followed = any(_went_after(w, source) for w in (target, *heirs) for source in target.sources)
+                target.followed |= target.never_a_copy and not target.tensor.equal(target.start)
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -18,6 +18,8 @@ def credit_stays_in_episode(history: History) -> Finding:
     played = history.last(EndsPlayed)
     if tried == {"termination"} and (history.of(TruncationsLeftOut) or (played and not played.truncations)):
         return passed("no reward reaches another episode or env; no truncated step is trained on")
+    if tried == {"truncation"} and played and played.never == "termination":
+        return passed("no reward reaches another episode or env; the env has no termination")
     if len(tried) < 2:
         reason = "no step right before a changed reward's episode was trained on, or its gradient cannot be told apart"
         return unmeasured(history, "gradients", "steps", otherwise=reason)

@@ -2,7 +2,7 @@
 
 from harness.checks.audit.common import accused, traces, unmeasured
 from harness.checks.audit.credit_stays_in_episode import crossed
-from harness.history.audit_events import BootstrapsNothing, End, EndTried
+from harness.history.audit_events import BootstrapsNothing, End, EndsPlayed, EndTried
 from harness.history.model import History
 from harness.history.verdict import Finding, not_applicable
 
@@ -12,7 +12,10 @@ def tried(history: History, end: End) -> EndTried | None:
     return next(found, None)
 
 
-def no_subject(history: History) -> Finding | None:
+def no_subject(history: History, end: End) -> Finding | None:
+    played = history.last(EndsPlayed)
+    if played and played.never == end and not (end == "truncation" and played.scripts_limit):
+        return not_applicable(f"the env has no {end}: its `step` always returns False for that")
     if not (nothing := history.last(BootstrapsNothing)):
         return None
     if nothing.has_values:

@@ -26,6 +26,7 @@ class Head:
     row: Array
     line: str
     reading: Reading = "size"
+    spared: tuple[int, ...] = ()  # its outputs that no reward reaches, such as the value of a bonus
 
     def gather(self, calls: list[Call], kind: str, count: int) -> Array:
         """A row for each sample in the first `count` calls. A mean over a batch is undone."""
@@ -95,7 +96,19 @@ class Change:
         if (_norm(after - before) < 1e-3 * _norm(before)).mean() > 0.5:
             return replace(self.head, reading="policy")
         sums_show_it = np.median(np.abs(difference[changed, 0]) / _norm(difference[changed])) > 0.05
-        return replace(self.head, reading="value" if sums_show_it else "size")
+        trained = (self._before[changed, 1:] != 0).all(0)
+        spared = np.flatnonzero(trained & (difference[:, 1:] == 0).all(0))
+        return replace(self.head, reading="value" if sums_show_it else "size", spared=tuple(spared.tolist()))
+
+    @cached_property
+    def unweighted_changed(self) -> bool:
+        """More changed than the constants that weigh the samples."""
+        before, after = self._both("unweighted")
+        return bool((_norm(after - before) > 1e-3 * _norm(before)).any())
+
+    @property
+    def difference(self) -> Array:
+        return np.asarray(self._after - self._before)
 
     @cached_property
     def _readings(self) -> tuple[Array, Array, Array]:

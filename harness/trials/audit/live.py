@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from harness.history import events as ev
 from harness.history.audit_events import CrashedAtEnd, WeightsWatched
+from harness.trials.audit.copies import try_copies
+from harness.trials.audit.gradients import Measured
 from harness.trials.audit.lab import Lab, Twin, finished
 from harness.trials.audit.obstacles import why_it_stopped
 from harness.trials.audit.recording import ENDS
@@ -21,29 +23,45 @@ class LiveTrial:
 
     def __init__(self, lab: Lab, prefix: str = "", tape: dict[str, Any] | None = None) -> None:
         self._lab, self._prefix, self._tape = lab, prefix, tape or {}
+        self._targets: list[str] = []  # layers that are bootstrapped from, and are no copies
         self._first = self._start(LIVE)
 
-    def _start(self, role: str, most_rows: int | None = None, **tape: Any) -> Future[Twin]:
+    def _start(self, role: str, most_rows: int | None = None, patient: bool = False, **tape: Any) -> Future[Twin]:
+        """One that is `patient` waits long for a target to follow."""
         seconds = self._lab.job.scenario.budget.seconds
-        settings = {"live": {"seconds": seconds / 10, "target_seconds": seconds / 2}, "tape": self._tape | tape}
-        return self._lab.start(self._prefix + role, settings, most_rows)
+        target_seconds = seconds / 2 if patient else seconds / 30
+        live = {"seconds": seconds / 10, "target_seconds": target_seconds, "targets": self._targets}
+        return self._lab.start(self._prefix + role, {"live": live, "tape": self._tape | tape}, most_rows)
 
     @property
     def twin(self) -> Twin:
         return finished(self._first)
 
-    def weights(self) -> list[ev.Event]:
+    def weights(self, measured: Measured) -> list[ev.Event]:
         twin = self.twin
         if not (watched := twin.history.last(WeightsWatched)):
             return [why_it_stopped(twin, "weights")]
-        if watched.stale and twin.ran_to_end:
+        watched = replace(watched, ran_to_end=twin.ran_to_end)
+        self._targets = measured.followed.targets_of_their_own() if measured.followed else []
+        if self._targets:
+            watched = _with_targets_of(watched, finished(self._start("live-targets")))
+        if not watched.stale:
+            return [watched]
+        tried = try_copies(measured, watched.stale, "copy")
+        if tried.use == "other":
+            return [watched, tried]
+        later = self._wait_for_targets(watched)
+        if later.stale and {weight.layer for weight in later.stale} != {weight.layer for weight in watched.stale}:
+            tried = try_copies(measured, later.stale, "remaining-copy")
+        return [later, tried]
+
+    def _wait_for_targets(self, watched: WeightsWatched) -> WeightsWatched:
+        if not watched.ran_to_end:
+            watched = _with_targets_of(watched, finished(self._start("live-patient", patient=True)))
+        if watched.stale and watched.ran_to_end:
             # A script that counts episodes, or stops at a good return, ends sooner on the tape than it would.
-            real = finished(self._start("live-real-env", real=True))
-            if not (later := real.history.last(WeightsWatched)):
-                return [watched]
-            targets = {name: getattr(later, name) for name in ("targets", "followed", "stale", "stale_for", "updates")}
-            return [replace(watched, **targets, ran_to_end=real.ran_to_end)]
-        return [replace(watched, ran_to_end=twin.ran_to_end)]
+            watched = _with_targets_of(watched, finished(self._start("live-real-env", patient=True, real=True)))
+        return watched
 
     def crash_at_an_end(self) -> CrashedAtEnd | None:
         """More twins differ from one that crashed in their ends alone."""
@@ -63,3 +81,10 @@ class LiveTrial:
             return None
         latest = max(fatal or ENDS, key=lambda end: rows.t[rows.end == ENDS[end]].max(initial=0))
         return CrashedAtEnd(end=latest, error=str(error), output=self.twin.output)
+
+
+def _with_targets_of(watched: WeightsWatched, twin: Twin) -> WeightsWatched:
+    if not (later := twin.history.last(WeightsWatched)):
+        return replace(watched, ran_to_end=False)
+    targets = {name: getattr(later, name) for name in ("targets", "followed", "stale", "stale_for", "updates")}
+    return replace(watched, **targets, ran_to_end=twin.ran_to_end)

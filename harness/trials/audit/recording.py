@@ -19,6 +19,7 @@ Array = NDArray[Any]
 ENDS: dict[End, int] = {"termination": records.TERMINATED, "truncation": records.TRUNCATED}
 _WHOLE_NUMBERS = ("env", "row", "episode", "step", "end")
 _ROW = np.dtype([*((name, "<i4") for name in _WHOLE_NUMBERS), ("t", "<f8"), ("marks", "<f4", records.MARKS)])
+_ACTION = np.dtype([("env", "<i4"), ("checksum", "<u4")])
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,22 @@ class Call:
             pair for kind in kinds for pair in zip(self.named(kind).values(), other.named(kind).values(), strict=True)
         )
         return all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
+
+
+@dataclass(frozen=True)
+class Use:
+    """One call of a dense layer that the twin was told to watch."""
+
+    name: str
+    calls: int  # for a gradient, that were recorded before it
+    layer: str
+    fingerprint: float
+    arrays: dict[str, Array]
+
+    @property
+    def inputs(self) -> Array:
+        """A few numbers for each sample."""
+        return self.arrays["inputs"]
 
 
 class Rows:
@@ -106,16 +123,22 @@ class Rows:
 
 class Recording:
     def __init__(self, folder: Path) -> None:
-        tapes = [path.read_bytes() for path in folder.glob(f"*{records.TAPE}")]
-        whole = b"".join(tape[: len(tape) - len(tape) % _ROW.itemsize] for tape in tapes)
-        self.rows = Rows(np.frombuffer(whole, _ROW))
-        learners = [list(_calls(path.read_bytes())) for path in folder.glob(f"*{records.GRADIENTS}")]
-        self.learners = len(learners)
+        self.rows = Rows(_table(folder, records.TAPE, _ROW))
+        self.actions = _table(folder, records.ACTIONS, _ACTION)
+        learners = [[Call(**entry) for entry in _entries(path)] for path in folder.glob(f"*{records.GRADIENTS}")]
         self.calls = max(learners, key=len, default=[])
+        uses = (Use(**entry) for path in folder.glob(f"*{records.ESTIMATES}") for entry in _entries(path))
+        self.uses = {use.name: use for use in uses}
 
 
-def _calls(raw: bytes) -> Iterator[Call]:
-    """The last may be torn."""
+def _table(folder: Path, suffix: str, row: np.dtype[Any]) -> Array:
+    parts = [path.read_bytes() for path in folder.glob(f"*{suffix}")]
+    return np.frombuffer(b"".join(part[: len(part) - len(part) % row.itemsize] for part in parts), row)
+
+
+def _entries(path: Path) -> Iterator[dict[str, Any]]:
+    """Each header, with its `arrays`. The last may be torn."""
+    raw = path.read_bytes()
     at = 0
     while (line_end := raw.find(b"\n", at)) >= 0:
         header, at, arrays = json.loads(raw[at:line_end]), line_end + 1, {}
@@ -124,4 +147,4 @@ def _calls(raw: bytes) -> Iterator[Call]:
                 return
             arrays[name] = np.frombuffer(raw, "<f4", height * width, at).reshape(height, width)
             at += 4 * height * width
-        yield Call(**header, arrays=arrays)
+        yield {**header, "arrays": arrays}

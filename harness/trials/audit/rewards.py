@@ -24,6 +24,13 @@ class Learner:
     heads: list[Head]  # that they reach
     coverage: Coverage
     traces: list[Trace]  # one for each head
+    sites: list[int]  # the rows of those rewards
+
+    @property
+    def clear_heads(self) -> list[Head]:
+        """Without a policy whose normalised advantages cannot be read, if any other is left."""
+        pairs = zip(self.heads, self.traces, strict=True)
+        return [head for head, trace in pairs if head.reading != "policy" or trace.is_readable] or self.heads
 
 
 def change_middle_rewards(bench: Bench, heads: list[Head]) -> Learner | None:
@@ -55,7 +62,7 @@ def change_middle_rewards(bench: Bench, heads: list[Head]) -> Learner | None:
     for good in [head for head, trace in traces.items() if head.reading == "policy" and trace.own and trace.is_aligned]:
         siblings = [head for head in traces if head.reading == "policy" and head.entry == good.entry]
         traces = {head: trace for head, trace in traces.items() if head not in siblings or trace.is_aligned}
-    return Learner(list(traces), coverage, list(traces.values()))
+    return Learner(list(traces), coverage, list(traces.values()), sites)
 
 
 def trace_credit(bench: Bench, learner: Learner) -> list[CreditTraced]:
@@ -81,18 +88,20 @@ def _changes(bench: Bench, twin: list[Call], heads: list[Head], coverage: Covera
     return [Change(head, bench.calls, twin, count) for head in heads]
 
 
-def finals_trained(bench: Bench, learner: Learner) -> FinalsTrained:
+def finals_trained(bench: Bench, learner: Learner, has_own_target: bool) -> FinalsTrained:
     """No action follows a final observation, so it has no gradient, unless a value target is not detached.
 
-    Then the final observation of a truncation rightly has one. So it counts only if a termination's does too.
+    Then the final observation of a truncation rightly has one. So in a value it counts only if a termination's does
+    too, or if it `has_own_target`.
     """
     rows, coverage = bench.rows, learner.coverage
     trained, line = np.zeros(len(rows), bool), ""
     for head in learner.heads:
         sizes = np.abs(head.gather(bench.calls, "head", len(bench.calls))).max(1)
         own = head.row[(head.row >= 0) & (sizes > _ROUNDING * sizes.max())]
-        if (rows.end[own] == ENDS["termination"]).any():
-            trained[own[rows.end[own] != 0]], line = True, head.line
+        ends = rows.end[own]
+        if (ends == ENDS["termination"]).any() or (ends.any() and (head.reading == "policy" or has_own_target)):
+            trained[own[ends != 0]], line = True, head.line
     last_steps = np.concatenate([rows.last_steps(end) for end in ENDS])
     named = [rows.place(row, coverage.envs) for row in np.flatnonzero(trained)[:_MOST_NAMED]]
     return FinalsTrained(
