@@ -39,17 +39,31 @@ class Returns:
 
     @cached_property
     def episodes(self) -> list[Finished]:
+        """Those with a finite return."""
+        return [
+            Finished(episode.t, total, [each for each in episode.returns if each is not None])
+            for episode, total in self._ended
+            if None not in episode.returns
+        ]
+
+    @property
+    def not_finite_at_the_end(self) -> list[ev.Episode]:
+        """Those of the last episodes that `episodes` leaves out, so that `final` is partly an earlier return."""
+        last = self._ended[-self._history.scenario.expect.eval_episodes :]
+        return [episode for episode, _ in last if None in episode.returns]
+
+    @cached_property
+    def _ended(self) -> list[tuple[ev.Episode, int]]:
         """A reset in mid-episode ends one only at the script's own time limit: the longest length, met again."""
         every = self._history.of(ev.Episode)
         longest = max((episode.length for episode in every), default=0)
         own_limit = longest if sum(e.cut and e.length == longest for e in every) > 1 else None
         limit = self._history.scenario.step_limit if self._history.target.script else None
         return [
-            Finished(report.t, total, [each for each in report.returns if each is not None])
+            (report, total)
             for report, total in zip(self._reports, self._totals, strict=True)
             if isinstance(report, ev.Episode)
             and (not report.cut or report.length == own_limit)
-            and None not in report.returns
             and (limit is None or total <= limit)
         ]
 

@@ -43,9 +43,13 @@ def _in_its_last_episodes(history: History) -> Finding:
     wanted, asked, played = scenario.expect.min_return, scenario.expect.eval_episodes, len(history.returns.episodes)
     if wanted is None:
         return not_applicable("the scenario sets no min_return")
-    if score is None:
-        return inconclusive("evidence is missing: no episode of the script was seen to end with a finite return")
-    if still_missing(scenario, history.of(ev.Fault), before_close=True):
+    if (ruined := history.returns.not_finite_at_the_end) and finished(history):
+        reason = f"missed the return of {wanted:g}: the return of {len(ruined)} of the last episodes was not finite"
+        return failed(reason, worker=ruined[0].worker, seconds=ruined[0].t)
+    if score is None or ruined:
+        return inconclusive("evidence is missing: the script's last episodes were not seen to end with a finite return")
+    last_end = history.returns.episodes[-1].t
+    if still_missing(scenario, [fault for fault in history.of(ev.Fault) if fault.t <= last_end], before_close=True):
         return inconclusive("the required faults had not fired by the last episode")
     if not finished(history) and score < wanted:
         how = "timed out" if history.of(ev.TimedOut) else "ended"
@@ -54,7 +58,7 @@ def _in_its_last_episodes(history: History) -> Finding:
         f"the return was {score:.1f} over the last {min(asked, played)} episodes, after {history.env_steps:,} steps"
     )
     if score < wanted:
-        return failed(f"missed the return of {wanted:g}: {summary}", seconds=history.returns.episodes[-1].t)
+        return failed(f"missed the return of {wanted:g}: {summary}", seconds=last_end)
     if played < asked:
         return inconclusive(f"only {played} of {asked} episodes ended; lower expect.eval_episodes: {summary}")
     return passed(summary)

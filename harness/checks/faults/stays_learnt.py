@@ -29,6 +29,9 @@ def stays_learnt(history: History) -> Finding:
     if reached is None:
         return inconclusive(f"the return never reached {wanted:g}")
     first, later = scores[reached], scores[reached + 1 :]
+    if history.target.script and (ruined := history.returns.not_finite_at_the_end):
+        reason = f"the return was {first.value:.1f} after {first.steps:,} steps, and not finite in the end"
+        return failed(reason, worker=ruined[0].worker, seconds=ruined[0].t)
     if not later:
         return inconclusive(f"the return reached {wanted:g} only at the end; give the run more steps")
     size = max(abs(wanted), wanted - scores[0].value)

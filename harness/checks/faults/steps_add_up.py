@@ -21,11 +21,12 @@ def steps_add_up(history: History) -> Finding:
     dropped: Counter[Life | None] = Counter()
     for event in history.of(ev.Dropped):
         dropped[history.life_of(event)] += event.steps
-    total_delivered = total_dropped = 0
+    total_delivered = total_dropped = uncounted = 0
     for life in history.lives.values():
         # A killed driver takes its queues with it, uncounted.
         produced = _produced(life) if life.driver == len(history.of(ev.Started)) else None
         if produced is None:
+            uncounted += 1
             continue
         delivered = sum(event.steps for event in history.deliveries.get(life, []))
         if produced != delivered + dropped[life]:
@@ -37,7 +38,8 @@ def steps_add_up(history: History) -> Finding:
     if not total_delivered + total_dropped:
         return inconclusive("no life left a final count of its steps")
     total = total_delivered + total_dropped
-    return passed(f"{total:,} steps produced = {total_delivered:,} delivered + {total_dropped:,} dropped")
+    unseen = f"; {uncounted:,} of {len(history.lives):,} lives left no final count" if uncounted else ""
+    return passed(f"{total:,} steps produced = {total_delivered:,} delivered + {total_dropped:,} dropped{unseen}")
 
 
 def _produced(life: Life) -> int | None:

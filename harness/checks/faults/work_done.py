@@ -47,7 +47,8 @@ def work_done(history: History, faults: list[ev.Fault]) -> Finding:
     slack = _SLACK_FOR_A_LOST_WORKER if lost else max(_SLACK, min(blows * _round(twin), _MOST_FOR_ROUNDS))
     summary = f"{own}, where a twin with no faults did {whole}"
     if own.share_of(whole) >= 1 - slack:
-        return passed(f"the work got done after {counted(len(faults), 'fault')}: {summary}")
+        unseen = "" if whole.updates else "; no torch optimizer stepped, so only steps were compared"
+        return passed(f"the work got done after {counted(len(faults), 'fault')}: {summary}{unseen}")
     if old := _head_start(history, twin):
         reason = f"it did {summary}; but it read {old[0]}, old output that the twin lacks, and may have resumed from it"
         return inconclusive(f"{reason}; set `scratch: true`, so that both start afresh")
