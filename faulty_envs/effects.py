@@ -12,6 +12,9 @@ from typing import Any
 
 from faulty_envs.errors import EnvError, UnpicklableEnvError
 
+#: Makes a corrupt copy of what `step` or `reset` returned.
+Spoil = Callable[[tuple[Any, ...]], tuple[Any, ...]]
+
 
 def raise_error(message: str, seconds: float) -> None:
     raise EnvError(message)
@@ -63,11 +66,11 @@ def freeze(message: str, seconds: float) -> None:
     hang(message, seconds)  # it is woken to give its stack, and must not carry on afterwards
 
 
-def reward_of(value: float) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+def reward_of(value: float) -> Spoil:
     return lambda result: (result[0], value, *result[2:])
 
 
-def observation_of(value: float) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+def observation_of(value: float) -> Spoil:
     def fill(array: Any) -> Any:
         filled = array.astype(array.dtype if array.dtype.kind == "f" else "float32")
         filled.fill(value)
@@ -76,7 +79,7 @@ def observation_of(value: float) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]
     return lambda result: (_each_array(fill, result[0]), *result[1:])
 
 
-def observation_sized(new_size: Callable[[int], int]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+def observation_sized(new_size: Callable[[int], int]) -> Spoil:
     def resize(array: Any) -> Any:
         import numpy as np
 

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from faulty_envs import journal
+from faulty_envs.effects import Spoil
 from faulty_envs.errors import EnvError
-from faulty_envs.kinds import KINDS, Kind, Site
+from faulty_envs.kinds import KINDS, FaultKind, Kind, Site
 from faulty_envs.lives import OBSERVED, Counts, Ledger, ledger_of
+from faulty_envs.poor_luck import PoorLuck
 from faulty_envs.recipe import Blow, Place, Recipe
 from faulty_envs.schedule import NEVER, Schedule, draw_seconds
 
@@ -34,6 +36,7 @@ class Injector:
         self._crashed = self._healed = self._closed = False
         self._owes_step = True
         self._episode_start = 0
+        self._poor_luck = PoorLuck() if recipe.poor_luck else None
         self.counts: Counts = self._life.counts[self._key]
         self.due = 0
         #: Told of each fault after it is journalled, and before it fires.
@@ -69,7 +72,7 @@ class Injector:
         spoiled = self.enter_reset({})
         return self.leave_reset(reset(**arguments), spoiled)
 
-    def enter_reset(self, notes: dict[str, str] | None) -> list[Kind]:
+    def enter_reset(self, notes: dict[str, str] | None) -> list[Spoil]:
         """The reset is journalled with `notes`, or with None not at all."""
         schedule = self._schedule or self.begin()
         counts = self.counts
@@ -81,15 +84,16 @@ class Injector:
         faults = self._unless_healed(schedule.at("reset", counts.resets, counts.steps))
         return self._fire(faults, "reset", counts.resets)
 
-    def leave_reset(self, result: Result, spoiled: list[Kind]) -> Result:
+    def leave_reset(self, result: Result, spoiled: list[Spoil]) -> Result:
         self._plan_ahead()
         return spoiled_by(spoiled, result) if spoiled else result
 
     def step(self, step: Callable[[Any], Result], action: Any) -> Result:
         spoiled = self.enter_step()
-        return self.leave_step(step(action), spoiled, good=not spoiled)
+        result = self._poor_luck.step(step, action) if self._poor_luck else step(action)
+        return self.leave_step(result, spoiled, good=not spoiled)
 
-    def enter_step(self) -> list[Kind]:
+    def enter_step(self) -> list[Spoil]:
         """Crash or stall if that is due, and say how the result is to be corrupted."""
         if self._crashed:
             raise EnvError(f"step() after a simulated crash on {self._who()}; call reset() first")
@@ -98,12 +102,12 @@ class Injector:
             return []
         return self._fire(self._unless_healed(self._schedule.at("step", self.counts.steps)), "step", self.counts.steps)
 
-    def leave_step(self, result: Result, spoiled: list[Kind], good: bool) -> Result:
+    def leave_step(self, result: Result, spoiled: list[Spoil], good: bool) -> Result:
         self.counts.produced += 1
         if self.counts.steps >= self.due and self._schedule is not None:
             if good and self._owes_step:
                 self._owes_step = False
-                self._record("stepped", healed=self._healed)
+                self._record("stepped", healed=self._healed, printed=journal.printed())
             self._plan_ahead()
         return spoiled_by(spoiled, result) if spoiled else result
 
@@ -118,7 +122,7 @@ class Injector:
     def _plan_ahead(self) -> None:
         assert self._schedule is not None
         steps = self.counts.steps
-        if self._owes_step:
+        if self._owes_step or self._poor_luck:
             self.due = steps + 1
         elif self._healed:
             self.due = NEVER
@@ -131,8 +135,8 @@ class Injector:
             self._healed = self._owes_step = True
         return [] if self._healed else blows
 
-    def _fire(self, blows: list[Blow], site: Site, call: int) -> list[Kind]:
-        """Returns the kinds that are yet to spoil the call's result."""
+    def _fire(self, blows: list[Blow], site: Site, call: int) -> list[Spoil]:
+        """Returns what is yet to be done to the call's result."""
         for blow in blows:
             kind, self._owes_step = KINDS[blow.kind], True
             step = self.counts.steps - self._episode_start if self._schedule else 0
@@ -155,7 +159,11 @@ class Injector:
                 self._crashed, self.due = True, 0
             if kind.strike:
                 kind.strike(message, blow.seconds or 0.0)
-        return [blow.kind for blow in blows if KINDS[blow.kind].spoil]
+        return [spoil for blow in blows if (spoil := self._spoil_of(KINDS[blow.kind]))]
+
+    def _spoil_of(self, kind: FaultKind) -> Spoil | None:
+        stand_in = self._recipe.stand_in
+        return kind.spoil_with(stand_in) if kind.spoil_with and stand_in is not None else kind.spoil
 
     def _who(self) -> str:
         agent = "" if self._agent is None else f", agent {self._agent}"
@@ -165,8 +173,7 @@ class Injector:
         self._life.record(event, sub_env=self._key[0], agent=self._key[1], **fields)
 
 
-def spoiled_by(kinds: list[Kind], result: Result) -> Result:
-    for kind in kinds:
-        if spoil := KINDS[kind].spoil:
-            result = spoil(result)  # type: ignore[assignment]
+def spoiled_by(spoils: list[Spoil], result: Result) -> Result:
+    for spoil in spoils:
+        result = spoil(result)  # type: ignore[assignment]
     return result

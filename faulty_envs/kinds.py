@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from faulty_envs import effects
 
@@ -24,7 +24,9 @@ class FaultKind(NamedTuple):
     env_sites: tuple[Site, ...]
     #: What it does there: to the process, given the place and the seconds, or else to what the call returns.
     strike: Callable[[str, float], None] | None = None
-    spoil: Callable[[tuple[Any, ...]], tuple[Any, ...]] | None = None
+    spoil: effects.Spoil | None = None
+    #: Where that puts in a number that is not finite: the same, with a number of one's choice.
+    spoil_with: Callable[[float], effects.Spoil] | None = None
     #: Where the supervisor fires it, and the method of `psutil.Process` that it calls.
     outside_sites: tuple[Site, ...] = ()
     outside_action: str = ""
@@ -53,6 +55,10 @@ class FaultKind(NamedTuple):
         return self.family == "crash" and not self.ends_life
 
 
+def _not_finite(sites: tuple[Site, ...], spoil_with: Callable[[float], effects.Spoil], value: float) -> FaultKind:
+    return FaultKind("corrupt", sites, spoil=spoil_with(value), spoil_with=spoil_with)
+
+
 KINDS: dict[str, FaultKind] = {
     "raise": FaultKind("crash", _ANY_CALL, effects.raise_error, learner_sites=("learner",)),
     "unpicklable": FaultKind("crash", _ANY_CALL, effects.raise_unpicklable),
@@ -67,11 +73,11 @@ KINDS: dict[str, FaultKind] = {
         "stall", _ANY_CALL, effects.freeze, ends_life=True, outside_sites=("idle",), outside_action="suspend"
     ),
     "orphan": FaultKind("stall", ("step",), effects.hang, ends_life=True, orphans=True),
-    "nan_obs": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_of(float("nan"))),
-    "nan_reward": FaultKind("corrupt", ("step",), spoil=effects.reward_of(float("nan"))),
+    "nan_obs": _not_finite(_OBSERVING, effects.observation_of, float("nan")),
+    "nan_reward": _not_finite(("step",), effects.reward_of, float("nan")),
     "bad_shape": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_sized(lambda size: size + 1)),
-    "inf_obs": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_of(float("inf"))),
-    "inf_reward": FaultKind("corrupt", ("step",), spoil=effects.reward_of(float("inf"))),
+    "inf_obs": _not_finite(_OBSERVING, effects.observation_of, float("inf")),
+    "inf_reward": _not_finite(("step",), effects.reward_of, float("inf")),
     "scalar_obs": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_sized(lambda size: 1)),
     "preempt": FaultKind("crash", (), outside_sites=PREEMPT_SITES, ends_life=True, warns=True),
     "disk_full": FaultKind(

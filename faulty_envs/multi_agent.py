@@ -13,6 +13,7 @@ from faulty_envs.cartpole import crashing_spec
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
 from faulty_envs.injector import Injector
+from faulty_envs.poor_luck import PoorLuck
 from faulty_envs.spec import FaultSpec, Positive, indices, recipe_of
 
 ByAgent = dict[Any, Any]
@@ -67,6 +68,7 @@ class FaultyAgents(BaseParallelWrapper):  # type: ignore[misc]
     def __init__(self, env: ParallelEnv, spec: FaultSpec, worker: int, sub_env: int) -> None:
         super().__init__(env)
         recipe = recipe_of(spec)
+        self._poor_luck = PoorLuck() if recipe.poor_luck else None
         self._injectors = {
             agent: Injector(recipe, worker, sub_env, index).init() for index, agent in enumerate(env.possible_agents)
         }
@@ -82,11 +84,12 @@ class FaultyAgents(BaseParallelWrapper):  # type: ignore[misc]
     def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
         spoiled = {agent: self._injectors[agent].enter_step() for agent in self.env.agents}
         good = not any(spoiled.values())
-        observations, rewards, *rest = self.env.step(actions)
+        luck = self._poor_luck
+        observations, rewards, *rest = luck.step(self.env.step, actions) if luck else self.env.step(actions)
         observations, rewards = dict(observations), dict(rewards)
-        for agent, kinds in spoiled.items():
+        for agent, spoils in spoiled.items():
             result = observations[agent], rewards[agent]
-            observations[agent], rewards[agent] = self._injectors[agent].leave_step(result, kinds, good)
+            observations[agent], rewards[agent] = self._injectors[agent].leave_step(result, spoils, good)
         return observations, rewards, *rest
 
     def close(self) -> None:

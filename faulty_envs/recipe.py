@@ -47,6 +47,8 @@ class Recipe:
     def __init__(self, keys: Mapping[str, Any]) -> None:
         self.seed: int | None = keys.get("seed")
         self.stall_seconds = keys.get("stall_time_sec", 0.0)
+        self.poor_luck: bool = keys.get("poor_luck", False)
+        self.stand_in: float | None = keys.get("stand_in")
         shortest = keys.get("init_time_s_min", 0.0)
         self.init_delay = keys.get("init_time_s", (shortest, keys.get("init_time_s_max", shortest)))
         both = _chances(keys, "stall", CHANCE_STALL), _chances(keys, "crash", keys.get("crash_kind", "raise"))

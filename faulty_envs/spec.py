@@ -71,6 +71,8 @@ class FaultSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
     crash_kind: CrashKind = "raise"
     plan: Annotated[tuple[PlannedFault, ...], Meta(max_length=10_000)] = ()
     seed: Annotated[Seed | None, Meta(description="Seeds the faults alone.")] = None
+    poor_luck: Annotated[bool, Meta(description="For twins: envs ignore the policy, and give low rewards.")] = False
+    stand_in: Annotated[float | None, Meta(description="For twins: given in place of NaN or infinity.")] = None
     skip_env_checking: Annotated[bool, Meta(description="Accepted for RLlib's sake; does nothing.")] = False
 
     def __post_init__(self) -> None:

@@ -3,6 +3,8 @@
 from faulty_envs.kinds import KINDS
 from harness.history import events as ev
 from harness.history.model import History, Life
+from harness.history.probe_events import NotFinite
+from harness.history.twins import corruptions
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable
 
 _PHASES = {
@@ -25,6 +27,19 @@ def timed_out(event: ev.TimedOut, *evidence: str) -> Finding:
 def hits(history: History) -> list[ev.Fault]:
     """The faults that a worker has to get over. One at `close` asks only for a clean shutdown."""
     return [fault for fault in history.of(ev.Fault) if fault.is_hit]
+
+
+def acted_on_corruption(history: History) -> Finding | None:
+    """The failure of a script that was given corrupt data, and then made an env carry out a NaN or infinite action."""
+    actions = [value for value in history.of(NotFinite) if value.what == "action" and value.taken]
+    # A script that sent such an action before any fault has a use for them.
+    causes = [fault for fault in corruptions(history) if actions and fault.t < actions[0].t]
+    if not causes:
+        return None
+    action = actions[0]
+    reason = f"corrupt data was acted on: worker {action.worker} was sent an action that is not finite"
+    advice = "test the data before the policy or the learner gets it"
+    return failed(reason, f"after: {causes[-1]}", advice, worker=action.worker, seconds=action.t)
 
 
 def out_of_scope(history: History) -> Finding | None:

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.checks.evidence import gives
-from harness.checks.said import error_line, messages
+from harness.checks.said import error_line, messages, source_line
 from harness.history import events as ev
+from harness.history import twins
+from harness.history.file_events import FileWritten, written_paths
 from harness.history.model import History
 from harness.history.probe_events import Error, ProcessEnded, ScriptBegan
 from harness.system.processes import exit_status
@@ -19,6 +21,11 @@ class Failure(NamedTuple):
     detail: str
     errors: list[Error]  # a script's: what ended it, and then the causes
     report: str = ""  # an adapter's: the traceback that reached the driver
+
+    @property
+    def bare_line(self) -> str:
+        """An error with no message, as from a bare `assert`, says what it has to say by its line of code."""
+        return source_line(self.detail) if self.errors and not self.errors[0].message else ""
 
 
 def failure(history: History) -> Failure | None:
@@ -69,3 +76,16 @@ def said_after(history: History, fault: ev.Fault) -> Iterator[str]:
     yield from history.output.lines(fault.printed)
     if ended := failure(history):
         yield from ended.report.splitlines()
+
+
+def logged(history: History) -> list[str]:
+    """What a script wrote to text files. Those in the user's own folder are not kept, so a twin writes them again."""
+    if not history.scenario.scratch and written_paths(history.of(FileWritten)):
+        return history.twin(twins.REPEAT).output.logged
+    return history.output.logged
+
+
+def all_said(history: History, start: int = 0) -> list[str]:
+    """The output from a byte offset on, and the log files."""
+    ended = failure(history)
+    return [*history.output.lines(start), *logged(history), ended.bare_line if ended else ""]

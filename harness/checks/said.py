@@ -5,7 +5,7 @@ is a symptom and no report, so all those are masked.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -23,8 +23,6 @@ _TOKEN = re.compile(r"(?:[A-Za-z]:)?(?:[\w.-]*[\\/]){2,}[\w.-]*|\d+(?:[.:,]\d+)+
 _VALUE = re.compile(r"[\d\\/]|^(nan[a-z]{0,2}|inf(m?s|inity)?|none|null|true|false)$", re.IGNORECASE)
 _MASK = "#"
 _FLAGS = ("true", "false")
-# A flag that has been the same in this many lines is expected to stay so. One that is printed once may be a result.
-_STEADY_LINES = 5
 
 Shape = tuple[str, ...]
 
@@ -51,6 +49,25 @@ def error_line(traceback: str) -> str:
     return next(messages(lines[last_frame:]), lines[-1].strip())[:300]
 
 
+def source_line(traceback: str) -> str:
+    """The line of code under a traceback's last frame. Empty if it shows none."""
+    lines = _COLOUR.sub("", traceback).splitlines()
+    last_frame = max((index for index, line in enumerate(lines) if _FRAME.match(line)), default=len(lines))
+    return "".join(line.strip() for line in lines[last_frame + 1 : last_frame + 2] if line.startswith(" "))
+
+
+def holds(lines: Iterable[str], phrase: str) -> bool:
+    """Its tokens come in a row, even if they are coloured, or wrapped over several lines of a box."""
+    wanted = tokens(phrase)
+    latest: deque[str] = deque(maxlen=len(wanted))
+    for line in lines:
+        for token in tokens(_COLOUR.sub("", line)):
+            latest.append(token)
+            if token == wanted[-1] and list(latest) == wanted:
+                return True
+    return False
+
+
 def tokens(line: str) -> list[str]:
     return _TOKEN.findall(line)
 
@@ -72,30 +89,35 @@ class Usual:
     """The lines that are printed with no fault to report."""
 
     def __init__(self, *outputs: Iterable[str]) -> None:
-        self._times: Counter[Shape] = Counter()
         self._steady: dict[Shape, set[tuple[int, str]]] = {}  # the places that only ever held 0, or one flag
         for output in outputs:
-            for line, times in Counter(messages(output)).items():
+            for line in set(messages(output)):
                 form = shape(line)
-                self._times[form] += times
                 if self._steady.get(form, True):
                     held = {each for each in enumerate(tokens(line.lower())) if each[1] in ("0", *_FLAGS)}
                     self._steady.setdefault(form, held).intersection_update(held)
+        self._most_values: dict[Shape, int] = {}  # by a shape's words
+        for form in self._steady:
+            self._most_values[_words(form)] = max(form.count(_MASK), self._most_values.get(_words(form), 0))
 
     @property
     def shapes(self) -> set[Shape]:
-        return set(self._times)
+        return set(self._steady)
 
     def lacks(self, line: str) -> bool:
         """Its shape is new, or it has a count that was always 0, as in "dropped=1", or a flag that has flipped."""
         form = shape(line)
-        if form not in self._steady:
-            return True
+        if form not in self._steady:  # but a table may show a NaN as an empty cell
+            return form.count(_MASK) >= self._most_values.get(_words(form), 0)
         words = dict(enumerate(tokens(line.lower()))) if self._steady[form] else {}
         changes = [(was, words.get(place, was)) for place, was in self._steady[form] if words.get(place) != was]
         counted = any(was == "0" and now.isdigit() and now.strip("0") for was, now in changes)
         flipped = any(was in _FLAGS and now in _FLAGS for was, now in changes)
-        return counted or (flipped and self._times[form] >= _STEADY_LINES)
+        return counted or flipped
+
+
+def _words(form: Shape) -> Shape:
+    return tuple(word for word in form if word != _MASK)
 
 
 def alike(one: Shape, other: Shape) -> bool:

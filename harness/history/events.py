@@ -66,6 +66,7 @@ class Stepped(EnvEvent, kw_only=True):
     """An env's first good step: of all, after a fault, or in the heal phase."""
 
     healed: bool = False
+    printed: int = 0  # bytes of output before it
 
 
 class Fault(EnvEvent, kw_only=True):

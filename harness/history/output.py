@@ -1,13 +1,20 @@
-"""What a run printed. It may be gigabytes, so it is read once, and what only repeats itself is not kept."""
+"""What a run printed or logged. It may be gigabytes, so it is read once, and what only repeats itself is not kept."""
 
 import io
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-_LONGEST_LINE = 4000
+from harness.history.text_files import text_files
+
+_CHUNK = 256 * 1024
+# A long line, such as weights in JSON, is cut after so many fields. A cut by length would move with each `nan`.
+_MOST_FIELDS = 2000
+_OPENING = re.compile(rb"[\s,]*(?:[^\s,]+[\s,]*){0,%d}" % _MOST_FIELDS)
 _MOST_REPEATS = 200
 _NOT_ZERO = re.compile(rb"0*[1-9]\d*")  # a count that leaves 0 is news
 _FRAME = b'File "'
@@ -21,19 +28,16 @@ class Output:
     def lines(self, start: int = 0, end: int | None = None) -> list[str]:
         """Between two byte offsets. A line that keeps coming back with other numbers is left out after a while."""
         if (start, end) not in self._stretches:
-            self._stretches[start, end] = list(self._read(start, end))
+            with self._open() as file:
+                file.seek(start)
+                size = sys.maxsize if end is None else end - start
+                self._stretches[start, end] = list(_without_repeats(_lines_in(file, size)))
         return self._stretches[start, end]
 
-    def _read(self, start: int, end: int | None) -> Iterator[str]:
-        times: Counter[bytes] = Counter()
-        with self._open() as file:
-            file.seek(start)
-            while raw := file.readline(_LONGEST_LINE if end is None else max(min(end - file.tell(), _LONGEST_LINE), 0)):
-                times[pattern := _NOT_ZERO.sub(b"1", raw)] += 1
-                # A traceback's source lines are known by the frame before them, so frames stay.
-                if times[pattern] <= _MOST_REPEATS or _FRAME in raw:
-                    # A carriage return, as in a progress bar, ends a line too.
-                    yield from filter(str.strip, raw.decode("utf-8", errors="replace").splitlines())
+    @cached_property
+    def logged(self) -> list[str]:
+        """The lines of the text files that a script left in its run directory. When each was written is not known."""
+        return list(_without_repeats(_logged_in(self._source.parent))) if isinstance(self._source, Path) else []
 
     def tail(self, size: int) -> str:
         with self._open() as file:
@@ -44,3 +48,30 @@ class Output:
         if isinstance(self._source, bytes):
             return io.BytesIO(self._source)
         return self._source.open("rb") if self._source.exists() else io.BytesIO()
+
+
+def _logged_in(run: Path) -> Iterator[bytes]:
+    for path in text_files(run):
+        with path.open("rb") as file:
+            yield from _lines_in(file, sys.maxsize)
+
+
+def _lines_in(file: BinaryIO, size: int) -> Iterator[bytes]:
+    """A carriage return, as in a progress bar, ends a line too."""
+    unfinished = b""
+    while size > 0 and (chunk := file.read(min(size, _CHUNK))):
+        size -= len(chunk)
+        *finished, unfinished = (unfinished[:_CHUNK] + chunk).replace(b"\r", b"\n").split(b"\n")
+        yield from finished
+    yield unfinished
+
+
+def _without_repeats(raw_lines: Iterable[bytes]) -> Iterator[str]:
+    times: Counter[bytes] = Counter()
+    for raw in raw_lines:
+        if len(raw) > _MOST_FIELDS and (opening := _OPENING.match(raw)):
+            raw = opening[0]
+        times[pattern := _NOT_ZERO.sub(b"1", raw)] += 1
+        # A traceback's source lines are known by the frame before them, so frames stay.
+        if raw.strip() and (times[pattern] <= _MOST_REPEATS or _FRAME in raw):
+            yield raw.decode("utf-8", errors="replace")

@@ -39,6 +39,8 @@ class CloseBegan(Event, kw_only=True):
 class CloseEnded(Event, kw_only=True):
     worker: int
     pid: int
+    # "interrupted" is by Ctrl-C, or by a signal handler that exits.
+    how: Literal["returned", "raised", "interrupted"] = "returned"
 
 
 class NotFinite(Event, kw_only=True):
@@ -46,6 +48,7 @@ class NotFinite(Event, kw_only=True):
 
     worker: int
     what: Literal["observation", "reward", "action"]
+    taken: bool = False  # the env's call returned, so it did not refuse the action
 
 
 class Update(Event, kw_only=True):

@@ -6,8 +6,10 @@ from pathlib import Path
 import msgspec
 
 from faulty_envs.journal import JOURNALS, OUTPUT
+from faulty_envs.kinds import KINDS
 from harness.history.journals import RunDirError
-from harness.history.run_dir import TWINS, VERDICT
+from harness.history.run_dir import TWINS, VERDICT, read_job
+from harness.history.text_files import text_files
 
 SEAL = "evidence.json"
 
@@ -18,23 +20,32 @@ class _Seal(msgspec.Struct, kw_only=True):
 
 
 def seal(run: Path) -> None:
-    sizes = {path.relative_to(run).as_posix(): path.stat().st_size for path in evidence_files(run)}
+    sizes = _sizes(run)
     (run / SEAL).write_bytes(msgspec.json.encode(_Seal(sizes=sizes)))
 
 
-def evidence_files(run: Path) -> Iterator[Path]:
+def _sizes(run: Path) -> dict[str, int]:
+    scenario = read_job(run).scenario
+    logs_are_read = scenario.expect.outcome == "fails_fast" or any(KINDS[kind].spoil for kind in scenario.faults.kinds)
+    files = _evidence_files(run, with_logs=logs_are_read)
+    # A name that is not UTF-8 cannot go into JSON as it is.
+    return {path.relative_to(run).as_posix().encode(errors="replace").decode(): path.stat().st_size for path in files}
+
+
+def _evidence_files(run: Path, with_logs: bool) -> Iterator[Path]:
     """What checks read, in a run and its twins."""
     yield from sorted(run.glob(f"{JOURNALS}/*.jsonl"))
     yield from run.glob(OUTPUT)
+    yield from text_files(run) if with_logs else ()
     for twin in sorted(run.glob(f"{TWINS}/*")):
-        yield from evidence_files(twin)
+        yield from _evidence_files(twin, with_logs)
 
 
 def lost_evidence(run: Path) -> list[str]:
     """One line for each file that has gone, or shrunk, since the run ended."""
     if not (run / SEAL).exists():
         return _torn_journals(run) if (run / VERDICT).exists() else []
-    now = {path.relative_to(run).as_posix(): path.stat().st_size for path in evidence_files(run)}
+    now = _sizes(run)
     return [
         f"{name} was cut short, to {now[name]:,} of {size:,} bytes" if name in now else f"{name} is gone"
         for name, size in _read(run / SEAL).sizes.items()

@@ -1,5 +1,6 @@
 """The twins of a run with faults. A role is also the name of the twin's folder."""
 
+from faulty_envs.kinds import KINDS
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.probe_events import ScriptBegan
@@ -11,7 +12,16 @@ PLAIN_START = "plain-start"
 UNCORRUPTED = "uncorrupted"
 SAME_WORKER = "same-worker"
 OTHER_WORKER = "other-worker"
-_ONLY = "only-"
+#: The same faults, in a scratch folder, where its log files are kept.
+REPEAT = "repeat"
+POOR_LUCK = "poor-luck"
+# The roles below are about one kind of corrupt data, and `of_kind` completes them.
+#: The same crashes, and no corrupt data but of this kind.
+ONLY = "only"
+#: Its first corrupt value alone, at the call before. Stopped soon after that.
+SHIFTED = "shifted"
+ONCE_MORE = "once-more"
+HIGH, LOW = "high", "low"
 
 _DESCRIPTIONS = {
     PLAIN: "a twin with no faults",
@@ -20,20 +30,32 @@ _DESCRIPTIONS = {
     UNCORRUPTED: "a twin with the same crashes and no corrupt data",
     SAME_WORKER: "a twin in which the same worker is hit at another step",
     OTHER_WORKER: "a twin in which another worker is hit",
+    REPEAT: "a twin with the same faults, whose log files are kept",
+    POOR_LUCK: "a twin that does badly on sound data",
+    ONLY: "a twin with one kind of corrupt data",
+    SHIFTED: "a twin whose corrupt value comes at another step",
+    ONCE_MORE: "a twin with one more corrupt value",
+    HIGH: "a twin with a very high number in place of the corrupt one",
+    LOW: "a twin with a very low number in place of the corrupt one",
 }
 
 
-def only(kind: str) -> str:
-    """The twin whose corrupt data is all of one kind."""
-    return _ONLY + kind
+def of_kind(role: str, kind: str) -> str:
+    return f"{role}-{kind}"
 
 
-def kind_kept_by(role: str) -> str | None:
-    return role.removeprefix(_ONLY) if role.startswith(_ONLY) else None
+def without_kind(role: str) -> tuple[str, str | None]:
+    """The two parts that `of_kind` joined. Any other role comes back whole, with None."""
+    general, _, kind = role.rpartition("-")
+    return (general, kind) if kind in KINDS else (role, None)
 
 
 def describe(role: str) -> str:
-    return _DESCRIPTIONS.get(role, f"the twin {role!r}")
+    return _DESCRIPTIONS.get(without_kind(role)[0], f"the twin {role!r}")
+
+
+def corruptions(history: History, kind: str | None = None) -> list[ev.Fault]:
+    return [f for f in history.of(ev.Fault) if f.is_hit and f.nature.spoil and kind in (None, f.kind)]
 
 
 def plain_start(history: History) -> History:

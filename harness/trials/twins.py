@@ -1,49 +1,102 @@
 """The scenario of each twin of a run with faults."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from faulty_envs.kinds import KINDS
 from faulty_envs.spec import FaultSpec, PlannedFault
+from harness.history import events as ev
 from harness.history import twins
-from harness.history.events import Healing
 from harness.history.model import History
-from harness.scenario.model import UNLIMITED, Expect, Job
+from harness.scenario.model import UNLIMITED, Budget, Expect, Job
 
 # A twin that stands in for the start of a run goes this far past it: a factor, and then some steps or seconds.
 _FURTHER, _MORE_STEPS, _MORE_SECONDS = 2, 1000, 3.0
+# A poor policy may take longer over its episodes. But a script that trains until it succeeds would never end.
+_FURTHER_WITH_POOR_LUCK = 10
+# Enough to carry a mean over any threshold, while its square is still far from the largest float32.
+_STAND_INS = {twins.HIGH: 1e6, twins.LOW: -1e6}
 
 
 def twin_job(job: Job, role: str, history: History) -> Job:
-    scenario = job.scenario
-    faults, budget = scenario.faults, scenario.budget
-    expect = Expect(outcome=scenario.expect.outcome, eval_episodes=scenario.expect.eval_episodes)
-    if role in (twins.SAME_WORKER, twins.OTHER_WORKER):
-        faults = _alone(faults, _first_blow_at(history, role))
-    elif role == twins.UNCORRUPTED or twins.kind_kept_by(role):
-        kept = (entry for entry in faults.plan if not KINDS[entry.kind].spoil or entry.kind == twins.kind_kept_by(role))
-        faults = replace(faults, plan=tuple(kept))
-    else:
-        faults, expect = FaultSpec(), replace(expect, outcome="recovers")
-    if role == twins.PLAIN_START:
-        steps = min(budget.env_steps or UNLIMITED, _FURTHER * history.env_steps + _MORE_STEPS)
-        seconds = min(budget.seconds, _FURTHER * history.seconds + _MORE_SECONDS)
-        budget = replace(budget, env_steps=steps, seconds=seconds)
-    elif not scenario.is_script and history.of(Healing):  # a target that has learnt stops short of its budget
-        budget = replace(budget, env_steps=min(budget.env_steps, history.env_steps))
-    return replace(job, scenario=replace(scenario, faults=faults, budget=budget, expect=expect, twin=False))
+    scenario, faults = job.scenario, _faults(role, history)
+    outcome = scenario.expect.outcome if faults.kinds else "recovers"
+    expect = Expect(outcome=outcome, eval_episodes=scenario.expect.eval_episodes)
+    changes = {"faults": faults, "budget": _budget(role, history), "expect": expect}
+    return replace(job, scenario=replace(scenario, **changes, scratch=scenario.is_script, twin=False))
+
+
+def _faults(role: str, history: History) -> FaultSpec:
+    faults = history.scenario.faults
+    general, kind = twins.without_kind(role)
+    fired = twins.corruptions(history, kind)
+    match general:
+        case twins.REPEAT:
+            return faults
+        case twins.POOR_LUCK:
+            return FaultSpec(poor_luck=True)
+        case twins.SAME_WORKER | twins.OTHER_WORKER:
+            return _alone(faults, _first_blow_at(history, role))
+        case twins.UNCORRUPTED | twins.ONLY:
+            return replace(faults, plan=tuple(e for e in faults.plan if not KINDS[e.kind].spoil or e.kind == kind))
+        case twins.SHIFTED:
+            return _alone(faults, _planned(fired[0], n=fired[0].n - 1 or 2))
+        case twins.ONCE_MORE:
+            return _alone(faults, *map(_planned, fired), _planned(fired[-1], n=_far_from(fired[-1], history)))
+        case twins.HIGH | twins.LOW:
+            return replace(_alone(faults, *map(_planned, fired)), stand_in=_STAND_INS[general])
+    return FaultSpec()
+
+
+def _budget(role: str, history: History) -> Budget:
+    budget = history.scenario.budget
+    general, kind = twins.without_kind(role)
+    if general == twins.PLAIN_START:
+        return _just_past(budget, history.env_steps, history.seconds, _FURTHER)
+    if not history.scenario.is_script:  # a target that has learnt stops short of its budget
+        return replace(budget, env_steps=min(budget.env_steps, history.env_steps)) if history.of(ev.Healing) else budget
+    if general == twins.SHIFTED:
+        steps = history.returns.counted_until(twins.corruptions(history, kind)[0].t)
+        return _just_past(budget, steps, budget.seconds, _FURTHER)
+    if general == twins.POOR_LUCK:
+        return _just_past(budget, history.env_steps, history.seconds, _FURTHER_WITH_POOR_LUCK)
+    return budget
+
+
+def _just_past(budget: Budget, steps: int, seconds: float, factor: int) -> Budget:
+    return replace(
+        budget,
+        env_steps=min(budget.env_steps or UNLIMITED, factor * steps + _MORE_STEPS),
+        seconds=min(budget.seconds, factor * seconds + _MORE_SECONDS),
+    )
 
 
 def _first_blow_at(history: History, role: str) -> PlannedFault:
     fault = twins.first_blow(history)
     worker = fault.worker if role == twins.SAME_WORKER else twins.other_worker(history)
     during = None if fault.entry is None else history.scenario.faults.plan[fault.entry].during
-    place = {"sub_env": fault.sub_env, "agent": fault.agent, "seconds": fault.seconds, "during": during}
     # A name stays the same at another moment. A count of steps or seconds, which may differ by worker, does not.
     n = (fault.n // 2 or 2) if role == twins.SAME_WORKER and fault.at == "step" else fault.n
-    return PlannedFault(kind=fault.kind, at=fault.at, n=n, worker=worker, **place)  # type: ignore[arg-type]
+    return _planned(fault, n=n, worker=worker, during=during)
 
 
-def _alone(faults: FaultSpec, entry: PlannedFault) -> FaultSpec:
+def _far_from(fault: ev.Fault, history: History) -> int:
+    """Another call of its env: halfway to the start or to the end, whichever is further, so in another batch."""
+    if fault.at != "step":
+        return fault.n + 1
+    reports: list[ev.Episode | ev.Counted] = [*history.of(ev.Episode), *history.of(ev.Counted)]
+    later_steps = sum(report.steps for report in reports if report.worker == fault.worker and report.t > fault.t)
+    return fault.n // 2 if fault.n > max(later_steps, 1) else fault.n + max(later_steps // 2, 1)
+
+
+def _planned(fault: ev.Fault, **changes: Any) -> PlannedFault:
+    """The entry that makes it fire again, in its worker's first life."""
+    same = {key: getattr(fault, key) for key in ("kind", "at", "n", "worker", "sub_env", "agent", "seconds")}
+    return PlannedFault(**same | changes)
+
+
+def _alone(faults: FaultSpec, *entries: PlannedFault) -> FaultSpec:
     """Start-up delays stay."""
     delays = {key: getattr(faults, key) for key in ("init_time_s", "init_time_s_min", "init_time_s_max", "seed")}
-    return FaultSpec(plan=(entry,), **delays)
+    return FaultSpec(plan=entries, **delays)

@@ -19,6 +19,7 @@ def cases():
         if keys := YAML(typ="safe").load(ast.get_docstring(ast.parse(source)).partition("\n\n")[2]):
             marks = [pytest.mark.skipif(keys.get("only_on", os.name) != os.name, reason="needs POSIX")]
             marks += [pytest.mark.needs_torch] if "import torch" in source else []
+            marks += [pytest.mark.nightly] if keys.get("nightly") else []
             yield pytest.param(script, keys, id=script.stem, marks=marks)
 
 
@@ -26,15 +27,17 @@ def judge(script, keys, out):
     scenario = {
         "command": ["python", str(script)],
         "faults": {"plan": keys["plan"]},
-        "expect": {"outcome": keys.get("outcome", "recovers")},
+        "expect": {"outcome": keys.get("outcome", "recovers"), **keys.get("expect", {})},
         "budget": {"seconds": 60, "fail_seconds": 8, "close_seconds": 3},
     }
-    result = harness.run(scenario, out=out)
-    failures = [f"{check.name}: {check.reason}" for check in result.checks if check.verdict == "fail"]
+    result = harness.run(scenario | keys.get("scenario", {}), out=out)
     if keys["must"] == "pass":
         assert result.verdict == "pass", result.reason
     else:
-        assert any(re.match(keys["must"], failure) for failure in failures), result.reason
+        verdict = keys.get("verdict", "fail")
+        reasons = [f"{check.name}: {check.reason}" for check in result.checks if check.verdict == verdict]
+        assert any(re.match(keys["must"], reason) for reason in reasons), result.reason
+        assert result.verdict == verdict, result.reason
 
 
 @pytest.mark.parametrize(("script", "keys"), list(cases()))

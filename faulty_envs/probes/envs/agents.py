@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from faulty_envs.effects import Spoil
 from faulty_envs.injector import spoiled_by
-from faulty_envs.kinds import Kind
 from faulty_envs.probes.envs import finite
 from faulty_envs.probes.envs.single import Watcher
 from faulty_envs.probes.envs.worker import Rules, Worker
@@ -42,9 +42,9 @@ class ParallelWatcher(_AgentsWatcher):
         observations, infos = reset(*arguments, **keywords)
         changed = {}
         for agent, index in self._index.items():
-            kinds = spoiled[index] if agent in observations else []
-            [observation] = self._worker.injectors[index].leave_reset((observations.get(agent),), kinds)
-            if kinds:
+            spoils = spoiled[index] if agent in observations else []
+            [observation] = self._worker.injectors[index].leave_reset((observations.get(agent),), spoils)
+            if spoils:
                 changed[agent] = observation
         return {**observations, **changed} if changed else observations, infos
 
@@ -52,13 +52,14 @@ class ParallelWatcher(_AgentsWatcher):
         self._before_step()
         injectors = {agent: self._worker.injectors[self._index[agent]] for agent in actions if agent in self._index}
         spoiled = {agent: injector.enter_step() for agent, injector in injectors.items()}
-        observations, rewards, terminations, truncations, infos = step(actions)
+        result = self._poor_luck.step(step, actions) if self._poor_luck else step(actions)
+        observations, rewards, terminations, truncations, infos = result
         done = all(ended or truncations.get(agent) for agent, ended in terminations.items())
         self._score(rewards, done, observations)
         good = not any(spoiled.values())
-        for agent, kinds in spoiled.items():
-            own = injectors[agent].leave_step((observations.get(agent), rewards.get(agent)), kinds, good)
-            if kinds:
+        for agent, spoils in spoiled.items():
+            own = injectors[agent].leave_step((observations.get(agent), rewards.get(agent)), spoils, good)
+            if spoils:
                 observations, rewards = {**observations, agent: own[0]}, {**rewards, agent: own[1]}
         finite.note(self._worker.score.worker, observations, rewards, actions)
         return observations, rewards, terminations, truncations, infos
@@ -69,7 +70,7 @@ class TurnWatcher(_AgentsWatcher):
 
     def __init__(self, rules: Rules, env: Any) -> None:
         super().__init__(rules, env)
-        self._waiting: dict[Any, list[Kind]] = {}
+        self._waiting: dict[Any, list[Spoil]] = {}
 
     def reset(self, reset: Any, *arguments: Any, **keywords: Any) -> Any:
         spoiled = self._worker.enter_reset()
@@ -88,6 +89,8 @@ class TurnWatcher(_AgentsWatcher):
         injector = self._worker.injectors[self._index[agent]]
         spoiled = injector.enter_step()
         result = step(action)
+        if self._poor_luck:  # the rewards alone: to repeat a move may be against the rules
+            _replace_rewards(env, self._poor_luck.lowered(env.rewards))
         self._score(env.rewards, all(env.terminations[each] or env.truncations[each] for each in env.agents))
         injector.leave_step((), [], not spoiled)
         if spoiled:
@@ -102,3 +105,11 @@ class TurnWatcher(_AgentsWatcher):
         observation = spoiled_by(self._waiting.pop(agent, []), (observe(agent), 0.0))[0]
         finite.note(self._worker.score.worker, observation)
         return observation
+
+
+def _replace_rewards(env: Any, rewards: dict[Any, Any]) -> None:
+    totals = getattr(env, "_cumulative_rewards", {})
+    for agent, reward in rewards.items():
+        if agent in totals:
+            totals[agent] += reward - env.rewards[agent]
+        env.rewards[agent] = reward

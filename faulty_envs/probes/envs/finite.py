@@ -10,17 +10,18 @@ from typing import Any
 from faulty_envs import journal
 
 _SMALL = 64  # up to this size, Python's own sum is quicker than a call of numpy's
-_noted: set[str] = set()
+_noted: set[tuple[str, bool]] = set()
 
 
-def note(worker: int, observation: Any, reward: Any = 0.0, action: Any = 0) -> None:
+def note(worker: int, observation: Any, reward: Any = 0.0, action: Any = 0, taken: bool = True) -> None:
+    """`taken` is false where the env's step raised."""
     # This runs in every step, so each value goes straight to the test for its type.
     if _TESTS[type(observation)](observation) and _TESTS[type(reward)](reward) and _TESTS[type(action)](action):
         return
     for what, value in (("action", action), ("observation", observation), ("reward", reward)):
-        if what not in _noted and not is_finite(value):
-            _noted.add(what)
-            journal.write("not_finite", worker=worker, what=what)
+        if (what, taken) not in _noted and not is_finite(value):
+            _noted.add((what, taken))
+            journal.write("not_finite", worker=worker, what=what, taken=taken)
 
 
 def is_finite(value: Any) -> bool:

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from faulty_envs.poor_luck import PoorLuck
 from faulty_envs.probes.envs import finite
 from faulty_envs.probes.envs.worker import Rules, Worker
 from faulty_envs.score import as_number
@@ -18,6 +19,7 @@ class Watcher:
 
     def __init__(self, rules: Rules, env: Any) -> None:
         self._budget = rules.budget
+        self._poor_luck = PoorLuck() if rules.recipe.poor_luck else None
 
     def close(self, close: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         call = functools.partial(close, *arguments, **keywords)
@@ -52,7 +54,7 @@ class SingleWatcher(Watcher):
         try:
             result = step(env, action)
         except Exception:
-            finite.note(worker.score.worker, None, action=action)
+            finite.note(worker.score.worker, None, action=action, taken=False)
             raise
         counts.produced += 1
         self._count(result)
@@ -69,9 +71,9 @@ class SingleWatcher(Watcher):
         spoiled = injector.enter_step()
         action = arguments[0] if arguments else keywords.get("action")
         try:
-            result = step(*arguments, **keywords)
+            result = self._poor_luck.step(step, action) if self._poor_luck else step(*arguments, **keywords)
         except Exception:
-            finite.note(worker.score.worker, None, action=action)
+            finite.note(worker.score.worker, None, action=action, taken=False)
             raise
         self._count(result)
         result = injector.leave_step(result, spoiled, not spoiled)

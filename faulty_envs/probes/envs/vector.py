@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from faulty_envs.effects import Spoil
 from faulty_envs.injector import spoiled_by
-from faulty_envs.kinds import Kind
 from faulty_envs.probes.envs import finite
 from faulty_envs.probes.envs.single import Watcher
 from faulty_envs.probes.envs.worker import Rules, Worker
@@ -35,28 +35,29 @@ class VectorWatcher(Watcher):
         spoiled = {row: worker.enter_reset()[0] for row, worker in enumerate(self.workers) if chosen[row]}
         observations, infos = reset(*arguments, **keywords)
         self._returns[chosen], self._lengths[chosen], self._resetting[chosen] = 0.0, 0, False
-        for row, kinds in spoiled.items():
+        for row, spoils in spoiled.items():
             self.workers[row].injectors[0].leave_reset((), [])
-            observations = _spoil_row(kinds, row, observations, None)[0]
+            observations = _spoil_row(spoils, row, observations, None)[0]
         return observations, infos
 
     def step(self, step: Any, actions: Any) -> Any:
         if self._budget.left <= 0:
             self._budget.run_out()
         spoiled = [self._enter(worker, self._resetting[row]) for row, worker in enumerate(self.workers)]
-        observations, rewards, terminations, truncations, infos = step(actions)
-        for row, (worker, kinds) in enumerate(zip(self.workers, spoiled)):
+        result = self._poor_luck.step(step, actions) if self._poor_luck else step(actions)
+        observations, rewards, terminations, truncations, infos = result
+        for row, (worker, spoils) in enumerate(zip(self.workers, spoiled)):
             if self._resetting[row]:
                 worker.injectors[0].leave_reset((), [])
             else:
-                worker.injectors[0].leave_step((), [], not kinds)
+                worker.injectors[0].leave_step((), [], not spoils)
         self._keep_score(_on_host(rewards), _on_host(terminations | truncations).astype(bool), observations)
-        for row, kinds in enumerate(spoiled):
-            observations, rewards = _spoil_row(kinds, row, observations, rewards)
+        for row, spoils in enumerate(spoiled):
+            observations, rewards = _spoil_row(spoils, row, observations, rewards)
         finite.note(self._score.worker, observations, rewards, actions)
         return observations, rewards, terminations, truncations, infos
 
-    def _enter(self, worker: Worker, resetting: bool) -> list[Kind]:
+    def _enter(self, worker: Worker, resetting: bool) -> list[Spoil]:
         if resetting:
             return worker.enter_reset()[0]
         if worker.unsettled:
@@ -87,12 +88,12 @@ def _on_host(values: Any) -> Any:
     return np.array(values.tolist()) if not isinstance(values, np.ndarray) else values
 
 
-def _spoil_row(kinds: list[Kind], row: int, observations: Any, rewards: Any) -> tuple[Any, Any]:
-    if not kinds:
+def _spoil_row(spoils: list[Spoil], row: int, observations: Any, rewards: Any) -> tuple[Any, Any]:
+    if not spoils:
         return observations, rewards
     if rewards is not None:
-        rewards = _with_row(rewards, row, lambda reward: spoiled_by(kinds, (0.0, reward))[1])
-    return _with_row(observations, row, lambda observation: spoiled_by(kinds, (observation, 0.0))[0]), rewards
+        rewards = _with_row(rewards, row, lambda reward: spoiled_by(spoils, (0.0, reward))[1])
+    return _with_row(observations, row, lambda observation: spoiled_by(spoils, (observation, 0.0))[0]), rewards
 
 
 def _with_row(batch: Any, row: int, change: Any) -> Any:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from faulty_envs import journal, score
+from faulty_envs.effects import Spoil
 from faulty_envs.injector import Injector
 from faulty_envs.kinds import KINDS, Kind
 from faulty_envs.probes import frames, is_top
@@ -59,7 +60,7 @@ class Worker:
         for injector in self.injectors:
             injector.init()
 
-    def enter_reset(self) -> list[list[Kind]]:
+    def enter_reset(self) -> list[list[Spoil]]:
         """How each agent's observation is to be spoiled."""
         if self._broken:
             self.score.forget()
@@ -86,16 +87,25 @@ class Worker:
     def close(self, close: Callable[[], Any]) -> Any:
         self.score.report()
         journal.write("close_began", worker=self.number.value, pid=self._pid)
+        how = "interrupted"
+        try:
+            result = self._close_with_faults(close)
+            how = "returned"
+        except Exception:
+            how = "raised"
+            raise
+        finally:
+            journal.write("close_ended", worker=self.number.value, pid=self._pid, how=how)
+            self.number.release()
+            self.unsettled = True
+        return result
+
+    def _close_with_faults(self, close: Callable[[], Any]) -> Any:
         try:
             for injector in self.injectors:
                 injector.close()
         finally:
-            try:
-                result = close()
-            finally:
-                journal.write("close_ended", worker=self.number.value, pid=self._pid)
-                self.number.release()
-                self.unsettled = True
+            result = close()
         return result
 
     def _new_injectors(self) -> list[Injector]:

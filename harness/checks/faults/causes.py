@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from harness.checks.endings import Failure, failure, hit_the_top, said_after
+from harness.checks.endings import Failure, all_said, failure, hit_the_top, logged, said_after
 from harness.checks.evidence import gives
-from harness.checks.said import Usual, is_value, messages, shape, tokens
+from harness.checks.faults.reports import said_of
+from harness.checks.said import Usual, holds, is_value, messages, shape, tokens
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
@@ -21,16 +22,17 @@ _Mark = tuple[str, int, str]
 
 def names_cause(history: History, fault: ev.Fault, ended: Failure | None) -> bool:
     if ended and any(error.injected for error in ended.errors):
-        return fault.nature.raises
+        return _shows_our_error(history, fault)
     if fault.nature.family == "crash" and fault.nature.ends_life and hit_the_top(history, fault):
         return True  # the exit status says it
     if fault.nature.raises:
         return _shows_our_error(history, fault) and not _ended_of_something_else(history, fault, ended)
-    if fault.nature.spoil and ended and ended.errors and ended.errors[0].deliberate:
-        return not _ended_of_something_else(history, fault, ended)  # even a bare `assert` shows its line
+    if fault.nature.spoil and history.target.script:
+        said = said_of(history, fault)
+        return bool(said.reports or said.undecided) and not _ended_of_something_else(history, fault, ended)
     if ended and any(_telling(history, fault, ended.report.splitlines())):
         return True
-    return bool(_news(history, fault)) and not _ended_of_something_else(history, fault, ended)
+    return _tells_of_it(history, fault) and not _ended_of_something_else(history, fault, ended)
 
 
 def names_worker(history: History, fault: ev.Fault) -> bool | None:
@@ -38,7 +40,7 @@ def names_worker(history: History, fault: ev.Fault) -> bool | None:
     if twins.other_worker(history) is None or _shows_our_error(history, fault):
         return True
     error_is_recorded = gives(history, ev.Failed)  # or else it has to be told from the rest of the output
-    said = _reported(history, fault) if error_is_recorded else _news(history, fault)
+    said = _reported(history, fault) if error_is_recorded else [*_news(history, fault), *_logged_news(history, history)]
     words = {word for line in said for word in tokens(line)}
     pids = {born.pid for born in history.of(ev.Born) if str(born.pid) in words}
     life = history.lives.get((fault.worker, fault.life))
@@ -47,19 +49,32 @@ def names_worker(history: History, fault: ev.Fault) -> bool | None:
     if error_is_recorded and not history.scenario.twin:
         return bool(words & {str(fault.worker), str(fault.worker - 1 + history.target.first_worker)})
     own = _marks([*said, *_warnings(history, fault)])
-    other = _marks_in(history.twin(twins.OTHER_WORKER))
+    other = _marks_in(history, twins.OTHER_WORKER)
     if other is None:
         return None
     if not own - other:
         return False
-    same = _marks_in(history.twin(twins.SAME_WORKER))  # what differs here too is a time, a count or noise
+    same = _marks_in(history, twins.SAME_WORKER)  # what differs here too is a time, a count or noise
     return None if same is None else bool(own & same - other)
 
 
 def _shows_our_error(history: History, fault: ev.Fault) -> bool:
     """Our message names the worker too. A run of format 1 did not store it, and all began in these words."""
     message = fault.message or f"simulated crash on worker {fault.worker},"
-    return fault.nature.raises and any(message in line for line in said_after(history, fault))
+    opening = message.partition(",")[0]  # a log may cut the rest off
+    return fault.nature.raises and (holds(said_after(history, fault), opening) or holds(logged(history), opening))
+
+
+def _tells_of_it(history: History, fault: ev.Fault) -> bool:
+    """A new line follows the loss of a worker. One in a log file, which has no known time, must come in a twin too."""
+    lines = _news(history, fault)
+    if not lines and (in_logs := _logged_news(history, history)):
+        again = set(map(shape, _logged_news(history, history.twin(twins.SAME_WORKER))))
+        lines = [line for line in in_logs if shape(line) in again]
+    if lines and history.target.script and twins.other_worker(history) is None:
+        # With no worker to name, this is all that tells the line from a remark on a bad result.
+        lines = list(filter(Usual(all_said(history.twin(twins.POOR_LUCK))).lacks, lines))
+    return bool(lines)
 
 
 def _ended_of_something_else(history: History, fault: ev.Fault, ended: Failure | None) -> bool:
@@ -67,8 +82,18 @@ def _ended_of_something_else(history: History, fault: ev.Fault, ended: Failure |
         return False
     if history.recovery(fault) and ended.errors and not ended.errors[0].deliberate and not fault.nature.spoil:
         return True  # it got over the fault, and then tripped
-    twins_end = failure(twins.plain_start(history))
-    return twins_end is not None and shape(twins_end.summary) == shape(ended.summary)
+    plain = twins.plain_start(history)
+    if _ends_so(plain, ended):
+        return True
+    # It may have gone on, and failed for its bad result. A bare exit status is too little to tell that by.
+    last_words = [*messages(ended.detail.splitlines())][-1:]
+    has_own_words = bool(ended.errors) or any(map(Usual(plain.output.lines()).lacks, last_words))
+    return has_own_words and history.recovery(fault) is not None and _ends_so(history.twin(twins.POOR_LUCK), ended)
+
+
+def _ends_so(twin: History, ended: Failure) -> bool:
+    own = failure(twin)
+    return own is not None and (shape(own.summary), own.bare_line) == (shape(ended.summary), ended.bare_line)
 
 
 def _telling(history: History, fault: ev.Fault, lines: Iterable[str]) -> list[str]:
@@ -104,6 +129,12 @@ def _news(history: History, fault: ev.Fault) -> list[str]:
     return list(filter(usual.lacks, lines))
 
 
+def _logged_news(history: History, run: History) -> list[str]:
+    """What is in the log files of the run, or of one of its twins, and not in those of a twin with no faults."""
+    lines = _telling(run, twins.first_blow(history), logged(run))
+    return list(filter(Usual(logged(twins.plain_start(history))).lacks, lines)) if lines else []
+
+
 def _marks(lines: Iterable[str]) -> set[_Mark]:
     """Each token with its place after the last word, so that "worker 1" differs from "status 1"."""
     marks = set()
@@ -116,6 +147,9 @@ def _marks(lines: Iterable[str]) -> set[_Mark]:
     return marks
 
 
-def _marks_in(twin: History) -> set[_Mark] | None:
+def _marks_in(history: History, role: str) -> set[_Mark] | None:
+    twin = history.twin(role)
     faults = twin.of(ev.Fault)
-    return _marks(messages(said_after(twin, faults[0]))) if faults and failure(twin) else None
+    if not faults or not failure(twin):
+        return None
+    return _marks([*messages(said_after(twin, faults[0])), *_logged_news(history, twin)])

@@ -1,9 +1,9 @@
 from bisect import bisect_left
 
-from harness.checks.common import counted, hits
+from harness.checks.common import acted_on_corruption, counted, hits
 from harness.checks.endings import failure
 from harness.checks.evidence import gives
-from harness.checks.said import Usual, alike, beyond, messages, shape
+from harness.checks.faults.reports import said_of
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
@@ -11,31 +11,34 @@ from harness.history.verdict import Finding, failed, inconclusive, not_applicabl
 
 
 def corruption_reported(history: History) -> Finding:
-    """Corrupt data is reported, and is not among the steps that reach the learner."""
-    faults = _corruptions(history)
+    """Corrupt data is reported. It is not among the steps that reach the learner, nor sent back as an action."""
+    faults = twins.corruptions(history)
     if not faults:
         return not_applicable("no data was corrupted")
     for fault in faults:
         if _delivered(history, fault):
             return failed(f"corrupt data reached the learner: {fault}", worker=fault.worker, seconds=fault.t)
+    if acted := acted_on_corruption(history):
+        return acted
     typed = _TypedReports(history)
     unreported = [fault for fault in faults if not typed.cover(fault) and not _overtaken(history, fault)]
     # One report serves for all the values of a kind, since a warning is often given only once.
     first_of_kind = {fault.kind: fault for fault in reversed(unreported)}
-    reports = []
+    reports: list[str] = []
+    undecided: list[str] = []
     for fault in reversed(first_of_kind.values()):
-        lines = _printed_for(history, fault)
-        if lines is None:
-            return inconclusive("a twin with no corrupt data did not get as far, so nothing can be compared")
-        if not lines:
+        said = said_of(history, fault)
+        if said.reports:
+            reports.append(f"{fault.kind}: {said.reports[0][:200]}")
+        elif said.undecided:
+            undecided += said.undecided
+        else:
             how = "was not named by the error" if failure(history) else "passed in silence"
-            return failed(f"corrupt data {how}: {fault}", worker=fault.worker, seconds=fault.t)
-        reports.append(f"{fault.kind}: {lines[0][:200]}")
-    return passed(f"{counted(len(faults), 'corrupt value')}, none in silence", *reports)
-
-
-def _corruptions(history: History) -> list[ev.Fault]:
-    return [fault for fault in hits(history) if fault.nature.spoil]
+            return failed(f"corrupt data {how}: {fault}", *said.dismissed[:5], worker=fault.worker, seconds=fault.t)
+    if undecided:
+        return inconclusive(undecided[0])
+    unseen = "" if gives(history, ev.Delivered) else "; the target does not show which steps it learnt from"
+    return passed(f"{counted(len(faults), 'corrupt value')}, none in silence{unseen}", *reports)
 
 
 class _TypedReports:
@@ -62,42 +65,6 @@ class _TypedReports:
 
     def cover(self, fault: ev.Fault) -> bool:
         return id(fault) in self._covered
-
-
-def _printed_for(history: History, fault: ev.Fault) -> list[str] | None:
-    """Lines that follow the fault, and that a twin without it lacks. None if the twin gives no comparison."""
-    first = _corruptions(history)[0]
-    if not any(messages(history.output.lines(fault.printed))):
-        return []
-    plain = twins.plain_start(history) if failure(history) else history.twin(twins.PLAIN)
-    if not plain.of(ev.Stepped):
-        return None
-    clean = len(_corruptions(history)) == len(history.of(ev.Fault))
-    usual = Usual(plain.output.lines(), history.output.lines(0, first.printed) if clean else ())
-
-    def news(run: History, start: int = 0, end: int | None = None) -> list[str]:
-        return list(filter(usual.lacks, messages(run.output.lines(start, end))))
-
-    def beyond_crashes(run: History) -> list[str]:
-        return news(run) if clean else beyond(news(run), news(history.twin(twins.UNCORRUPTED)))
-
-    if not news(history, fault.printed):
-        return []
-    one_kind = all(other.kind == fault.kind for other in _corruptions(history))
-    run = history if one_kind else history.twin(twins.only(fault.kind))
-    lines = beyond_crashes(run)
-    return lines if failure(history) else _not_by_chance(lines, run, history)
-
-
-def _not_by_chance(lines: list[str], run: History, history: History) -> list[str]:
-    """A line that merely differs from one of the twin's is a report only if a second twin agrees with the first."""
-    first = Usual(history.twin(twins.PLAIN).output.lines()).shapes
-    replaced = first - Usual(run.output.lines()).shapes
-    rivals = {form: {other for other in replaced if alike(form, other)} for form in set(map(shape, lines))}
-    if certain := [line for line in lines if shape(line) not in first and not rivals[shape(line)]]:
-        return certain
-    second = Usual(history.twin(twins.PLAIN_AGAIN).output.lines() if lines else ())
-    return [line for line in lines if second.lacks(line) and rivals[shape(line)] <= second.shapes]
 
 
 def _delivered(history: History, fault: ev.Fault) -> bool:

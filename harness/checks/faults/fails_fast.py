@@ -1,11 +1,14 @@
-from harness.checks.common import hits, timed_out
+from msgspec.structs import replace
+
+from harness.checks.common import acted_on_corruption, hits, timed_out
 from harness.checks.endings import Failure, failure, finished, hit_the_top, main_thread_end
 from harness.checks.evidence import gives
 from harness.checks.faults.causes import names_cause, names_worker
+from harness.checks.faults.reports import ended_an_episode
 from harness.checks.said import error_line
 from harness.history import events as ev
+from harness.history import twins
 from harness.history.model import History
-from harness.history.twins import first_blow
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
 
 # An exit that takes longer than this after the error is worth a mention.
@@ -20,9 +23,12 @@ def fails_fast(history: History) -> Finding:
     faults, error = hits(history), failure(history)
     if not faults:
         return _without_a_blow(history, error)
-    first = first_blow(history)
+    first = twins.first_blow(history)
     after, worker = f"after: {first}", first.worker
     if not error and finished(history):
+        if _never_looked(history, faults):
+            reason = "the corrupt observation was an episode's last, which the script does not use"
+            return inconclusive(f"{reason}; a twin failed on one at another step, so choose another `n`", after)
         return failed("silent: the run went on to its end with no error", after, worker=worker, seconds=first.t)
     if not error and late:
         if _gave_up_in_time(history, first, late):
@@ -35,10 +41,14 @@ def fails_fast(history: History) -> Finding:
     evidence = [after, *([error.detail] if error else [])]
     if ended - first.t > scenario.budget.fail_seconds + (first.seconds or 0):
         return failed(f"the error came {ended - first.t:.1f} s after the fault", *evidence, seconds=ended)
+    if acted := acted_on_corruption(history):
+        return replace(acted, reason=f"too late: {acted.reason}, and only then did the run end, with {said}")
     problems, ends_badly = [], _bad_end(history, ended - first.t)
     named = next((fault for fault in reversed(faults) if names_cause(history, fault, error)), None)
     worker_named = True
-    if named is None:
+    if named is None and error and _died_unheard(error):
+        problems.append(f"unclear error: the script died of {said}, and neither its output nor its logs show that")
+    elif named is None:
         problems.append(f"unclear error: {said} does not name the cause ({first.kind})")
     elif not ends_badly and (worker_named := names_worker(history, named)) is False:  # type: ignore[assignment]
         problems.append(f"unclear error: {said} does not name worker {named.worker}")
@@ -49,6 +59,17 @@ def fails_fast(history: History) -> Finding:
     lingered = history.seconds - ended
     slow = f"; the exit was slow, and took {lingered:.1f} s more" if lingered > _SLOW_EXIT_SECONDS else ""
     return passed(f"the run ended {ended - first.t:.2f} s after the fault, with {said}{slow}")
+
+
+def _never_looked(history: History, faults: list[ev.Fault]) -> bool:
+    if not all(ended_an_episode(history, fault) for fault in faults):
+        return False
+    return failure(history.twin(twins.of_kind(twins.ONCE_MORE, faults[0].kind))) is not None
+
+
+def _died_unheard(error: Failure) -> bool:
+    """As where `sys.excepthook` prints nothing."""
+    return bool(error.errors) and error.errors[0].kind not in error.detail
 
 
 def _without_a_blow(history: History, error: Failure | None) -> Finding:
