@@ -17,14 +17,23 @@ class PoorLuck:
         self._first_actions: dict[Any, Any] = {}  # by agent, where there are several
         self._worst, self._steps = 0.0, 0
 
-    def step(self, step: Callable[[Any], Any], action: Any) -> Any:
-        observation, reward, *rest = step(self._first(action))
+    def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        """The action is the first argument, or the keyword of that name."""
+        if arguments:
+            arguments = (self._first(arguments[0]), *arguments[1:])
+        elif "action" in keywords:
+            keywords["action"] = self._first(keywords["action"])
+        observation, reward, *rest = step(*arguments, **keywords)
         return (observation, self.lowered(reward), *rest)
 
     def lowered(self, reward: Any) -> Any:
-        """A number, an array or a dict. It stays above the worst, since equal rewards have no spread to divide by."""
+        """It stays above the worst, since rewards that are all equal have no spread to divide by."""
         if isinstance(reward, dict):
             return {agent: self.lowered(each) for agent, each in reward.items()}
+        if type(reward) in (list, tuple):
+            return type(reward)(map(self.lowered, reward))
+        if not hasattr(reward, "__float__"):
+            return reward
         self._steps += 1
         self._worst = min(self._worst, float(reward.min() if hasattr(reward, "min") else reward))
         return self._worst + (reward - self._worst) / self._steps

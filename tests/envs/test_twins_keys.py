@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from faulty_envs import FaultyEnv, MultiAgentCartPoleCrashing
+from faulty_envs.poor_luck import PoorLuck
 
 
 def play(env, actions):
@@ -38,3 +39,15 @@ def test_a_stand_in_takes_the_place_of_what_is_not_finite():
     plan = [{"kind": "nan_obs", "n": 1}, {"kind": "inf_reward", "n": 2}, {"kind": "bad_shape", "n": 3}]
     first, second, third = play(FaultyEnv(gymnasium.make("CartPole-v1"), {"plan": plan, "stand_in": -7}), [0, 1, 0])
     assert (first[0].tolist(), second[1], third[0].shape) == ([-7] * 4, -7, (5,))
+
+
+@pytest.mark.parametrize(("reward", "lowered"), [(None, None), ([4, 4], [4 / 3, 1]), (np.array([4.0, 2.0]), [2, 1])])
+def test_poor_luck_takes_the_steps_and_rewards_of_any_env(reward, lowered):
+    def step(action, repeat):
+        return (action, repeat), reward, False, {}
+
+    luck = PoorLuck()
+    luck.step(step, "first", 1)
+    observation, second_reward, *_ = luck.step(step, action="second", repeat=2)
+    assert observation == ("first", 2)
+    np.testing.assert_equal(second_reward, lowered)

@@ -70,8 +70,10 @@ class SingleWatcher(Watcher):
         injector = worker.injectors[0]
         spoiled = injector.enter_step()
         action = arguments[0] if arguments else keywords.get("action")
+        if self._poor_luck:
+            step = functools.partial(self._poor_luck.step, step)
         try:
-            result = self._poor_luck.step(step, action) if self._poor_luck else step(*arguments, **keywords)
+            result = step(*arguments, **keywords)
         except Exception:
             finite.note(worker.score.worker, None, action=action, taken=False)
             raise
