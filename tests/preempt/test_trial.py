@@ -15,7 +15,7 @@ KILL = {"kind": "kill", "at": "update", "n": 23}
 def test_a_sound_script_passes_at_the_points_that_are_picked_and_its_real_checkpoint_is_safe(cli, write, tmp_path):
     write("train.py", cases.SCRIPT.read_text())
     real = write("out/last.pt", "yesterday's")
-    done = cli("preempt", "--json", "--out", tmp_path / "results", "--", "python", "train.py", "--out", "{work}")
+    done = cli("preempt", "--json", "--out", tmp_path / "results", "--", "python", "train.py")
     [result] = done.lines
     assert {check["verdict"] for check in result["checks"]} == {"pass"}
     assert result["faults_fired"] == {"kill": 3, "preempt": 1, "disk_full": 1}
@@ -23,7 +23,7 @@ def test_a_sound_script_passes_at_the_points_that_are_picked_and_its_real_checkp
     assert real.read_text() == "yesterday's"
     cli("report", result["run_dir"])
     page = (tmp_path / result["run_dir"] / "report.html").read_text(encoding="utf-8")
-    assert all(words in page for words in ("life 6", "saved {work}/last.pt at update 10", "went on from update"))
+    assert all(words in page for words in ("life 6", "saved out/last.pt at update 10", "went on from update"))
 
 
 @pytest.mark.needs_torch
@@ -59,6 +59,7 @@ def test_a_save_in_place_fails_under_pytest_and_prints_its_plan(pytester):
 @pytest.mark.needs_torch
 def test_a_script_that_saves_only_on_sigterm_is_judged_by_that_and_resumes_by_its_own_command(tmp_path):
     options = "--no-env --every 0 --on-sigterm --bug colon" if sys.platform != "win32" else "--every 0 --on-sigterm"
+    options += " --out {work}"
     again = f"python train.py {options}"
     result = cases.run(tmp_path, f"{options} --bug never-loads", KILL | {"kind": "preempt"}, resume_command=again)
     assert result.verdict == "pass"
@@ -107,12 +108,11 @@ def test_two_workers_that_write_one_log_overwrite_each_other(write, tmp_path):
     [
         ("print('no torch')", "no step of a torch optimizer"),
         ("raise KeyError('lr')", "ended with KeyError: 'lr' before any fault"),
-        ("import os; open(os.path.expanduser('~/rl-harness-test.pt'), 'w')", "{work}"),
+        ("import os; open(os.environ['ELSEWHERE'], 'w')", "{work}"),
     ],
 )
 def test_with_nothing_to_judge_it_says_why(write, tmp_path, monkeypatch, code, words):
-    for variable in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(variable, str(tmp_path))
+    monkeypatch.setenv("ELSEWHERE", str(write("elsewhere/last.pt", "yesterday's")))
     result = run(write, tmp_path, code)
     assert result.verdict == "inconclusive"
     assert words in result.reason
