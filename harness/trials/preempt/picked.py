@@ -103,7 +103,7 @@ class PickedPoints:
         after_sigterm = self._start_again(sigterm, full_disk.steer if full_disk else come_up) if sigterm else None
         if stages is None or full_disk is None:
             return
-        control, *cuts = stages[1]
+        control, cuts = stages[1][0], [cut for cut in stages[1] if not cut.event.control]
         picked = _most_telling(control, cuts)
         self._lives.supervisor.record(StagesPicked(found=len(cuts), picked=len(picked)))
         trials: list[tuple[Cut, Cut | None]] = [(cut, None) for cut in picked]
@@ -131,7 +131,10 @@ class _FullDisk:
 
         if not (yield from steering.come_up(life, self._first)):
             return
-        writes = any(stage.operation == "write" for stage in self._example.stages)
+        operations = {stage.operation for stage in self._example.stages}
+        if operations.isdisjoint(("open", "write")):
+            return
+        writes = "write" in operations
         number = len(life.saves.of_weights) + 1
         fault = PlannedFault(kind="disk_full", at="save", n=number, stage="write" if writes else "open")
         deadline = life.age + 1.5 * steering.patience(life)

@@ -72,7 +72,8 @@ class Survey:
             copies = self._stages.setdefault(save, [])
             if _has_room(stage, copies):
                 number = sum(earlier is not save for earlier in life.saves.of_weights) + 1
-                copies.append(life.copy(stage, save=number, control=not copies))
+                # Where native code has written the weights unseen, even the first stage lies within the save.
+                copies.append(life.copy(stage, save=number, control=not copies and not save.holds_weights))
 
     def _halfway_after(self, save: Save) -> int:
         return save.update + self.interval(save) // 2
