@@ -7,7 +7,7 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from faulty_envs import journal, score
@@ -17,6 +17,8 @@ from faulty_envs.probes import frames, is_top, own_errors
 
 _MOST_CAUSES, _LONGEST_MESSAGE = 20, 2000
 _ended: set[int] = set()
+#: Each is called with the error that ends a process, and with each of its causes.
+listeners: list[Callable[[BaseException], None]] = [own_errors.report_if_ours]
 
 
 def install(settings: dict[str, Any]) -> None:
@@ -69,7 +71,8 @@ def _record_end(error: BaseException | None) -> None:
         _ended.add(os.getpid())
         score.report_all()
         for each in _chain(error):
-            own_errors.report_if_ours(each)
+            for listener in listeners:
+                listener(each)
         journal.write("process_ended", pid=os.getpid(), top=is_top(), errors=[_describe(e) for e in _chain(error)])
 
 

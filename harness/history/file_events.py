@@ -70,6 +70,7 @@ class ConnectionStopped(Event, kw_only=True):
     host: str  # a name, an address, or the path of a Unix socket
     port: int | None
     by: str
+    offline: bool = False  # no connection was tried: the library `by` raised an error in its offline mode
 
     @property
     def place(self) -> str:
@@ -79,10 +80,13 @@ class ConnectionStopped(Event, kw_only=True):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     def __str__(self) -> str:
+        advice = f"give --reach {self.place}, or list it under `reach`"
+        if self.offline:
+            return f"{self.by} was kept offline, and raised an error; if test runs may use its server, {advice}"
         name = f" (localhost:{self.port})" if self.host in ("127.0.0.1", "::1") else ""
         return (
             f"a connection to {self.place}{name} was refused{_in(self.by)}, since the script did not start what "
-            f"listens there; if test runs may use it, give --reach {self.place}, or list it under `reach`"
+            f"listens there; if test runs may use it, {advice}"
         )
 
 

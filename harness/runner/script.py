@@ -16,11 +16,12 @@ from faulty_envs.probes import ORDERS, TOP_VARIABLE
 from faulty_envs.probes.listeners.guard.reach import Reach
 from harness.history import events as ev
 from harness.history.run_dir import OUTPUT
-from harness.runner.offline import TRACKERS, offline
+from harness.runner.offline import TRACKERS, offline, out_of_reach
 from harness.runner.supervisor import Supervisor, Watcher
 from harness.scenario.model import Job, Scenario, Unsupported
 from harness.system import kernel
 from harness.system.launch import Launch, environment
+from harness.system.listeners import own_addresses
 
 #: The probes to install, by module name, each with its settings.
 Probes = Mapping[str, Mapping[str, Any]]
@@ -70,11 +71,18 @@ def script_launch(
     if scenario.start_method not in (None, *multiprocessing.get_all_start_methods()):
         raise Unsupported(job.source, "start_method", f"this system has no {scenario.start_method}")
     abilities = kernel.abilities()
-    connections = {"reach": scenario.reach, "run": str(run), "keeper_listens": abilities.listening}
+    connections = {
+        "reach": scenario.reach,
+        "run": str(run),
+        "addresses": own_addresses(),
+        "keeper_listens": abilities.listening,
+    }
+    switched_off = out_of_reach(os.environ, Reach(connections))
     first = {
         "old_code": msgspec.to_builtins(job.old_code),  # the others attach to what it finds
         "listeners.guard.writes": surroundings.writes,  # the others must not hear of what it stops
         "listeners.guard.connections": connections,
+        "listeners.guard.offline": switched_off,
         "listeners.file_journal": surroundings.files,
         "listeners.stand_ins": surroundings.stand_ins,
     }
@@ -87,7 +95,7 @@ def script_launch(
     if "\0" in "".join([program, *arguments]):
         raise Unsupported(job.source, "command", "cannot hold a null character")
 
-    variables = offline(environment(run), run, Reach(scenario.reach, str(run))) | (surroundings.variables or {})
+    variables = offline(environment(run), switched_off, run) | (surroundings.variables or {})
     variables |= {f"RL_HARNESS_{name.upper()}": value for name, value in values.items()}
     variables.pop(TOP_VARIABLE, None)
     site = str(Path(faulty_envs.__file__).parent / "probes" / "site")

@@ -61,7 +61,7 @@ def main() -> None:
     command = json.loads(os.environ.pop(_COMMAND_VARIABLE))
     script = os.path.abspath(command[1])
     first = [os.path.dirname(os.path.realpath(script)), *map(os.path.abspath, _python_path())]
-    missed_our_variables = any(name in sys.modules for name in offline.LIBRARIES)
+    missed_our_variables = any(name in sys.modules for name in offline.SERVICES)
     if not os.path.isfile(script) or missed_our_variables or _is_shadowed(first):
         os.execv(command[0], command)
     tempfile.tempdir = None  # the keeper's is the user's

@@ -1,11 +1,17 @@
-"""Who listens on a port of this machine, or on a Unix socket."""
+"""This machine's addresses, and who listens on a port or a Unix socket of it."""
 
 import os
+import socket
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 import psutil
+
+
+def own_addresses() -> list[str]:
+    found = (address for addresses in psutil.net_if_addrs().values() for address in addresses)
+    return [each.address for each in found if each.family in (socket.AF_INET, socket.AF_INET6)]
 
 
 def is_foreign(processes: Callable[[], list[psutil.Process]], place: int | str) -> bool:

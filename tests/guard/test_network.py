@@ -63,6 +63,18 @@ def test_it_reaches_what_it_started(project):
     assert (output, result.notes) == ("done", ())
 
 
+@pytest.mark.usefixtures("any_system")
+def test_it_reaches_its_own_process(project):
+    code = """
+        import asyncio, socket
+        asyncio.run(asyncio.sleep(0))
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            socket.create_connection(server.getsockname())
+        print("done")
+    """
+    assert run(project, code)[1] == "done"
+
+
 def test_a_host_is_refused_by_its_name_before_any_name_server_is_asked(project):
     result, _ = run(project, report_to("https://tracker.invalid/runs"))
     assert "--reach tracker.invalid:443" in result.reason
@@ -110,12 +122,15 @@ def test_a_unix_socket_must_be_named(project, tmp_path_factory):
         (["localhost:2000"], "::1", 2000, True),
         (["localhost:2000"], "127.0.0.1", 2001, False),
         (["localhost"], "192.0.2.1", 2000, False),
+        (["localhost"], "198.51.100.1", 2000, True),
         (["bucket.invalid:443"], "192.0.2.7", 443, True),
     ],
 )
 def test_what_reach_covers(tmp_path, reach, address, port, allowed):
     """Only the rules are asked: nothing is connected to."""
-    guard = ConnectionGuard({"reach": reach, "run": str(tmp_path)}, print, is_foreign=lambda _: True)
+    guard = ConnectionGuard(
+        {"reach": reach, "run": str(tmp_path), "addresses": ["198.51.100.1"]}, print, is_foreign=lambda _: True
+    )
     guard.reach.note_answer("bucket.invalid", ["192.0.2.7"])
     assert guard.allows_address(address, port) == allowed
 

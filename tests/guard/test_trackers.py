@@ -3,7 +3,7 @@
 import pytest
 
 from faulty_envs.probes.listeners.guard.reach import Reach
-from harness.runner.offline import offline
+from harness.runner.offline import offline, out_of_reach
 from tests.guard.users import run
 
 WANDB = """
@@ -43,9 +43,19 @@ def test_a_server_that_is_named_in_the_code_is_refused(project, tracker):
     assert f"--reach 127.0.0.1:{tracker.port}" in result.reason
 
 
+def test_a_script_that_needs_its_tracker_is_not_blamed(project, tracker, monkeypatch):
+    pytest.importorskip("mlflow")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracker.url)
+    result, _ = run(project, "import mlflow; mlflow.get_run('0' * 32)")
+    assert (result.verdict, tracker.connections) == ("inconclusive", 0)
+    assert "mlflow was kept offline" in result.reason
+    assert "--reach 127.0.0.1" in result.reason
+
+
 def test_only_a_service_that_reach_names_stays_online(tmp_path):
     users_own = {"MLFLOW_TRACKING_URI": "http://mlflow.example.org:5000"}
-    variables = offline(users_own, tmp_path, Reach(["huggingface.co", "mlflow.example.org:5000"], str(tmp_path)))
+    reach = Reach({"reach": ["huggingface.co", "mlflow.example.org:5000"], "run": str(tmp_path), "addresses": []})
+    variables = offline(users_own, out_of_reach(users_own, reach), tmp_path)
     assert variables["MLFLOW_TRACKING_URI"] == users_own["MLFLOW_TRACKING_URI"]
     assert "HF_HUB_OFFLINE" not in variables
     switches = [variables[name] for name in ("WANDB_MODE", "COMET_START_ONLINE", "CLEARML_OFFLINE_MODE")]

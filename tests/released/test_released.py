@@ -1,6 +1,7 @@
 """Two promises: what a release documented keeps working, and what it stored opens whole.
 
-Each folder here was written by the release of its name, with only its paths made neutral. Never change one.
+Each folder here was written by the release, or at the format, of its name, with its paths made neutral, and
+without the files that only list another machine's. Never change one.
 """
 
 import json
@@ -24,6 +25,7 @@ from harness.trials.result import as_data, judge
 from tests.released.surface import surface
 
 RELEASE = Path(__file__).with_name("0.1.0")
+FORMAT_2 = Path(__file__).with_name("format-2")
 SCRIPT_RUNS = ["script-recovers-0", "script-fails-fast-0", "script-crashes-0"]
 
 
@@ -72,6 +74,14 @@ def test_a_scripts_run_keeps_its_verdicts_or_says_what_it_lacks(stored, name):
 def test_a_run_gets_its_page(stored, name):
     write_run_page(stored / name)
     assert "faults_fired" in (stored / name / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["audit-fail", "audit-pass", "preempt-fail", "script-pass"])
+def test_a_run_of_format_2_keeps_its_verdicts_and_gets_its_page(tmp_path, name):
+    run = shutil.copytree(FORMAT_2 / name, tmp_path / name)
+    assert by_check(verdict_of(run)).items() <= by_check(as_data(judge(run))).items()
+    assert verdict_of(run)["checks"][0]["name"] in write_run_page(run).read_text(encoding="utf-8")
+    assert read_job(run).scenario.scratch
 
 
 @pytest.mark.parametrize("name", ["pass", "fail"])

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+TEMP_VARIABLES = ("TMPDIR", "TEMP", "TMP")
 _CACHES = (".cache", ".config", ".local/share", ".local/state", ".keras", "Library/Caches", "AppData/Local")
 _CACHE_VARIABLES = (
     "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "TORCH_HOME", "KERAS_HOME", "UV_CACHE_DIR",
@@ -46,7 +47,8 @@ def moved_caches() -> dict[str, Path]:
 
 
 def temporary_folders() -> list[Path]:
-    return sorted({_resolved(folder) for folder in (tempfile.gettempdir(), "/tmp", "/var/tmp")})
+    named = filter(None, map(os.environ.get, TEMP_VARIABLES))
+    return sorted({_resolved(folder) for folder in (tempfile.gettempdir(), *named, "/tmp", "/var/tmp")})
 
 
 @contextmanager

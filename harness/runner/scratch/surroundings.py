@@ -16,7 +16,7 @@ def surroundings_of(mirror: Mirror, run: Path, private: Path, is_sharing: bool) 
     compiled_by_us = places.lasting_folder(private) / "compiled"
     compiled = places.compile_caches(mirror.real_home, compiled_by_us)
     variables = {
-        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(private / TEMP)),
+        **dict.fromkeys(places.TEMP_VARIABLES, str(private / TEMP)),
         "RAY_TMPDIR": str(private),  # its logs and sockets are not the script's output
         "PWD": str(mirror.home),
         "UV_NO_SYNC": "1",  # or `uv run` would install the copy of the project into the user's environment

@@ -1,6 +1,6 @@
 """Refuse each connection that leads neither to the script's own processes nor to what `reach` names.
 
-Settings: `reach`, `run`, and `keeper_listens`, which leaves this machine's own addresses to the keeper.
+Settings: those of `Reach`, and `keeper_listens`, which leaves this machine's own addresses to the keeper.
 """
 
 from __future__ import annotations
@@ -10,8 +10,10 @@ import functools
 import os
 import sys
 import time
+import weakref
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -46,14 +48,14 @@ class ConnectionGuard:
     ) -> None:
         from faulty_envs.probes.listeners.guard import reach  # it imports `socket`, which many a process never does
 
-        self._rules, self.reach = reach, reach.Reach(settings["reach"], settings["run"])
+        self._rules, self.reach = reach, reach.Reach(settings)
         self._write, self._is_foreign = write, is_foreign
         self._refusals: Counter[tuple[str, int | None]] = Counter()
 
     def allows_address(self, address: str, port: int) -> bool:
         if self.reach.covers(address, port):
             return True
-        return self._rules.is_this_machine(address) and not self._is_foreign(port)
+        return self.reach.is_this_machine(address) and not self._is_foreign(port)
 
     def allows_socket(self, path: str) -> bool:
         if self._rules.is_service(path) or self.reach.names_socket(path) or not os.path.exists(path):
@@ -62,10 +64,7 @@ class ConnectionGuard:
 
     def allows_name(self, host: str) -> bool:
         """Looking a name up is the first half of a connection, and the last moment at which it has that name."""
-        return bool(self._rules.address_of(host)) or self._rules.is_this_machine(host) or self.reach.names(host)
-
-    def is_elsewhere(self, address: str) -> bool:
-        return not self._rules.is_this_machine(address)
+        return bool(self._rules.address_of(host)) or self.reach.is_this_machine(host) or self.reach.names(host)
 
     def note_refusal(self, host: str, port: int | None, by: str) -> None:
         self._refusals[host, port] += 1
@@ -79,6 +78,7 @@ class _Listener:
         self._keeper_listens: bool = settings["keeper_listens"]
         self._ledger = Ledger(settings["run"])
         self._own: set[int | str] = set()
+        self._bound: weakref.WeakSet[Socket] = weakref.WeakSet()
 
     @functools.cached_property
     def _guard(self) -> ConnectionGuard:
@@ -88,6 +88,8 @@ class _Listener:
         for event in ("socket.connect", "socket.sendto", "socket.sendmsg"):
             audit_hook.listen(event, self._connect)
         audit_hook.listen("socket.getaddrinfo", lambda host, port, *_: self._look_up(host, port))
+        if not self._keeper_listens:
+            audit_hook.listen("socket.bind", self._note_binding)
         if self._settings["reach"]:
             self._note_answers()
 
@@ -107,7 +109,7 @@ class _Listener:
                 self._refuse(os.path.realpath(path), None)
 
     def _connect_to_port(self, host: str, port: int) -> None:
-        if self._keeper_listens and not self._guard.is_elsewhere(host):
+        if self._keeper_listens and self._guard.reach.is_this_machine(host):
             return
         if not self._guard.allows_address(host, port):
             self._refuse(host, port)
@@ -120,7 +122,7 @@ class _Listener:
 
     def _ask_if_foreign(self, place: int | str) -> bool:
         """Only the supervisor knows all the script's processes."""
-        if place in self._own:
+        if place in self._own or self._listens_here(place):
             return False
         question = os.urandom(8).hex()
         journal.write("listener_sought", question=question, place=place)
@@ -130,6 +132,18 @@ class _Listener:
         if allowed:
             self._own.add(place)
         return not allowed
+
+    def _note_binding(self, bound: Socket, _address: Any) -> None:
+        with suppress(TypeError):  # a bare `_socket.socket`
+            self._bound.add(bound)
+
+    def _listens_here(self, place: int | str) -> bool:
+        """As at each start of `asyncio` on Windows, which must not have to wait."""
+        for bound in list(self._bound):
+            with suppress(OSError):  # it is closed
+                if bound.getsockname()[1:2] == (place,):
+                    return True
+        return False
 
     def _note_answers(self) -> None:
         """A large service gives other addresses each time that it is asked."""

@@ -7,7 +7,7 @@ import os
 import re
 import socket
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from faulty_envs.probes.listeners.guard.ledger import Ledger
 
@@ -48,45 +48,37 @@ def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | Non
     return getattr(address, "ipv4_mapped", None) or address
 
 
-def is_this_machine(host: str) -> bool:
-    """By an address, or by one of the names that need no name server."""
-    address = address_of(host)
-    if address is None:
-        first_label = host.lower().partition(".")[0]
-        own = ("", "localhost", "ip6-localhost", socket.gethostname().lower().partition(".")[0])
-        return first_label in own or host.lower().endswith(".localhost")
-    if address.is_loopback or address.is_unspecified:
-        return True
-    if address.is_multicast:
-        return False
-    try:
-        with socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6, socket.SOCK_DGRAM) as trial:
-            trial.bind((str(address), 0))
-    except OSError:
-        return False
-    return True
-
-
 def is_service(path: str) -> bool:
     return bool(_SERVICES.match(path))
 
 
 class Reach:
-    def __init__(self, entries: Iterable[str], run: str) -> None:
-        self._entries, self._ledger = [parse(text) for text in entries], Ledger(run)
+    """Settings: `reach`, `run`, and this machine's own `addresses`."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._entries, self._ledger = [parse(text) for text in settings["reach"]], Ledger(settings["run"])
+        self._addresses = set(map(address_of, settings["addresses"]))
+
+    def is_this_machine(self, host: str) -> bool:
+        """By an address, or by one of the names that need no name server."""
+        if address := address_of(host):
+            return address.is_loopback or address.is_unspecified or address in self._addresses
+        name = host.lower()
+        own_names = ("", "localhost", "ip6-localhost", socket.gethostname().lower().partition(".")[0])
+        return name.partition(".")[0] in own_names or name.endswith(".localhost")
 
     def names_socket(self, path: str) -> bool:
         return any(os.path.realpath(entry.host) == path for entry in self._entries if entry.host.startswith("/"))
 
     def names(self, host: str, port: int | None = None) -> bool:
         """Without asking a name server. With no port, any will do."""
-        return any(_is_same(entry.host, host) for entry in self._for_port(port))
+        return any(self._is_same(entry.host, host) for entry in self._for_port(port))
 
     def covers(self, address: str, port: int) -> bool:
         if port in _HARMLESS_PORTS or self.names(address, port):
             return True
         names = [entry.host for entry in self._for_port(port) if not address_of(entry.host)]
-        return any(self._leads_to(name, address) for name in names if not is_this_machine(name))
+        return any(self._leads_to(name, address) for name in names if not self.is_this_machine(name))
 
     def note_answer(self, host: str, addresses: Iterable[str]) -> None:
         for address in addresses:
@@ -105,8 +97,7 @@ class Reach:
                 return False
         return self._ledger.has_address(name, address)
 
-
-def _is_same(named: str, host: str) -> bool:
-    if named in (ALL, host.lower()) or (address_of(named) and address_of(named) == address_of(host)):
-        return True
-    return is_this_machine(named) and is_this_machine(host)
+    def _is_same(self, named: str, host: str) -> bool:
+        if named in (ALL, host.lower()) or (address_of(named) and address_of(named) == address_of(host)):
+            return True
+        return self.is_this_machine(named) and self.is_this_machine(host)
