@@ -62,6 +62,11 @@ def loses_its_place(old: list[float], earlier: float, later: float) -> bool:
         return False
     from_the_first = log(later / old[0])
     is_at_the_start = any(isclose(from_the_first, first, abs_tol=1e-6) for first in (0, up, down, -up, -down))
+    # A rule with no fixed factors leaves its first level by a move that is new each time.
+    widest = max(up, -down)
+    had_gone_far = min(abs(move), abs(log(earlier / old[0]))) > 2 * widest
+    if len(turns(old)) > 1 and had_gone_far and abs(from_the_first) <= widest:
+        return True
     return is_at_the_start or is_near(later, old[1]) or abs(move) > max(log(_DEEPEST_CUT), 2 * largest)
 
 
