@@ -299,8 +299,8 @@ ENDS = {
     ),
     "pendulum-needs-no-mask": sound("sac", SAC_NO_MASK, says="the env has no termination"),
     "pendulum-ppo-needs-no-mask": sound("normalised_ppo", (" * (1 - terminated)", ""), says="has no termination"),
-    "pendulum-done-is-both": broken(
-        "sac", "bootstraps_on_truncation", ("*following, terminated", "*following, truncated"), says="from nothing"
+    "pendulum-masks-truncations": broken(
+        "sac", "bootstraps_on_truncation", ("*following, terminated", "*following, truncated"), says="neither from"
     ),
     "resets-at-the-envs-limit": sound("sac", SAC_NO_MASK, RESETS_BY_COUNT, says="env's own limit of 200 steps"),
     "resets-before-the-envs-limit": sound(
@@ -366,7 +366,12 @@ def constructed(seeds, reset="envs.reset()"):
 
 SEEDS = {
     "one-constructor-seed": broken("async_a2c", "distinct_seeds", *constructed((3, 3)), says="in the same state"),
-    "reset-seeds-ignored": broken("async_a2c", "distinct_seeds", *constructed((3, 3), "envs.reset(seed=[7, 8])")),
+    "reset-seeds-ignored": broken(
+        "async_a2c",
+        "distinct_seeds",
+        *constructed((3, 3), "envs.reset(seed=[7, 8])"),
+        ("super().reset(seed=seed)", "pass"),
+    ),
     "constructor-seeds": sound("async_a2c", *constructed((3, 4), "envs.reset(seed=[7, 7])")),
     "unseeded-constructors": sound("async_a2c", *constructed((None, None))),
     "one-shared-generator": sound("async_a2c", *constructed("[np.random.default_rng(3)] * 2")),
