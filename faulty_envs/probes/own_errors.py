@@ -34,11 +34,17 @@ def report_if_ours(error: BaseException) -> None:
         report(error)
 
 
-def report_unless_meant(error: Exception) -> None:
-    """For a listener, which calls nothing of the script's."""
-    ours = [trace for trace in traces(error) if frames.is_ours(trace.tb_frame.f_code.co_filename)]
-    if not _is_meant(error, ours[-1]):
-        report(error)
+class reported:
+    """Around a listener, which makes no call of the script's. A class, so that it adds no frame to a traceback."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if isinstance(error, Exception):
+            ours = [each for each in traces(error) if frames.is_ours(each.tb_frame.f_code.co_filename)]
+            if not _is_meant(error, ours[-1]):
+                report(error)
 
 
 def traces(error: BaseException) -> list[TracebackType]:

@@ -12,6 +12,7 @@ from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.on_import import when_imported
+from faulty_envs.probes import own_errors
 
 #: Other probes add to these. Each is called with the optimizer.
 before: list[Callable[[Any], None]] = []
@@ -31,16 +32,18 @@ def _attach(optimizers: Any) -> None:
 
 
 def _before_step(optimizer: Any, *_: object) -> None:
-    for listener in before:
-        listener(optimizer)
+    with own_errors.reported():
+        for listener in before:
+            listener(optimizer)
 
 
 def _after_step(optimizer: Any, *_: object) -> None:
     if optimizer not in _numbers:
         _numbers[optimizer] = next(_next_number)
-    journal.write("update", pid=os.getpid(), optimizer=_numbers[optimizer], finite=_finite(optimizer))
-    for listener in after:
-        listener(optimizer)
+    with own_errors.reported():
+        journal.write("update", pid=os.getpid(), optimizer=_numbers[optimizer], finite=_finite(optimizer))
+        for listener in after:
+            listener(optimizer)
 
 
 def _finite(optimizer: Any) -> bool | None:

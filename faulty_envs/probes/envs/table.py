@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from faulty_envs.probes import own_errors
 from faulty_envs.probes.envs.choice import Choice, innermost
 
 _UNSEEN = object()
@@ -59,6 +60,9 @@ def call(name: str, method: Any, env: Any, arguments: tuple[Any, ...], keywords:
     thread.busy = True
     try:
         return handler(method.__get__(env), *arguments, **keywords)
+    except Exception as error:
+        own_errors.report_if_ours(error)
+        raise
     finally:
         thread.busy = False
 
@@ -71,6 +75,9 @@ def step(method: Any, env: Any, action: Any) -> Any:
         try:
             if (result := quiet_step(method, env, action)) is not None:
                 return result
+        except Exception as error:
+            own_errors.report_if_ours(error)
+            raise
         finally:
             thread.busy = False
     return call("step", method, env, (action,), {})
@@ -98,8 +105,9 @@ def make(build: Callable[[], Any]) -> Any:
 def _adopt(layer: Any, factory: Callable[[Any, str], Any] | None) -> Any:
     env = innermost(layer)
     if id(env) not in _watchers and factory:
-        api = _choice.interface_of(env)
-        watcher = factory(layer, api) if api else None
+        with own_errors.reported():
+            api = _choice.interface_of(env)
+            watcher = factory(layer, api) if api else None
         if watcher is None and factory is _at_making:
             return None  # it may yet get a spec, or turn out to be used
         _keep(env, watcher)

@@ -23,12 +23,10 @@ from faulty_envs.probes import frames
 from faulty_envs.probes.files.names import is_log, is_media, is_weights
 from faulty_envs.probes.listeners.file_journal import own_name
 from faulty_envs.probes.preempt import log_files, pauses, weights
-from faulty_envs.probes.taps import native_files
+from faulty_envs.probes.taps import audit_hook, files, native_files
 
 _CHATTER_ROUNDS, _LARGEST_NOTE = 3, 2048
 _BEGAN = time.time()
-_OPERATIONS = {"os.mkdir": "mkdir", "os.remove": "remove", "os.rmdir": "remove"}
-_WITH_TARGET = {"os.rename": "rename", "os.link": "link", "os.symlink": "link"}
 _real_open, _real_os_open, _real_write, _real_close, _real_fsync = io.open, os.open, os.write, os.close, os.fsync
 
 
@@ -68,7 +66,7 @@ _open_files: dict[int, _OpenFile] = {}  # by descriptor
 
 
 def install() -> None:
-    sys.addaudithook(_hear)
+    files.on_change(_hear)
     native_files.intercept(native_files.SAVERS, _save_natively)
     vars(builtins)["open"] = vars(io)["open"] = _open
     vars(os).update(open=_os_open, write=_os_write, close=_os_close, fsync=_os_fsync)
@@ -105,7 +103,8 @@ def _stage(operation: str, name: str, **fields: Any) -> None:
         fields.update(n=weights.update_count(), unflushed=log_files.unflushed())
     idle = round(min(time.monotonic() - _thread.last_stage, 1e6), 3)
     fields.update(operation=operation, path=name, site=site, line=frames.users_line(), idle=idle)
-    answer = pauses.tell("save_stage", True, **fields)
+    with audit_hook.heard_again():
+        answer = pauses.tell("save_stage", True, **fields)
     _thread.last_stage = time.monotonic()
     if answer != pauses.GO:
         code = getattr(errno, answer)
@@ -125,16 +124,16 @@ def tell_stage(operation: str, path: str, **fields: Any) -> None:
         _stage(operation, name or "", **fields)
 
 
-def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in _OPERATIONS:
-        name = _name(arguments[0], arguments[-1] if len(arguments) > 1 else -1)
-        if name and _may_be_saved(name) and not (event == "os.mkdir" and os.path.isdir(arguments[0])):
-            _stage(_OPERATIONS[event], name)
-    elif event in _WITH_TARGET:
-        target = _name(arguments[1], arguments[-1])
-        if target and _may_be_saved(target):
-            size = _size_if_new(arguments[0]) if event == "os.rename" else 0
-            _stage(_WITH_TARGET[event], _name(arguments[0]) or "", target=target, size=size)
+def _hear(change: files.Change) -> None:
+    """An opening has its stage in `_open_raw`."""
+    name = _name(change.path)
+    if not name or not _may_be_saved(name):
+        return
+    if change.kind in ("rename", "link"):
+        size = _size_if_new(change.source) if change.kind == "rename" else 0
+        _stage(change.kind, _name(change.source) or "", target=name, size=size)
+    elif change.kind == "remove" or (change.kind == "mkdir" and not os.path.isdir(change.path)):
+        _stage(change.kind, name)
 
 
 def _size_if_new(path: Any) -> int:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from faulty_envs.probes import own_errors
@@ -32,12 +33,20 @@ def unheard(handler: Callable[..., object], *arguments: Any) -> None:
         return
     _thread.is_listening = True
     try:
-        handler(*arguments)
-    except Exception as error:
-        own_errors.report_unless_meant(error)
-        raise
+        with own_errors.reported():
+            handler(*arguments)
     finally:
         _thread.is_listening = False
+
+
+@contextmanager
+def heard_again() -> Iterator[None]:
+    """Around a listener's wait, in which the script's signal handlers run."""
+    was_listening, _thread.is_listening = _thread.is_listening, False
+    try:
+        yield
+    finally:
+        _thread.is_listening = was_listening
 
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
