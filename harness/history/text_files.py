@@ -16,10 +16,10 @@ def text_files(run: Path) -> Iterator[Path]:
     for name in _FOLDERS:
         for folder, subfolders, files in os.walk(run / name):
             subfolders.sort()
-            yield from filter(_is_text, (Path(folder, file) for file in sorted(files)))
+            yield from filter(is_text, (Path(folder, file) for file in sorted(files)))
 
 
-def _is_text(path: Path) -> bool:
+def is_text(path: Path) -> bool:
     """A link may lead to the user's own files, and to open a pipe would block."""
     try:
         if path.is_symlink() or not path.is_file():

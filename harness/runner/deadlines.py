@@ -38,6 +38,10 @@ class Deadlines:
             case ev.Fault() if self._must_fail(event) and "close" not in self._due:
                 self._set("fail", event.t, budget.fail_seconds)
 
+    def forget_the_dead(self, living: set[int]) -> None:
+        """A process that died in `close` holds nothing up."""
+        self._closing = {(worker, pid): began for (worker, pid), began in self._closing.items() if pid in living}
+
     def passed(self, now: float) -> ev.TimedOut | None:
         close_seconds = self._scenario.budget.close_seconds
         stuck: list[tuple[ev.Phase, tuple[float, float]]] = [

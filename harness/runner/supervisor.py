@@ -83,7 +83,7 @@ class Supervisor:
             if self._end_at is not None:
                 if self._wind_down(now):
                     return None
-            elif late := self._deadlines.passed(now):
+            elif late := self._passed_deadline(now):
                 self.record(late)
                 save_stacks(self.tree.processes(), self._run)
                 self._kill_all()
@@ -100,6 +100,11 @@ class Supervisor:
             self._end_leaks()
         self.tree.kill()
         return code
+
+    def _passed_deadline(self, now: float) -> ev.TimedOut | None:
+        if self._deadlines.passed(now):
+            self._deadlines.forget_the_dead({process.pid for process in self.tree.processes()})
+        return self._deadlines.passed(now)
 
     def _read_journals(self) -> None:
         events = self._tail.read()

@@ -57,7 +57,10 @@ def _returns_show_learning(history: History) -> bool:
 
 
 def _final_return(history: History) -> float | None:
-    last = history.returns.episodes[-history.scenario.expect.eval_episodes :]
+    episodes = history.returns.episodes
+    if episodes and history.returns.not_finite_at_the_end:  # it diverged, and must not keep its earlier score
+        return rounded(min(min(episode.returns) for episode in episodes))
+    last = episodes[-history.scenario.expect.eval_episodes :]
     return rounded(worst_agent(last)) if last else None
 
 

@@ -4,6 +4,7 @@ import gymnasium
 import pytest
 
 from harness.history import events as ev
+from harness.sweep.from_run import record_of
 from tests.scripts.conftest import events, printed
 
 CORRIDOR = """
@@ -152,3 +153,15 @@ if {wasteful}: env.reset()
     finding = script(CORRIDOR + body, expect={"reset_budget": 5}).check("reset_budget")
     assert finding.reason.startswith(reason)
     assert [line.split()[1] for line in finding.evidence if "train.py:" in line] == (["1", "7"] if wasteful else [])
+
+
+def test_a_run_that_diverges_does_not_keep_its_earlier_return_in_a_sweep(script):
+    body = """
+        class Diverging(gym.Env):
+            rewards = iter([1.0, 9.0, 9.0, float("nan")])
+            def reset(self, **_): return 0, {}
+            def step(self, action): return 0, next(self.rewards), True, False, {}
+        play(Diverging(), 4)
+    """
+    result = script(body, twin=False, expect={"eval_episodes": 2})
+    assert record_of(result.run_dir, twin=False).final_return == 1

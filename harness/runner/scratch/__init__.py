@@ -16,12 +16,14 @@ import msgspec
 from faulty_envs.journal import JOURNALS, OUTPUT
 from faulty_envs.probes.files.names import is_module
 from faulty_envs.probes.listeners.guard import ledger
+from faulty_envs.probes.listeners.guard.fence import SHARED_MEMORY
 from harness.history import events as ev
 from harness.history.run_dir import JournalTail
+from harness.history.text_files import is_text
 from harness.runner.scratch import places
 from harness.runner.scratch.lessons import Learner, Lessons, Outdated
 from harness.runner.scratch.mirror import Mirror
-from harness.runner.scratch.surroundings import surroundings_of
+from harness.runner.scratch.surroundings import TEMP, surroundings_of
 from harness.runner.script import Probes, Surroundings, home, run_script, script_launch
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job, ScenarioError
@@ -31,6 +33,7 @@ from harness.system.launch import Launch
 __all__ = ["Lessons", "Scratch", "in_scratch", "run_in_scratch"]
 
 SCRATCH = "scratch"
+_FROM_TEMP = "temporary"
 _MOST_ATTEMPTS = 12
 _NO_LESSONS = Lessons()
 
@@ -87,6 +90,7 @@ def in_scratch(
             if learner.lessons.is_sharing:
                 cleanup.enter_context(_turn_at_shared_folders(places.lasting_folder(temp), watcher))
             cleanup.callback(_remove_from_shared_folders, run)
+            cleanup.callback(_keep_logs, run, temp / TEMP)
             cleanup.callback(mirror.remove)
             try:
                 mirror.build(learner.outputs())
@@ -115,6 +119,17 @@ def _turn_at_shared_folders(lock_folder: Path, watcher: Watcher | None) -> Itera
         yield
     finally:
         lock.release()
+
+
+def _keep_logs(run: Path, temp: Path) -> None:
+    """Checks read what a script has logged, and its temporary files are about to go."""
+    in_temp = [Path(folder, name) for folder, _, names in os.walk(temp) for name in names]
+    written = [*in_temp, *map(Path, ledger.Ledger(str(run)).made())]
+    for number, path in enumerate(filter(is_text, sorted(written))):
+        with suppress(OSError):
+            if path.stat().st_size and not path.is_relative_to(SHARED_MEMORY):
+                (run / SCRATCH / _FROM_TEMP).mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, run / SCRATCH / _FROM_TEMP / f"{number}-{path.name}")
 
 
 def _remove_from_shared_folders(run: Path) -> None:
