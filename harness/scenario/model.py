@@ -199,3 +199,6 @@ class Job(Struct, frozen=True, kw_only=True):
     import_path: tuple[str, ...] = ()  # where its `module:attr` references are found
     registry: str | None = None  # the folder of an earlier run's registered names, for a replay
     old_code: OldCode | None = None
+    # What is known of the script's old files before it runs. Paths are relative to its working folder.
+    earlier_output: tuple[str, ...] = ()  # its scratch folder goes without these, even if the script then fails
+    inputs: tuple[str, ...] = ()  # and keeps these, as if its command named them

@@ -73,7 +73,7 @@ def in_scratch(
 ) -> Lessons:
     """Call `attempt`, which may start the script any number of times, until one is not misled by old output."""
     run, real_home = run.resolve(), home(job).resolve()
-    learner = Learner(lessons, list(_named_files(job, real_home)), run / OUTPUT)
+    learner = Learner(lessons, list(_named_files(job, real_home)), run / OUTPUT, job.earlier_output)
 
     def watch(events: Sequence[ev.Event]) -> None:
         learner.see(events)
@@ -142,7 +142,7 @@ def _remove_from_shared_folders(run: Path) -> None:
 
 def _named_files(job: Job, real_home: Path) -> Iterator[Path]:
     """As in `train.py`, `--config=exp/a.json` and `sh -c "python train.py"`."""
-    for word in (*job.scenario.command, *job.scenario.resume_command):
+    for word in (*job.scenario.command, *job.scenario.resume_command, *job.inputs):
         for part in {word, word.rpartition("=")[2], *word.split()}:
             is_elsewhere = os.path.isabs(part) and not Path(part).is_relative_to(real_home)
             if not is_elsewhere and os.path.isfile(real_home / part):

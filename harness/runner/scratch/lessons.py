@@ -40,8 +40,9 @@ class Outdated(Exception):
 class Learner:
     """For all the attempts at one run. `named` are the files that its command names."""
 
-    def __init__(self, lessons: Lessons, named: list[Path], output: Path) -> None:
+    def __init__(self, lessons: Lessons, named: list[Path], output: Path, earlier_output: Sequence[str]) -> None:
         self.lessons, self._named, self._output = lessons, named, output
+        self._earlier_output = earlier_output
         self._suspects: frozenset[str] = frozenset()  # checkpoints that it read before it gave up
         self._hiding = Hiding.FOLDERS
         self._outdated_at: float | None = None
@@ -54,6 +55,7 @@ class Learner:
         return Outputs(
             self._mirror.real_home,
             written,
+            certain=self._earlier_output,
             named=self._named,
             needed=self.lessons.needed,
             trunk=self._mirror.trunk,

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import IntEnum
 from functools import cache
 from pathlib import Path
@@ -23,7 +23,7 @@ class Outputs:
 
     A folder of code, such as the working folder, loses only the files that are named like one that it writes. So do
     `caches`, and hidden folders outside the project. The folders of `trunk` are never left out. All under `needed`
-    is really copied.
+    is really copied. The families of `certain` count as written, and are left out whatever the `hiding`.
     """
 
     def __init__(
@@ -31,6 +31,7 @@ class Outputs:
         home: Path,
         written: Iterable[str],
         *,
+        certain: Collection[str],
         named: Iterable[Path],
         needed: Iterable[Path],
         trunk: set[Path],
@@ -43,7 +44,8 @@ class Outputs:
         self._holds_named = {folder for path in self._named for folder in path.parents}
         self._files: set[Path] = set()
         self._folders: set[Path] = set()
-        for name in written:
+        self._certain = {family(os.path.normpath(home / name)) for name in certain}
+        for name in (*written, *certain):
             path = Path(os.path.normpath(home / name))
             (self._folders if name.endswith("/") else self._files).add(path)
             self._folders.update(path.parents)
@@ -60,6 +62,8 @@ class Outputs:
         return bool(is_needed) or (path in self._named and is_module(path.name))
 
     def leaves_out(self, path: Path) -> bool:
+        if self._certain and family(str(path)) in self._certain:
+            return True
         if not self._families or self._hiding is Hiding.NOTHING or path in self._trunk or path in self._holds_named:
             return False
         if is_module(path.name) or (path.name.endswith(".lock") and self._is_in_a_cache(path.parent)):
