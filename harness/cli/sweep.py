@@ -4,6 +4,7 @@ import json
 import sys
 from contextlib import ExitStack
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -90,7 +91,14 @@ def sweep(
             records.write_records(path / BASELINE, old)
         for file in filter(None, (path / RESULTS, save_baseline)):
             records.write_records(file, done)
-        result = results.judge_sweep(done, before, alpha, times=times, against=commit, edited=folder.edited)
+        remarks = [
+            finding
+            for job, old_job in zip_longest(new_jobs, old_jobs)
+            for finding in folder.old_files[job.scenario.name].findings(job, old_job, checkout)
+        ]
+        result = results.judge_sweep(
+            done, before, alpha, times=times, against=commit, edited=folder.edited, remarks=remarks
+        )
         page = write_sweep(folder, result, before or [])
     _show(result, page, as_json)
     finish([result.verdict])

@@ -36,6 +36,12 @@ class Checkout(NamedTuple):
                 print(f"--against: {original} is too large to copy, so the baseline goes without", file=sys.stderr)
         return old_jobs
 
+    def withholds(self, path: Path) -> bool:
+        """Whether `path`, in or beside the checkout, is missing though it is no part of the change."""
+        path = Path(os.path.normpath(path))
+        is_outside = not path.is_relative_to(self.folder)
+        return not path.exists() and (is_outside or any(map(path.is_relative_to, self.ignored.not_copied)))
+
     def _job_like(self, job: Job, load: Callable[[str], list[Job]]) -> Job:
         """`job` as the commit has it. A scenario that the commit lacks is run as it is now, on the commit's code."""
         source = self._moved(os.path.join(job.cwd, job.source))

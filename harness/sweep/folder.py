@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,11 +14,12 @@ from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from harness.history.run_dir import read_job
-from harness.runner.folders import safe_name
+from harness.runner.folders import new_folder, safe_name
 from harness.scenario.loading import changed
-from harness.scenario.model import Job, Scenario, ScenarioError
+from harness.scenario.model import Job, ScenarioError
 from harness.storage.atomic import atomic_write, retry_while_held
 from harness.sweep.from_run import record_of
+from harness.sweep.old_files import OldFiles
 from harness.sweep.records import FORMAT, Record
 from harness.sweep.sources import CodeWatch, Sources
 
@@ -63,6 +64,7 @@ class _Mark(msgspec.Struct, kw_only=True):
     sources: Sources | None = None
     commit: str | None = None  # of the baseline's runs
     edited: str | None = None  # a file that changed while runs were made
+    old_files: dict[str, OldFiles] = {}  # by scenario
 
 
 @contextmanager
@@ -89,6 +91,7 @@ class SweepFolder:
         self.path, self._runs, self.scratch = path, path / "runs", path / "unfinished"
         self._sources, self._commit = sources, commit
         self.edited: str | None = None
+        self.old_files = defaultdict[str, OldFiles](OldFiles)
         self._knows_its_code = False
         if any(self._runs.glob("*")):
             self._take_over(self._read_mark())
@@ -110,11 +113,24 @@ class SweepFolder:
         if not run.exists():
             return None
         stored = read_job(run)
-        if not _same_scenario(stored.scenario, unit):
+        if not _same_scenario(stored, unit):
             raise ScenarioError(f"{run}: was run with another version of {unit.job.source}; choose another --out")
         if self._knows_its_code and not unit.baseline and stored.cwd != unit.job.cwd:
             raise ScenarioError(f"{run}: was run in {stored.cwd}, so on other code; go there, or choose another --out")
+        if stored.earlier_output != self.old_files[unit.job.scenario.name].hidden:  # it may have resumed
+            retry_while_held(lambda: os.rename(run, new_folder(self.scratch, "discarded") / run.name), run)
+            return None
         return record_of(run, unit.twin)
+
+    def prepared(self, unit: Unit) -> Unit:
+        return unit._replace(job=self.old_files[unit.job.scenario.name].applied_to(unit.job))
+
+    def finds_earlier_output(self, unit: Unit, run: Path) -> bool:
+        """If so, no run of that scenario counts any more."""
+        found = self.old_files[unit.job.scenario.name].learn_from(unit.job, run, self.scratch)
+        if found:
+            self._write_mark()
+        return found
 
     def accept(self, unit: Unit, run: Path) -> Record:
         if not self.edited and (edited := self._watch.edited()):
@@ -134,6 +150,7 @@ class SweepFolder:
         if mark.commit and self._commit not in (None, mark.commit):
             raise ScenarioError(f"{self.path}: its baseline is of commit {mark.commit[:12]}; choose another --out")
         self._commit = self._commit or mark.commit
+        self.old_files.update(mark.old_files)
 
     def _read_mark(self) -> _Mark:
         path = self.path / _MARK
@@ -146,12 +163,15 @@ class SweepFolder:
         return mark
 
     def _write_mark(self) -> None:
+        mark = _Mark(sources=self._sources, commit=self._commit, edited=self.edited, old_files=dict(self.old_files))
         with atomic_write(self.path / _MARK, "wb") as file:
-            file.write(msgspec.json.encode(_Mark(sources=self._sources, commit=self._commit, edited=self.edited)))
+            file.write(msgspec.json.encode(mark))
 
 
-def _same_scenario(stored: Scenario, unit: Unit) -> bool:
+def _same_scenario(job: Job, unit: Unit) -> bool:
+    stored, now = job.scenario, unit.job.scenario
+    if job.earlier_output:  # that takes a scratch folder, whatever the scenario says
+        stored = replace(stored, scratch=now.scratch)
     if unit.baseline:  # its command may name the checkout, which is in a new place each time
-        now = unit.job.scenario
         stored = replace(stored, command=now.command, resume_command=now.resume_command)
-    return msgspec.json.encode(stored) == msgspec.json.encode(unit.job.scenario)
+    return msgspec.json.encode(stored) == msgspec.json.encode(now)

@@ -40,7 +40,7 @@ def record_of(run: Path, twin: bool) -> Record:
         env=_env(history),
         final_return=_final_return(history) if learns else None,
         curve=condense(history.curve) if learns else None,
-        fingerprint=_fingerprint(history) if learns else None,
+        fingerprint=fingerprint(history) if learns else None,
         faults=_digest(sorted((f.kind, f.at, f.n) for f in history.of(Fault))) if history.of(Fault) else None,
         wrong_code=_wrong_code(history),
     )
@@ -70,7 +70,7 @@ def _env(history: History) -> str:
     return ", ".join(sorted(names)) or history.scenario.plain_env
 
 
-def _fingerprint(history: History) -> str | None:
+def fingerprint(history: History) -> str | None:
     """Leaves out what timing decides: which env got which number, and how far each had come when it was stopped."""
     episodes, limit = history.of(Episode), history.scenario.step_limit
     workers, processes = ({getattr(born, key) for born in history.of(Born)} for key in ("worker", "pid"))

@@ -9,7 +9,7 @@ import tempfile
 import time
 import zipfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
 from io import BytesIO
@@ -36,7 +36,9 @@ class _Parcel(NamedTuple):
     archive: bytes
 
 
-def run_on_ray(units: list[Unit], scratch: Path, address: str, cpus: float) -> Iterator[tuple[Unit, Path | str]]:
+def run_on_ray(
+    units: list[Unit], scratch: Path, address: str, cpus: float
+) -> Generator[tuple[Unit, Path | str], None, None]:
     """Each unit once: with its run directory, or with the reason that it was lost."""
     if find_spec("ray") is None:
         raise ScenarioError('--ray-address: Ray is not installed; run: pip install "rl-harness[ray]"')
