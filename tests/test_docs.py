@@ -17,7 +17,7 @@ from harness.scenario.schema import json_schema
 from harness.trainer.config import Options
 from tests.conftest import ROOT
 
-PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {path.name: path for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md")))}
 PROGRAMS = {"rl-harness": ["-m", "harness"], "pytest": ["-m", "pytest"], "python": []}
 
 

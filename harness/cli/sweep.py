@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from harness.cli.common import AlgorithmName, Jobs, Json, Scenarios, TargetName, cores, finish
+from harness.cli.common import AlgorithmName, Jobs, Json, Reach, Scenarios, TargetName, cores, finish
 from harness.report import summary, text
-from harness.scenario.loading import changed, load
+from harness.scenario.loading import changed, load, reaching
 from harness.scenario.model import Job, ScenarioError
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ def sweep(
     alpha: Annotated[float, typer.Option(min=1e-9, max=0.5, help="The false-alarm rate, over all tests.")] = 0.05,
     times: Annotated[bool, typer.Option(help="Also compare seconds. Not for a baseline of another machine.")] = True,
     jobs: Jobs = None,
+    reach: Reach = None,
     ray_address: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
     cpus: Annotated[int, typer.Option(min=1, help="What each run reserves on Ray.")] = 1,
     out: Annotated[
@@ -69,7 +70,7 @@ def sweep(
 
     def jobs_in(name: str) -> list[Job]:
         loaded = load(name, target=target, algorithm=algorithm, command=context.obj)
-        return [changed(job, options=job.scenario.options | options) for job in loaded]
+        return [reaching(changed(job, options=job.scenario.options | options), reach) for job in loaded]
 
     new_jobs = [job for name in scenarios for job in jobs_in(name)]
     before = records.read_records(baseline) if baseline else None

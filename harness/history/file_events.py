@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from os.path import basename
 from posixpath import dirname
 
-from faulty_envs.probes.files.names import family, is_setting
+from faulty_envs.probes.file_names import family, is_setting
 from harness.history.events import Event
 
 
@@ -21,6 +21,12 @@ class FileWritten(Event, kw_only=True):
 class FileRead(Event, kw_only=True):
     path: str
     old: bool = False  # it was there before the process began
+
+
+class FileMissed(Event, kw_only=True):
+    """The script looked for something of the user's that its scratch folder had left out."""
+
+    path: str
 
 
 class TempMade(Event, kw_only=True):
@@ -112,7 +118,7 @@ def _in(line_or_program: str) -> str:
 
 
 _OfTheGuard = WriteStopped | WriteDenied | FileNeeded | ConnectionStopped | ListenerSought | ProbeFailed
-FileEvent = FileWritten | FileRead | TempMade | _OfTheGuard
+FileEvent = FileWritten | FileRead | FileMissed | TempMade | _OfTheGuard
 
 
 def is_relative(path: str) -> bool:

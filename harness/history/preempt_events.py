@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from faulty_envs.kinds import KINDS, FaultKind, Kind, Stage
-from faulty_envs.probes.files.names import family
+from faulty_envs.probes.file_names import family
 from harness.history.events import Event
 
 # Written by the probe.

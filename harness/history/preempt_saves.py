@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from math import inf
 
-from faulty_envs.probes.files.names import family
+from faulty_envs.probes.file_names import family
 from harness.history.preempt_events import OptimizerMet, SaveStage, StageDone, Weighed
 
 # The fewest bytes that a weight can take, in binary and as text.

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from faulty_envs.probes.files.names import family, is_setting
+from faulty_envs.probes.file_names import family, is_setting
 from harness.history.events import Stepped
 from harness.history.file_events import FileRead, FileWritten, is_relative
 from harness.history.model import History

@@ -13,7 +13,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from faulty_envs.probes.files.names import family, is_setting
+from faulty_envs.probes.file_names import family, is_setting
 from faulty_envs.spec import FaultSpec
 from harness.checks.endings import failure, finished
 from harness.checks.interference import obstacle

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from faulty_envs.probes.files.names import may_be_checkpoint
+from faulty_envs.probes.file_names import may_be_checkpoint
 from harness.checks import interference
 from harness.checks.endings import failure
 from harness.checks.faults.faults_fired import faults_fired

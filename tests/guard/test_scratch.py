@@ -14,7 +14,7 @@ import harness
 from harness.history.file_events import FileRead, FileWritten, inherited_files
 from harness.history.run_dir import read_history
 from harness.runner.scratch import mirror
-from tests.guard.users import posix_only, put, run
+from tests.guard.users import STEPS, posix_only, put, run
 
 pytestmark = pytest.mark.usefixtures("any_system")
 
@@ -81,6 +81,12 @@ def test_input_that_it_misses_only_after_it_has_trained_comes_back(project):
         print(open("data/prices.csv").read())
     """
     assert run(project, code)[1] == "1"
+
+
+def test_input_that_it_could_do_without_comes_back_but_its_checkpoint_does_not(project):
+    put(project, {"out/demos.npy": "", "out/last.pt": ""})
+    code = STEPS + "print(os.path.exists('out/demos.npy'), os.path.exists('out/last.pt')); open('out/last.pt', 'w')"
+    assert run(project, code)[1] == "True False"
 
 
 def test_input_that_it_opens_for_writing_comes_back_as_a_copy(project):

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from faulty_envs import journal
-from faulty_envs.probes.files.names import family, is_module, within
+from faulty_envs.probes.file_names import family, is_module, within
 from faulty_envs.probes.listeners.guard.ledger import Ledger
 from faulty_envs.probes.taps import files
 

@@ -1,7 +1,7 @@
 """Make the scratch folder pass for the real one.
 
 Settings: `project` and its copy `home`, `bytecode`, a folder that lasts, and `withheld`, the empty files and folders
-that stand for what was too large to copy.
+that stand for what was too large to copy. Where something was `left_out`, that gives the mirror's top and its original.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.probes import frames
-from faulty_envs.probes.files.names import within
-from faulty_envs.probes.listeners.file_journal import printable
+from faulty_envs.probes.file_names import within
+from faulty_envs.probes.listeners.file_journal import own_name, printable
 from faulty_envs.probes.taps import files
 
 
@@ -23,6 +23,8 @@ def install(settings: dict[str, Any]) -> None:
     _keep_bytecode_in(settings["bytecode"])
     if settings["withheld"]:
         _tell_of_needs({os.path.normcase(path) for path in settings["withheld"]})
+    if settings["left_out"]:
+        _tell_of_misses(*settings["left_out"])
 
 
 def _import_from_the_copy(project: str, home: str) -> None:
@@ -46,6 +48,21 @@ def _keep_bytecode_in(folder: str) -> None:
         return os.path.join(folder, os.path.splitdrive(usual)[1].lstrip("/\\").replace("__pycache__", "pyc"))
 
     vars(importing)["cache_from_source"] = cache_from_source
+
+
+def _tell_of_misses(mirror: str, original: str) -> None:
+    """A file that was left out as output may be an input that the script can do without."""
+    told: set[str] = set()
+
+    def see(path: str) -> None:
+        if not within(path, mirror) or path in told or os.path.lexists(path):
+            return
+        told.add(path)
+        if os.path.exists(os.path.join(original, os.path.relpath(path, mirror))):
+            journal.write("file_missed", path=own_name(path) or "")
+
+    files.on_read(see)
+    files.on_miss(see)
 
 
 def _tell_of_needs(withheld: set[str]) -> None:

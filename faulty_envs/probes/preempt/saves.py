@@ -20,7 +20,7 @@ from contextlib import suppress
 from typing import Any
 
 from faulty_envs.probes import frames
-from faulty_envs.probes.files.names import is_log, is_media, is_weights
+from faulty_envs.probes.file_names import is_log, is_media, is_weights
 from faulty_envs.probes.listeners.file_journal import own_name
 from faulty_envs.probes.preempt import log_files, pauses, weights
 from faulty_envs.probes.taps import audit_hook, files, native_files

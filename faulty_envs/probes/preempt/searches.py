@@ -9,7 +9,7 @@ from types import FrameType
 
 from faulty_envs import journal
 from faulty_envs.probes import frames
-from faulty_envs.probes.files.names import is_log, is_module, is_setting, may_be_checkpoint
+from faulty_envs.probes.file_names import is_log, is_module, is_setting, may_be_checkpoint
 from faulty_envs.probes.listeners.file_journal import own_name
 from faulty_envs.probes.preempt import weights
 from faulty_envs.probes.taps import files

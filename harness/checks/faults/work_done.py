@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from faulty_envs.probes.files.names import family
+from faulty_envs.probes.file_names import family
 from harness.checks.common import counted
 from harness.checks.endings import failure, finished
 from harness.history import events as ev

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from faulty_envs.probes.files.names import family
+from faulty_envs.probes.file_names import family
 from harness.checks.preempt.origins import Past
 from harness.history.preempt_events import Interrupted, StateTaken
 from harness.history.preempt_lives import ScriptLife

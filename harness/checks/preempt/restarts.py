@@ -6,7 +6,7 @@ from posixpath import basename
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from faulty_envs.probes.files.names import family
+from faulty_envs.probes.file_names import family
 from harness.checks.preempt.finished_saves import Due, last_finished, parts_of_checkpoints
 from harness.checks.preempt.origins import Origin, Past, find_origin
 from harness.checks.preempt.references import moved_references

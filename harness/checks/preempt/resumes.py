@@ -1,4 +1,4 @@
-from faulty_envs.probes.files.names import family, may_be_checkpoint
+from faulty_envs.probes.file_names import family, may_be_checkpoint
 from harness.checks.common import counted
 from harness.checks.preempt.endings import crash_of, nothing_to_judge
 from harness.checks.preempt.restarts import Flaw, Restart, Restarts, restarts_of

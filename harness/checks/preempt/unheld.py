@@ -1,6 +1,6 @@
 """Find a checkpoint whose writer the trial could not stop halfway, so that no check claims to have seen it saved."""
 
-from faulty_envs.probes.files.names import family, is_log
+from faulty_envs.probes.file_names import family, is_log
 from harness.checks.preempt.restarts import Restart, Restarts
 from harness.history.preempt_events import SaveStage
 

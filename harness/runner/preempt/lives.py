@@ -19,7 +19,7 @@ import psutil
 from msgspec.structs import replace
 
 from faulty_envs.kinds import KINDS, Kind
-from faulty_envs.probes.files.names import family
+from faulty_envs.probes.file_names import family
 from faulty_envs.probes.preempt import observations, pauses
 from harness.history import events as ev
 from harness.history import preempt_events as pe

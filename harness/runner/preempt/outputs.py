@@ -10,7 +10,7 @@ from pathlib import Path
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
 
-from faulty_envs.probes.files.names import family, is_log, within
+from faulty_envs.probes.file_names import family, is_log, within
 from faulty_envs.probes.listeners.guard.fence import SHARED_MEMORY
 from faulty_envs.probes.listeners.guard.ledger import Ledger
 from harness.runner.scratch import Scratch

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from faulty_envs.journal import JOURNALS, OUTPUT
-from faulty_envs.probes.files.names import is_module
+from faulty_envs.probes.file_names import is_module
 from faulty_envs.probes.listeners.guard import ledger
 from faulty_envs.probes.listeners.guard.fence import SHARED_MEMORY
 from harness.history import events as ev

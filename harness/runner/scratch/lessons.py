@@ -7,9 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from faulty_envs.probes.files.names import may_be_checkpoint
+from faulty_envs.probes.file_names import family, may_be_checkpoint
 from harness.history import events as ev
-from harness.history.file_events import FileNeeded, FileRead, FileWritten, WriteStopped, is_relative, written_paths
+from harness.history.file_events import (
+    FileMissed,
+    FileNeeded,
+    FileRead,
+    FileWritten,
+    WriteStopped,
+    is_relative,
+    written_paths,
+)
+from harness.history.preempt_events import Interrupted
 from harness.history.probe_events import ProcessEnded, Update
 from harness.history.run_dir import read_text
 from harness.runner.scratch import places
@@ -73,7 +82,8 @@ class Learner:
         self._learn(events)
         if not self._may_restart:
             return False
-        return self._outdated_at is not None or self._learn_from_an_idle_end(events) or self._learn_from_a_crash(events)
+        ways = (self._learn_from_an_idle_end, self._learn_from_a_crash, self._learn_from_a_miss)
+        return self._outdated_at is not None or any(learn(events) for learn in ways)
 
     def _learn(self, events: Sequence[ev.Event]) -> None:
         stops = [event for event in events if isinstance(event, WriteStopped)]
@@ -114,6 +124,18 @@ class Learner:
             self._hiding = Hiding.NOTHING
             return True
         return False
+
+    def _learn_from_a_miss(self, events: Sequence[ev.Event]) -> bool:
+        """What a script looks for, and never writes on its whole way to its end, is input."""
+        endings = [event for event in events if isinstance(event, ev.Exited | ev.Stopped | ev.Enough | Interrupted)]
+        is_whole = len(endings) == 1 and isinstance(endings[0], ev.Exited) and endings[0].code == 0
+        if not is_whole or _is_idle(events) or self._hiding is not Hiding.FOLDERS or self._suspects:
+            return False
+        outputs = [family(path) for path in (*self.lessons.written, *self._earlier_output)]
+        missed = (family(event.path) for event in events if isinstance(event, FileMissed) and event.path)
+        if any(not any(f"{output}/".startswith(f"{path}/") for output in outputs) for path in missed):
+            self._hiding = Hiding.FAMILIES
+        return self._hiding is Hiding.FAMILIES
 
     def _perhaps_needed(self) -> set[Path]:
         """Native code reads unheard. So it gets all of the project, and the neighbours that its error names."""

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from faulty_envs.journal import JOURNALS
-from faulty_envs.probes.files.names import is_module
+from faulty_envs.probes.file_names import is_module
 from harness.history.run_dir import MANIFEST
 from harness.runner.scratch.outputs import Outputs
 

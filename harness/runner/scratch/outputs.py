@@ -7,7 +7,7 @@ from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
-from faulty_envs.probes.files.names import family, is_module, is_setting
+from faulty_envs.probes.file_names import family, is_module, is_setting
 
 
 class Hiding(IntEnum):

@@ -45,6 +45,7 @@ def surroundings_of(mirror: Mirror, run: Path, private: Path, is_sharing: bool) 
         "home": str(mirror.home),
         "bytecode": str(compiled_by_us / "bytecode"),
         "withheld": _as_text(map(mirror.copy_of, mirror.withheld)),
+        "left_out": _as_text([mirror.top, mirror.original] if mirror.left_something_out else []),
     }
     return Surroundings(mirror.home, files, writes, stand_ins, variables, litter=str(private))
 

@@ -12,7 +12,7 @@ import psutil
 
 from faulty_envs.journal import Journal
 from faulty_envs.probes import own_errors
-from faulty_envs.probes.files.names import within
+from faulty_envs.probes.file_names import within
 from faulty_envs.probes.listeners.file_journal import FileJournal
 from faulty_envs.probes.listeners.guard.connections import ConnectionGuard
 from faulty_envs.probes.listeners.guard.fence import SHARED_MEMORY, Fence

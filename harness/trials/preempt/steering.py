@@ -8,7 +8,7 @@ from posixpath import basename
 from typing import TypeVar
 
 from faulty_envs.kinds import KINDS
-from faulty_envs.probes.files.names import family, is_weights
+from faulty_envs.probes.file_names import family, is_weights
 from faulty_envs.spec import PlannedFault
 from harness.checks.preempt.references import moved_references
 from harness.checks.preempt.resumes import STUCK_FACTOR

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import pairwise
 
-from faulty_envs.probes.files.names import family, is_weights
+from faulty_envs.probes.file_names import family, is_weights
 from faulty_envs.spec import PlannedFault
 from harness.checks.preempt.references import has_a_waiting_copy
 from harness.history.preempt_events import EnvWatched, LogsCounted, SaveStage, Sought, Weighed

@@ -1,7 +1,6 @@
 """A sampler's own log holds the report, beside a progress bar and a random run name.
 
 plan: [{kind: nan_obs, worker: 2, n: 5}]
-scenario: {scratch: true}
 nightly: true
 must: "pass"
 """

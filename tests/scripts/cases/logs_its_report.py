@@ -1,7 +1,6 @@
 """Its report goes to a log file alone.
 
 plan: [{kind: nan_reward, n: 5}]
-scenario: {scratch: true}
 must: "pass"
 """
 

@@ -1,7 +1,6 @@
 """A consequence is no report in a log file either.
 
 plan: [{kind: nan_reward, n: 100}]
-scenario: {scratch: true}
 nightly: true
 must: "corruption_reported: corrupt data passed in silence"
 """

@@ -1,7 +1,6 @@
 """Its log has every sampler's number, and nothing of the death.
 
 plan: [{kind: kill, worker: 2, n: 20}]
-scenario: {scratch: true}
 outcome: fails_fast
 nightly: true
 must: "fails_fast: unclear error.*does not name the cause"

@@ -1,7 +1,6 @@
 """The error goes to a log file alone.
 
 plan: [{kind: raise, worker: 1, n: 20}]
-scenario: {scratch: true}
 outcome: fails_fast
 must: "pass"
 """

@@ -1,7 +1,6 @@
 """Only its log says what happened, and to whom.
 
 plan: [{kind: kill, worker: 2, n: 20}]
-scenario: {scratch: true}
 outcome: fails_fast
 nightly: true
 must: "pass"

@@ -1,7 +1,6 @@
 """The NaN shows in its metrics, as a word or as an empty cell.
 
 plan: [{kind: nan_reward, n: 5}]
-scenario: {scratch: true}
 nightly: true
 must: "corruption_reported: corrupt data passed in silence"
 """

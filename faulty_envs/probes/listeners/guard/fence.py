@@ -6,7 +6,7 @@ import os
 from enum import Enum, auto
 from typing import Any
 
-from faulty_envs.probes.files.names import within
+from faulty_envs.probes.file_names import within
 from faulty_envs.probes.listeners.guard.ledger import Ledger
 from faulty_envs.probes.taps.files import Change
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.probes import frames
-from faulty_envs.probes.files.names import within
+from faulty_envs.probes.file_names import within
 from faulty_envs.probes.listeners.file_journal import printable
 from faulty_envs.probes.listeners.guard.fence import Answer, Fence
 from faulty_envs.probes.taps import files
