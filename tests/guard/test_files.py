@@ -249,6 +249,20 @@ def test_a_compile_cache_is_no_way_to_a_checkpoint(project, monkeypatch):
         assert_stopped_at(run(project, f"open({str(path)!r}, 'w')")[0], path)
 
 
+@pytest.mark.nightly
+@pytest.mark.needs_torch
+@posix_only
+def test_a_second_run_compiles_nothing(project):
+    code = """
+        import tempfile, torch
+        torch.compile(lambda x: x.sin() * 2)(torch.ones(3))
+        from torch._dynamo.utils import counters
+        print(counters["inductor"]["fxgraph_cache_hit"], list(Path(tempfile.gettempdir()).rglob("*.?ch")))
+    """
+    run(project, code)
+    assert run(project, code)[1].splitlines()[-1] == "1 []"
+
+
 def test_an_installed_package_with_no_bytecode_is_compiled_once(project, monkeypatch):
     put(project.parent, {"site-packages/slow.py": ""})
     monkeypatch.setenv("PYTHONPATH", str(project.parent / "site-packages"))

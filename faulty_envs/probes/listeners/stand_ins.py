@@ -12,6 +12,7 @@ from importlib import _bootstrap_external as importing
 from typing import Any
 
 from faulty_envs import journal
+from faulty_envs.on_import import when_imported
 from faulty_envs.probes import frames
 from faulty_envs.probes.file_names import within
 from faulty_envs.probes.listeners.file_journal import own_name, printable
@@ -21,6 +22,7 @@ from faulty_envs.probes.taps import files
 def install(settings: dict[str, Any]) -> None:
     _import_from_the_copy(settings["project"], settings["home"])
     _keep_bytecode_in(settings["bytecode"])
+    when_imported("torch._inductor.runtime.cache_dir_utils", _keep_headers_with_the_kernels)
     if settings["withheld"]:
         _tell_of_needs({os.path.normcase(path) for path in settings["withheld"]})
     if settings["left_out"]:
@@ -48,6 +50,12 @@ def _keep_bytecode_in(folder: str) -> None:
         return os.path.join(folder, os.path.splitdrive(usual)[1].lstrip("/\\").replace("__pycache__", "pyc"))
 
     vars(importing)["cache_from_source"] = cache_from_source
+
+
+def _keep_headers_with_the_kernels(folders: Any) -> None:
+    """Inductor puts its compiled headers in the temporary folder, whatever its variable says."""
+    if lasting := os.environ.get("TORCHINDUCTOR_CACHE_DIR"):
+        folders.default_cache_dir = lambda: lasting
 
 
 def _tell_of_misses(mirror: str, original: str) -> None:
