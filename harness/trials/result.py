@@ -17,7 +17,7 @@ from harness.history.seal import lost_evidence
 from harness.history.verdict import Finding, Verdict, decisive, inconclusive, overall
 
 
-class RunResult(msgspec.Struct, frozen=True, kw_only=True):
+class RunResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     scenario: str
     seed: int
     verdict: Verdict

@@ -11,9 +11,9 @@ LINES = '{"step": 1, "loss": 0.5}\n{"step": 2, "loss": 0.25}\n'
 
 
 def compare(tmp_path, before, after):
-    mirror = Mirror(tmp_path, tmp_path / "scratch")
+    mirror = Mirror(tmp_path, tmp_path / "scratch", links=False)
     mirror.home.mkdir(parents=True)
-    logs = Logs(Outputs(mirror, tmp_path / "work", tmp_path / "copies"))
+    logs = Logs(Outputs(mirror, tmp_path, tmp_path / "temp"))
     for files in (before, after):
         for old in mirror.home.iterdir():
             old.unlink()

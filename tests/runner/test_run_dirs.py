@@ -23,8 +23,8 @@ def test_a_copied_run_gets_the_same_verdict_even_with_torn_journals(run, tmp_pat
 
 
 def test_a_newer_format_is_refused(write, tmp_path):
-    write("run.json", {"format": 3})
-    with pytest.raises(RunDirError, match="not 3"):
+    write("run.json", {"format": 4})
+    with pytest.raises(RunDirError, match="not 4"):
         judge(tmp_path)
 
 

@@ -75,7 +75,7 @@ with open({str(tmp_path / "count")!r}, "a") as file:
     raise SystemExit(file.tell() % 2)
 """
     plan = [{"kind": "stall", "seconds": 0.01}]
-    first = run({"command": [sys.executable, write("t.py", script)], "faults": {"plan": plan}})
+    first = run({"command": [sys.executable, write("t.py", script)], "faults": {"plan": plan}, "scratch": False})
     shrunk = shrink(first.run_dir, 300)
     assert shrunk.flaky
     assert 0 < shrunk.reproduced[0] < 3

@@ -39,7 +39,6 @@ Steering = Generator[None, pe.Pause | None, None]
 
 _POLL_SECONDS = 0.005
 _NO_DEADLINE = 10.0**6
-_COPIES = "copies"
 _LAST_WORDS = 2000
 
 
@@ -63,7 +62,7 @@ class Lives:
         # Each life has deadlines of its own, and runs for as many steps as its steering wants.
         unbound = Budget(env_steps=UNLIMITED, seconds=_NO_DEADLINE, close_seconds=_NO_DEADLINE)
         self.supervisor = Supervisor(replace(self.scenario, budget=unbound), run, self._see)
-        self.outputs = Outputs(scratch, run / _COPIES)
+        self.outputs = Outputs(scratch.mirror, run, scratch.temp)
         self.logs = Logs(self.outputs)
         self.cut_numbers, self._life_numbers = count(1), count(1)
         self._life: RunningLife | None = None

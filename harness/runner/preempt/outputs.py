@@ -13,12 +13,13 @@ from typing import NamedTuple
 from faulty_envs.probes.file_names import family, is_log, within
 from faulty_envs.probes.listeners.guard.fence import SHARED_MEMORY
 from faulty_envs.probes.listeners.guard.ledger import Ledger
-from harness.runner.scratch import Scratch
+from harness.runner.scratch.mirror import Mirror
 from harness.runner.script import WORK
 
 # File times are coarse. A change within this many seconds of another may leave the same time.
 _TICK = 0.02
 _MOST_TO_ORDER = 40
+_COPIES = "copies"
 
 
 class _Version(NamedTuple):
@@ -46,10 +47,10 @@ def contents(state: State) -> frozenset[tuple[Path, Path | None, str]]:
 class Outputs:
     """All in the scratch folder, `{work}` and the temporary folder that we did not put there."""
 
-    def __init__(self, scratch: Scratch, store: Path) -> None:
-        self._mirror, self._work, self._store = scratch.mirror, scratch.run / WORK, store
-        self._temp, self._ledger = Path(scratch.surroundings.files["temp"]), Ledger(str(scratch.run))
-        self._our_folders = {*scratch.mirror.folders, self._work, self._temp}
+    def __init__(self, mirror: Mirror, run: Path, temp: Path) -> None:
+        self._mirror, self._work, self._store = mirror, run / WORK, run / _COPIES
+        self._temp, self._ledger = temp, Ledger(str(run))
+        self._our_folders = {*mirror.folders, self._work, self._temp}
         self._copies: dict[_Version, Path] = {}
         self._names = count()
         #: The families that the journals name.

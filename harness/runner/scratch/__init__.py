@@ -45,6 +45,7 @@ class Scratch:
     job: Job
     run: Path
     mirror: Mirror
+    temp: Path  # the script's temporary folder
     surroundings: Surroundings
     watcher: Watcher
 
@@ -97,7 +98,7 @@ def in_scratch(
                 surroundings = surroundings_of(mirror, run, temp, learner.lessons.is_sharing)
             except OSError as error:
                 raise ScenarioError(f"{job.source}: cannot mirror {real_home} in a scratch folder: {error}") from None
-            attempt(Scratch(_in_mirror(job, mirror), run, mirror, surroundings, watch))
+            attempt(Scratch(_in_mirror(job, mirror), run, mirror, temp / TEMP, surroundings, watch))
         if not learner.asks_for_another(JournalTail(run).read()):
             break
         _remove(_contents(run) - before)
