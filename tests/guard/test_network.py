@@ -135,7 +135,7 @@ def test_what_reach_covers(tmp_path, reach, address, port, allowed):
     assert guard.allows_address(address, port) == allowed
 
 
-@pytest.mark.parametrize("entry", ["http://localhost:5000", "localhost:99999", "two hosts", "", "*.example.org"])
+@pytest.mark.parametrize("entry", ["http://localhost:5000", "localhost:99999", "two hosts", 2000, "", "*.example.org"])
 def test_a_bad_entry_names_its_key(entry):
     with pytest.raises(ScenarioError, match=r"reach\[1\]: expected HOST, HOST:PORT"):
         load_one({"command": "python train.py", "reach": ["localhost", entry]})

@@ -34,7 +34,7 @@ def parse(text: str) -> Entry:
     if address_of(text):
         return Entry(text)
     match = _ENTRY.fullmatch(text)
-    if not match or (match["port"] and not 0 < int(match["port"]) < 2**16):
+    if not match or text.isdigit() or (match["port"] and not 0 < int(match["port"]) < 2**16):
         raise ValueError(f"expected HOST, HOST:PORT, the path of a socket or `all`, got {text!r}")
     return Entry(match["bracketed"] or match["plain"], int(match["port"]) if match["port"] else None)
 
