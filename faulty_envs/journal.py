@@ -35,6 +35,8 @@ class Journal:
 
     def __init__(self, run: Path) -> None:
         self.run, self._lock = run, threading.RLock()  # a finalizer or a signal handler may write too
+        #: The process's place in a distributed job. Launchers such as torchrun give it, and children inherit it.
+        self.rank = int(os.environ["RANK"]) if os.environ.get("RANK", "").isdecimal() else 0
         # Process ids are reused, above all on Windows.
         self._fd = os.open(run / JOURNALS / f"{os.getpid()}-{os.urandom(4).hex()}.jsonl", _APPEND, 0o666)
 
@@ -42,6 +44,8 @@ class Journal:
         with self._lock:
             # perf_counter is one clock for the whole machine, and nobody sets it back.
             event["t"] = round(time.perf_counter(), 6)
+            if self.rank:
+                event["rank"] = self.rank
             os.write(self._fd, encode(event) + b"\n")
 
     def close(self) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from faulty_envs import journal
 
-#: In the run directory: the probes to install, by module name, each with its settings.
+#: In the run directory: the listeners to install, by module name, each with its settings.
 ORDERS = "probes.json"
 TOP_VARIABLE = "RL_HARNESS_TOP"
 
@@ -23,7 +23,7 @@ def install(run: Path) -> None:
     journal.current()  # from here on, a hang leaves a stack
     try:
         for name, settings in json.loads((run / ORDERS).read_bytes()).items():
-            import_module(f"{__name__}.{name}").install(settings)
+            import_module(f"{__name__}.listeners.{name}").install(settings)
     except Exception as error:  # Python would go on, with half a guard
         import_module(f"{__name__}.own_errors").report(error)
         os._exit(1)

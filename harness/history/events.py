@@ -22,6 +22,7 @@ def _tag(name: str) -> str:
 
 class Event(msgspec.Struct, tag=_tag, tag_field="event", kw_only=True, omit_defaults=True, gc=False):
     t: float = 0.0  # in a History: seconds since the run began
+    rank: int = 0  # of the process that wrote it, in a distributed job
 
 
 def record(event: Event) -> None:

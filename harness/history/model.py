@@ -65,6 +65,8 @@ class History:
     ) -> None:
         self.scenario, self.output = scenario, output or Output(b"")
         self._twin_readers, self._twins = twins or {}, dict[str, History]()
+        #: What each measure made of it.
+        self.measured: dict[object, object] = {}
         self._by_type: defaultdict[type, list[ev.Event]] = defaultdict(list)
         self.seconds, start, ended = 0.0, None, False
         for event in events:

@@ -1,6 +1,6 @@
-"""Read a digest, as `faulty_envs.probes.preempt.digests` writes it."""
+"""Read a digest, as `faulty_envs.probes.taps.learner.digests` writes it."""
 
-from faulty_envs.probes.preempt.digests import PRECISIONS
+from faulty_envs.probes.taps.learner.digests import PRECISIONS
 
 
 def shape(digest: str) -> str:

@@ -11,7 +11,7 @@ import msgspec
 from faulty_envs import journal
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
-from faulty_envs.probes import old_code
+from faulty_envs.probes.listeners import old_code
 from faulty_envs.spec import Seconds
 from harness import targets
 from harness.history import events as ev

@@ -54,7 +54,7 @@ def standard_probes(scenario: Scenario) -> dict[str, dict[str, Any]]:
         "note_resets": scenario.expect.reset_budget is not None,
     }
     forced = {"start_method": {"method": scenario.start_method}} if scenario.start_method else {}
-    return {"exceptions": {}, "envs": envs, "updates": {}, **forced}
+    return {"exceptions": {}, "faults": envs, "updates": {}, **forced}
 
 
 def run_script(job: Job, run: Path, probes: Probes, surroundings: Surroundings, watcher: Watcher | None) -> None:
@@ -80,11 +80,11 @@ def script_launch(
     switched_off = out_of_reach(os.environ, Reach(connections))
     first = {
         "old_code": msgspec.to_builtins(job.old_code),  # the others attach to what it finds
-        "listeners.guard.writes": surroundings.writes,  # the others must not hear of what it stops
-        "listeners.guard.connections": connections,
-        "listeners.guard.offline": switched_off,
-        "listeners.file_journal": surroundings.files,
-        "listeners.stand_ins": surroundings.stand_ins,
+        "guard.writes": surroundings.writes,  # the others must not hear of what it stops
+        "guard.connections": connections,
+        "guard.offline": switched_off,
+        "file_journal": surroundings.files,
+        "stand_ins": surroundings.stand_ins,
     }
     orders = {name: settings for name, settings in first.items() if settings} | dict(probes)
     (run / ORDERS).write_text(json.dumps(orders), encoding="utf-8")

@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 from faulty_envs import journal
 from faulty_envs.lives import OBSERVED
 from faulty_envs.multi_agent import FaultyAgents, IndependentAgents
-from faulty_envs.probes import old_code
+from faulty_envs.probes.listeners import old_code
 from faulty_envs.score import Score
 from faulty_envs.wrapper import FaultyEnv
 from harness.history.run_dir import read_job

@@ -77,14 +77,14 @@ class _ScriptTrial(_Trial):
 
     def _probes(self, job: Job) -> dict[str, dict[str, object]]:
         probes = standard_probes(job.scenario)
-        probes["envs"]["only_for_spaces"] = self._only_for_spaces
+        probes["faults"]["only_for_spaces"] = self._only_for_spaces
         return probes
 
     def _find_envs_that_are_never_used(self) -> None:
         """A fault at `init` comes before an env can show that it is a worker, so the plain twin goes first."""
         twin = twin_job(self._job, PLAIN, History(self._job.scenario, []))
         folder, probes = folders.new_twin(self._run, PLAIN, twin), self._probes(twin)
-        probes["envs"]["note_making"] = True
+        probes["faults"]["note_making"] = True
         self._run_in_scratch(twin, folder, probes)
         history = read_history(folder)
         used = {event.path for event in history.of(EnvUsed)}

@@ -10,9 +10,9 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faulty_envs.probes.audit.flags import impossible_ends
-from faulty_envs.probes.audit.generators import Draws
-from faulty_envs.probes.audit.observations import Painter
+from faulty_envs.probes.listeners.tape.flags import impossible_ends
+from faulty_envs.probes.listeners.tape.generators import Draws
+from faulty_envs.probes.listeners.tape.observations import Painter
 
 SPACES = [
     spaces.Box(-np.inf, np.inf, (4,)),
@@ -41,7 +41,7 @@ def test_an_observation_is_legal_and_differs_from_its_negation(space, level):
 def test_samples_are_paired_through_memory_transposes_and_a_burn_in(sequences, length, burn_in, time_major):
     import torch
 
-    from faulty_envs.probes.audit.pairing import pair
+    from faulty_envs.probes.taps.learner.pairing import pair
 
     entries = np.arange(sequences * (burn_in + length))
     entries = entries.reshape(-1, sequences).T if time_major else entries.reshape(sequences, -1)
@@ -57,7 +57,7 @@ def test_samples_are_paired_through_memory_transposes_and_a_burn_in(sequences, l
 
 def test_twins_repeat_their_chances_but_not_their_temporary_names():
     script = (
-        "from faulty_envs.probes.audit.chance import pin; pin(1); import random, tempfile\n"
+        "from faulty_envs.probes.listeners.chance import install; install({'seed': 1}); import random, tempfile\n"
         "print(tempfile.mktemp(), random.Random().random())"
     )
     (name, drawn), (other_name, other_drawn) = (

@@ -147,7 +147,7 @@ def test_a_file_that_a_thread_has_yet_to_move_is_no_finished_save(moved, verdict
 def test_a_digest_allows_for_rounding_and_a_whole_one_sees_every_number(own):
     import torch
 
-    from faulty_envs.probes.preempt import digests
+    from faulty_envs.probes.taps.learner import digests
 
     table = torch.randn(40_000, 3, dtype=getattr(torch, own), generator=torch.Generator().manual_seed(0))
     for digest in (digests.of_tensor, digests.of_whole):

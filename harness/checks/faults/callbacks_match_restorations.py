@@ -5,9 +5,10 @@ from harness.checks.evidence import needs
 from harness.history.events import Callback, Iteration, Restored
 from harness.history.model import History, Life
 from harness.history.verdict import Finding, failed, passed
+from harness.measures.targets import history_with
 
 
-@needs(Callback)
+@needs(history_with(Callback))
 def callbacks_match_restorations(history: History) -> Finding:
     """Every restoration fires the callback once, for that worker, and every later life that sampled has one."""
     if skipped := out_of_scope(history):

@@ -7,10 +7,11 @@ from harness.history import events as ev
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded, ScriptBegan
 from harness.history.verdict import Finding, failed, not_applicable, passed
+from harness.measures.targets import history_with
 from harness.system.processes import exit_status
 
 
-@needs(ev.Closing)
+@needs(history_with(ev.Closing))
 def _the_adapter_closes(history: History) -> Finding:
     """Closing ends in time. It may pass on an error only if a fault hit it."""
     closing, closed = history.last(ev.Closing), history.last(ev.Closed)
@@ -31,7 +32,7 @@ def _the_adapter_closes(history: History) -> Finding:
     return passed(f"{took}; {problem}" if problem else took)
 
 
-@needs(ProcessEnded)
+@needs(history_with(ProcessEnded))
 def _the_script_closes(history: History) -> Finding:
     """Its envs close, and it exits, in time. It neither fails while it closes, nor cuts a close short."""
     faults = [f"after: {fault}" for fault in history.of(ev.Fault) if fault.at == "close"]

@@ -3,11 +3,11 @@ from collections.abc import Sequence
 
 from faulty_envs.kinds import KINDS
 from harness.checks.common import counted
-from harness.checks.evidence import gives
 from harness.history.events import Born, Fault, Iteration
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded, ScriptBegan
 from harness.history.verdict import Finding, inconclusive, not_applicable, passed
+from harness.measures.targets import gives
 from harness.scenario.model import ANY_ENV, Scenario
 
 

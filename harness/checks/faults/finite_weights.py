@@ -4,9 +4,10 @@ from harness.history.events import Fault, Iteration
 from harness.history.model import History
 from harness.history.probe_events import NotFinite, Update
 from harness.history.verdict import Finding, failed, not_applicable, passed
+from harness.measures.targets import history_with
 
 
-@needs(Iteration)
+@needs(history_with(Iteration))
 def _after_each_iteration(history: History) -> Finding:
     """After every iteration, no weight is NaN or infinite."""
     seen = [iteration for iteration in history.of(Iteration) if iteration.weights_finite is not None]
@@ -18,7 +19,7 @@ def _after_each_iteration(history: History) -> Finding:
     return passed(f"the weights were finite after each of {counted(len(seen), 'iteration')}")
 
 
-@needs(Update)
+@needs(history_with(Update))
 def _after_each_update(history: History) -> Finding:
     """No optimizer leaves a weight NaN or infinite, unless the script then goes back to sound weights."""
     updates = [update for update in history.of(Update) if update.finite is not None]

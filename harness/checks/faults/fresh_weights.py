@@ -5,9 +5,10 @@ from harness.checks.evidence import needs
 from harness.history.events import Published, Restored
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, passed
+from harness.measures.targets import history_with
 
 
-@needs(Published)
+@needs(history_with(Published))
 def fresh_weights(history: History) -> Finding:
     """A reborn worker samples with weights no older than those published when it was replaced."""
     if skipped := out_of_scope(history):

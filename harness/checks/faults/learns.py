@@ -4,9 +4,10 @@ from harness.checks.faults.faults_fired import still_missing
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.measures.targets import history_with
 
 
-@needs(ev.Evaluated)
+@needs(history_with(ev.Evaluated))
 def _in_evaluation(history: History) -> Finding:
     """After the required faults, and within the step budget, every agent's greedy return reaches `min_return`."""
     scenario = history.scenario
@@ -36,7 +37,7 @@ def _in_evaluation(history: History) -> Finding:
     return passed(summary)
 
 
-@needs(ev.Exited)
+@needs(history_with(ev.Exited))
 def _in_its_last_episodes(history: History) -> Finding:
     """After the required faults, the mean raw return of the script's last episodes reaches `min_return`."""
     scenario, score = history.scenario, history.eval_return

@@ -8,10 +8,11 @@ from harness.checks.faults.work_done import work_done
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, not_applicable, passed
+from harness.measures.targets import history_with
 from harness.system.processes import exit_status
 
 
-@needs(ev.Healing)
+@needs(history_with(ev.Healing))
 def _every_worker_steps_again(history: History) -> Finding:
     """The run finishes, and every worker that a fault hit later takes a good step."""
     if history.scenario.expect.outcome != "recovers":
@@ -36,7 +37,7 @@ def _every_worker_steps_again(history: History) -> Finding:
     return passed(f"a good step followed each of {counted(len(faults), 'fault')}, after {delay:.3f} s (median)")
 
 
-@needs(ev.Exited)
+@needs(history_with(ev.Exited))
 def _the_work_gets_done(history: History) -> Finding:
     """The script ends well, after about as many steps and updates as a twin with no faults."""
     if history.scenario.expect.outcome != "recovers":

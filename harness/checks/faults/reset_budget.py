@@ -5,9 +5,10 @@ from harness.checks.evidence import first_with_evidence, needs
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.measures.targets import history_with
 
 
-@needs(ev.Evaluated)
+@needs(history_with(ev.Evaluated))
 def _of_the_evaluation(history: History) -> Finding:
     """Evaluating N episodes takes exactly N resets: none to check the env, after the last episode or at shutdown."""
     scenario, evaluations = history.scenario, history.of(ev.Evaluated)
@@ -27,7 +28,7 @@ def _of_the_evaluation(history: History) -> Finding:
     return passed(summary) if len(resets) == episodes else failed(summary, seconds=max(reset.t for reset in resets))
 
 
-@needs(ev.Exited)
+@needs(history_with(ev.Exited))
 def _of_the_script(history: History) -> Finding:
     """The script's N episodes take N resets. Where it trains too, those are the episodes of its evaluation env."""
     wanted = history.scenario.expect.reset_budget

@@ -5,9 +5,10 @@ from harness.checks.evidence import needs
 from harness.history import events as ev
 from harness.history.model import History, Life
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.measures.targets import history_with
 
 
-@needs(ev.Delivered)
+@needs(history_with(ev.Delivered))
 def steps_add_up(history: History) -> Finding:
     """In each life, the steps that the envs produced are those delivered plus those dropped."""
     if skipped := out_of_scope(history):

@@ -7,9 +7,10 @@ from harness.checks.evidence import needs
 from harness.history.events import Delivered, Fault, Reset
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.measures.targets import history_with
 
 
-@needs(Delivered)
+@needs(history_with(Delivered))
 def transitions_whole(history: History) -> Finding:
     """No run of transitions that the learner takes as unbroken spans a crash or two episodes, or comes twice."""
     if skipped := out_of_scope(history):

@@ -3,9 +3,10 @@ from harness.checks.evidence import needs
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, not_applicable, passed
+from harness.measures.targets import history_with
 
 
-@needs(ev.Healing)
+@needs(history_with(ev.Healing))
 def workers_alive(history: History) -> Finding:
     """Once faults stop, every worker samples again before the deadline."""
     if skipped := out_of_scope(history):

@@ -1,6 +1,6 @@
 from typing import NamedTuple
 
-from faulty_envs.probes.preempt.observations import FIRST_STEPS
+from faulty_envs.probes.listeners.inputs.observations import FIRST_STEPS
 from harness.checks.preempt.endings import nothing_to_judge
 from harness.checks.preempt.restarts import Flaw, Restart, restarts_of
 from harness.history.model import History

@@ -19,8 +19,9 @@ import psutil
 from msgspec.structs import replace
 
 from faulty_envs.kinds import KINDS, Kind
+from faulty_envs.probes import pauses
 from faulty_envs.probes.file_names import family
-from faulty_envs.probes.preempt import observations, pauses
+from faulty_envs.probes.listeners.inputs import observations
 from harness.history import events as ev
 from harness.history import preempt_events as pe
 from harness.history.file_events import FileWritten, WriteStopped
@@ -88,7 +89,7 @@ class Lives:
         self.logs.begin_a_life()
         probes = standard_probes(replace(self.scenario, budget=Budget(env_steps=UNLIMITED)))
         command = self.scenario.resume_command if after else None
-        launch = self._scratch.launch(probes | {"preempt": {}}, command)
+        launch = self._scratch.launch(probes | {"inputs": {}, "digests": {}, "saves": {}}, command)
         began = pe.LifeBegan(life=next(self._life_numbers), after=after.event.number if after else None)
         life = self._life = RunningLife(self, replace(began, purpose=purpose), self._run / pauses.FOLDER, steer)
         life.end(self.supervisor.watch(launch, _POLL_SECONDS))

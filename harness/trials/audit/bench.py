@@ -13,18 +13,18 @@ class Bench:
 
     def __init__(self, lab: Lab, prefix: str = "", tape: dict[str, Any] | None = None, **frozen: Any) -> None:
         self._lab, self._prefix, self._tape, self._frozen = lab, prefix, tape or {}, frozen
-        self.base = finished(lab.start(f"{prefix}base", {"tape": self._tape, "frozen": frozen}))
+        self.base = finished(lab.start(f"{prefix}base", {"tape": self._tape, "gradients": frozen}))
         self.rows, self.calls = self.base.recording.rows, self.base.recording.calls
 
     def start(self, role: str, estimates: dict[str, Any] | None = None, **changes: Any) -> Future[Twin]:
         """A twin with these changes to its tape, which goes as far as the base. `estimates` are the probe's."""
         frozen = self._frozen | {"calls": len(self.calls), "estimates": estimates}
-        settings = {"tape": self._tape | changes, "frozen": frozen}
+        settings = {"tape": self._tape | changes, "gradients": frozen}
         return self._lab.start(self._prefix + role, settings, most_rows=3 * len(self.rows) + 10_000)
 
     def play(self, role: str, most_rows: int, **tape: Any) -> Future[Twin]:
         """A twin that only shows how the script steps and resets its envs."""
-        return self._lab.start(self._prefix + role, {"tape": self._tape | tape, "frozen": {"idle": True}}, most_rows)
+        return self._lab.start(self._prefix + role, {"tape": self._tape | tape, "gradients": {"idle": True}}, most_rows)
 
     def sibling(self, prefix: str, tape: dict[str, Any] | None = None, **frozen: Any) -> "Bench":
         """With a base of its own."""

@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from faulty_envs.probes.audit.tape import FIRST, LONGEST, MIDDLE
+from faulty_envs.probes.listeners.tape.tape import FIRST, LONGEST, MIDDLE
 from harness.checks.audit.common import CREDITED
 from harness.history.audit_events import Credit, CreditTraced, End
 from harness.trials.audit.heads import Change

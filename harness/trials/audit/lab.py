@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from faulty_envs.probes.audit import records
+from faulty_envs.probes import records
 from harness.history import events as ev
 from harness.history.audit_events import NetworkMade, WeightsWatched
 from harness.history.model import History
@@ -83,8 +83,9 @@ class Lab:
         def attempt(scratch: Scratch) -> None:
             recording.mkdir()
             scenario = scratch.job.scenario
-            audit = {"seed": scenario.seed, "tape": {}, **settings}
-            launch = scratch.launch({"audit": audit} | standard_probes(scenario))
+            seeded = {"seed": scenario.seed}
+            audit = {"networks": {}, "no_jit": {}, "chance": seeded, **settings, "tape": seeded | settings["tape"]}
+            launch = scratch.launch(audit | standard_probes(scenario))
             launch = launch._replace(environment=_VARIABLES | launch.environment)
             patience = _Patience(recording, most_rows)
 

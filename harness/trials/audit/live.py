@@ -31,7 +31,7 @@ class LiveTrial:
         seconds = self._lab.job.scenario.budget.seconds
         target_seconds = seconds / 2 if patient else seconds / 30
         live = {"seconds": seconds / 10, "target_seconds": target_seconds, "targets": self._targets}
-        return self._lab.start(self._prefix + role, {"live": live, "tape": self._tape | tape}, most_rows)
+        return self._lab.start(self._prefix + role, {"weights": live, "tape": self._tape | tape}, most_rows)
 
     @property
     def twin(self) -> Twin:

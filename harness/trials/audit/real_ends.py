@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from faulty_envs.probes.audit.tape import LONGEST
+from faulty_envs.probes.listeners.tape.tape import LONGEST
 from harness.checks.audit.bootstraps_on_truncation import bootstraps_on_truncation
 from harness.checks.audit.ends import leaks_across
 from harness.checks.audit.stops_at_termination import stops_at_termination

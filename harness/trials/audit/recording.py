@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from faulty_envs.probes.audit import records
-from faulty_envs.probes.audit.tape import rewarded_step
+from faulty_envs.probes import records
+from faulty_envs.probes.listeners.tape.tape import rewarded_step
 from harness.history.audit_events import End, Place
 
 Array = NDArray[Any]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faulty_envs.probes.audit.tape import MIDDLE
+from faulty_envs.probes.listeners.tape.tape import MIDDLE
 from harness.history import events as ev
 from harness.history.audit_events import CreditTraced, End, FinalsTrained, TapeEpisode, TapeLaid
 from harness.trials.audit import credit

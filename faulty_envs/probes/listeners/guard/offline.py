@@ -6,7 +6,8 @@ Settings: for each such library, the entry of `reach` that would have left it on
 from __future__ import annotations
 
 from faulty_envs import journal
-from faulty_envs.probes import exceptions, own_errors
+from faulty_envs.probes import own_errors
+from faulty_envs.probes.listeners import exceptions
 
 
 def install(settings: dict[str, str]) -> None:

@@ -1,0 +1,16 @@
+"""Fingerprint the weights and the optimizer around each update, and pause there when the supervisor asks."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from faulty_envs.probes import pauses
+from faulty_envs.probes.listeners.digests import weights
+from faulty_envs.probes.taps.learner import eager, quick_start
+
+
+def install(settings: dict[str, Any]) -> None:
+    pauses.install()
+    quick_start.install()
+    eager.install()
+    weights.install()

@@ -1,0 +1,89 @@
+"""Faults and the score for a Gymnasium env."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from faulty_envs.poor_luck import PoorLuck
+from faulty_envs.probes.listeners.faults import finite
+from faulty_envs.probes.listeners.faults.worker import Rules, Worker
+from faulty_envs.score import as_number
+
+
+class Watcher:
+    """It must hold no reference to its env, or that would never be collected."""
+
+    workers: list[Worker]
+
+    def __init__(self, rules: Rules, env: Any) -> None:
+        self._budget = rules.budget
+        self._poor_luck = PoorLuck() if rules.recipe.poor_luck else None
+
+    def close(self, close: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        call = functools.partial(close, *arguments, **keywords)
+        for worker in reversed(self.workers):
+            call = functools.partial(worker.close, call)
+        return call()
+
+
+class SingleWatcher(Watcher):
+    def __init__(self, rules: Rules, env: Any) -> None:
+        super().__init__(rules, env)
+        self._worker = Worker(rules)
+        self.workers = [self._worker]
+
+    def reset(self, reset: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        worker = self._worker
+        [spoiled] = worker.enter_reset()
+        result = reset(*arguments, **keywords)
+        with_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
+        parts = worker.injectors[0].leave_reset(result if with_info else (result,), spoiled)
+        finite.note(worker.score.worker, parts[0])
+        return parts if with_info else parts[0]
+
+    def quiet_step(self, step: Callable[[Any, Any], Any], env: Any, action: Any) -> Any:
+        """Most steps have nothing due, and must cost next to nothing. None if this is not one of them."""
+        worker, budget = self._worker, self._budget
+        injector = worker.injectors[0]
+        counts = injector.counts
+        if counts.steps + 1 >= injector.due or worker.unsettled or budget.left <= 0:
+            return None
+        counts.steps += 1
+        try:
+            result = step(env, action)
+        except Exception:
+            finite.note(worker.score.worker, None, action=action, taken=False)
+            raise
+        counts.produced += 1
+        self._count(result)
+        finite.note(worker.score.worker, result[0], result[1], action)
+        return result
+
+    def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        worker = self._worker
+        if self._budget.left <= 0:
+            self._budget.run_out()
+        if worker.unsettled:
+            worker.go_on()
+        injector = worker.injectors[0]
+        spoiled = injector.enter_step()
+        action = arguments[0] if arguments else keywords.get("action")
+        if self._poor_luck:
+            step = functools.partial(self._poor_luck.step, step)
+        try:
+            result = step(*arguments, **keywords)
+        except Exception:
+            finite.note(worker.score.worker, None, action=action, taken=False)
+            raise
+        self._count(result)
+        result = injector.leave_step(result, spoiled, not spoiled)
+        finite.note(worker.score.worker, result[0], result[1], action)
+        return result
+
+    def _count(self, result: Any) -> None:
+        self._budget.left -= 1
+        reward = result[1]
+        done = result[2] or (len(result) == 5 and result[3])  # an env of the script's own may give four values
+        self._worker.score.step(reward if type(reward) is float else as_number(reward), done, result[0])

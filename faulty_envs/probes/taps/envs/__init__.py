@@ -1,0 +1,1 @@
+"""The one patch on the script's envs."""

@@ -1,0 +1,140 @@
+"""Patch the methods of env classes, as the script imports or defines them."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+from types import FunctionType
+from typing import Any
+
+from faulty_envs.on_import import when_imported
+from faulty_envs.probes.taps.envs import table  # as a module, so that cloudpickle refers to it when it copies a class
+from faulty_envs.probes.taps.envs.choice import MAKE_WRAPPERS, is_module, passes_calls_on
+
+_METHODS = ("reset", "step", "close", "observe")
+_MARK = "_rl_harness_patch"
+_STARRED = 0x04 | 0x08  # inspect.CO_VARARGS and CO_VARKEYWORDS, without its slow import
+
+
+def patch_as_imported(env_name: str, with_making: bool) -> None:
+    module, _, attribute = env_name.rpartition(":")
+    patcher = _Patcher(with_init=with_making or bool(module))
+    when_imported("gymnasium", patcher.gymnasium)
+    when_imported("pettingzoo.utils.env", patcher.pettingzoo)
+    if with_making:
+        when_imported("gymnasium", _patch_make)
+    if module and attribute.isidentifier():
+        patcher.class_named(module, attribute)
+
+
+class _Patcher:
+    def __init__(self, with_init: bool) -> None:
+        self._with_init = with_init
+
+    def gymnasium(self, gymnasium: Any) -> None:
+        self._family(gymnasium.Env)
+        self._family(gymnasium.vector.VectorEnv)
+        for name in MAKE_WRAPPERS:
+            _patch_methods(getattr(gymnasium.wrappers, name))
+
+    def pettingzoo(self, envs: Any) -> None:
+        self._family(envs.ParallelEnv)
+        self._family(envs.AECEnv)
+
+    def class_named(self, module: str, name: str) -> None:
+        """It need inherit from nothing, and may be in the script itself, which is never imported."""
+        build_class = builtins.__build_class__
+
+        @functools.wraps(build_class)
+        def build_and_patch(body: Any, class_name: str, /, *bases: Any, **keywords: Any) -> Any:
+            built = build_class(body, class_name, *bases, **keywords)
+            if class_name == name and isinstance(built, type) and is_module(built.__module__, module):
+                self._env_class(built)
+            return built
+
+        builtins.__build_class__ = build_and_patch
+
+    def _family(self, root: Any) -> None:
+        """Every subclass, present or future."""
+
+        def init_subclass(kind: Any, /, **keywords: Any) -> None:
+            super(root, kind).__init_subclass__(**keywords)
+            self._env_class(kind)
+
+        root.__init_subclass__ = classmethod(init_subclass)
+        waiting = root.__subclasses__()
+        while waiting:
+            kind = waiting.pop()
+            self._env_class(kind)
+            waiting += kind.__subclasses__()
+
+    def _env_class(self, kind: Any) -> None:
+        if not any(map(passes_calls_on, kind.__mro__)):
+            _patch_methods(kind)
+            if self._with_init and not hasattr(kind.__init__, _MARK):
+                kind.__init__ = _patched_init(vars(kind).get("__init__") or _inherited(kind, "__init__", kind.__init__))
+
+
+def _patch_methods(kind: Any) -> None:
+    for name in _METHODS:
+        owner = next((each for each in kind.__mro__ if name in vars(each)), None)
+        method = vars(owner)[name] if owner else None
+        if not isinstance(method, FunctionType) or getattr(method, _MARK, None) is method:
+            continue
+        setattr(kind, name, _patched(name, method if owner is kind else _inherited(kind, name, method)))
+
+
+def _inherited(kind: Any, name: str, method: Any) -> Any:
+    """A subclass with several bases may find another method next, so it is looked up in each call."""
+
+    @functools.wraps(method)
+    def inherited(env: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        return getattr(super(kind, env), name)(*arguments, **keywords)
+
+    return inherited
+
+
+def _patched(name: str, method: Any) -> Any:
+    def patched(env: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if table.thread.busy:
+            return method(env, *arguments, **keywords)
+        return table.call(name, method, env, arguments, keywords)
+
+    def patched_step(self: Any, action: Any) -> Any:
+        if table.thread.busy:
+            return method(self, action)
+        return table.step(method, self, action)
+
+    # Python makes a call with fixed arguments much quicker, and nearly every `step` has just these.
+    takes_an_action = name == "step" and _parameters(method) == ("self", "action")
+    chosen = functools.wraps(method)(patched_step if takes_an_action else patched)
+    setattr(chosen, _MARK, chosen)  # a decorator copies the mark, but is not what it points at
+    return chosen
+
+
+def _parameters(method: FunctionType) -> tuple[str, ...]:
+    """Empty unless all are plain ones with no default."""
+    code = method.__code__
+    fancy = method.__defaults__ or code.co_kwonlyargcount or code.co_flags & _STARRED
+    return () if fancy else code.co_varnames[: code.co_argcount]
+
+
+def _patched_init(init: Any) -> Any:
+    @functools.wraps(init)
+    def patched(env: Any, /, *arguments: Any, **keywords: Any) -> None:
+        table.construct(init, env, arguments, keywords)
+
+    setattr(patched, _MARK, True)
+    return patched
+
+
+def _patch_make(gymnasium: Any) -> None:
+    registration = gymnasium.envs.registration
+    plain_make = registration.make
+
+    @functools.wraps(plain_make)
+    def patched(*arguments: Any, **keywords: Any) -> Any:
+        return table.make(lambda: plain_make(*arguments, **keywords))
+
+    for module in (gymnasium, gymnasium.envs, registration):
+        module.make = patched

@@ -1,0 +1,1 @@
+"""The one patch on the script's learner, and the only code that knows torch."""
