@@ -91,7 +91,7 @@ def run_scenario(request: pytest.FixtureRequest) -> Callable[..., RunResult]:
 @pytest.fixture
 def hold_file() -> Callable[..., AbstractContextManager[None]]:
     """`with hold_file(path, seconds=None):` holds a file as a virus scanner does."""
-    from harness.conformance.held_files import hold_file
+    from harness.storage.held import hold_file
 
     return hold_file
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from harness.checks.endings import failure
 from harness.history import events as ev
 from harness.history.file_events import ConnectionStopped, FileNeeded, ProbeFailed, WriteDenied, WriteStopped
 from harness.history.model import History
 from harness.history.verdict import Finding, Verdict, inconclusive
+from harness.measures.endings import failure
 
 # An audit's other checks rest on gradients that the script went on to take.
 _AUDIT_CHECKS_OF_A_CRASH = ("survives_episode_ends",)

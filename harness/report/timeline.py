@@ -21,7 +21,7 @@ class Bar(NamedTuple):
     title: str
 
 
-class Mark(NamedTuple):
+class EventSymbol(NamedTuple):
     shape: str
     x: float
     title: str
@@ -34,7 +34,7 @@ class Lane:
     y: int
     lives: list[Bar] = field(default_factory=list)
     stalls: list[Bar] = field(default_factory=list)
-    marks: list[Mark] = field(default_factory=list)
+    marks: list[EventSymbol] = field(default_factory=list)
     summary: str = ""
 
 
@@ -102,8 +102,8 @@ class Timeline:
             bars.append(Bar(self.x(start), width, f"{which}: {start:.2f} to {end:.2f} s"))
         return bars
 
-    def _merged_marks(self, marks: list[tuple[str, float, object]]) -> list[Mark]:
-        merged: list[Mark] = []
+    def _merged_marks(self, marks: list[tuple[str, float, object]]) -> list[EventSymbol]:
+        merged: list[EventSymbol] = []
         latest: dict[str, int] = {}
         for shape, t, what in marks:
             index = latest.get(shape)
@@ -111,7 +111,8 @@ class Timeline:
                 merged[index] = merged[index]._replace(events=merged[index].events + 1)
             else:
                 latest[shape] = len(merged)
-                merged.append(Mark(shape, self.x(t), f"{shape} (t={t:.2f} s)" if what is shape else str(what), 1))
+                title = f"{shape} (t={t:.2f} s)" if what is shape else str(what)
+                merged.append(EventSymbol(shape, self.x(t), title, 1))
         return merged
 
     def _mean_returns(self) -> dict[int, float]:

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from faulty_envs.errors import ConfigError
+from harness.private_ray import private_environment
 from harness.system.launch import Launch, python_calling
-from harness.system.private_ray import private_environment
 from harness.system.tree import run_to_end
 
 _SECONDS = 120.0

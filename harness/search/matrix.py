@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from faulty_envs.kinds import KINDS
-from harness.checks.endings import failure, finished
-from harness.checks.said import Shape, shape
 from harness.history import events as ev
 from harness.history.run_dir import read_history
 from harness.history.verdict import Verdict
+from harness.measures.endings import failure, finished
+from harness.measures.said import Shape, shape
 from harness.runner.folders import safe_name
 from harness.runner.parallel import side_by_side
 from harness.runner.supervisor import Watcher

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from faulty_envs.spec import Chance, Count, Positive, Seconds
-from harness.system.private_ray import private_cluster, use_environment
+from harness.private_ray import private_cluster, use_environment
 from harness.targets.base import Progress, Target
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from faulty_envs.probes.file_names import may_be_checkpoint
 from harness.checks import interference
-from harness.checks.endings import failure
 from harness.checks.faults.faults_fired import faults_fired
 from harness.history import events as ev
 from harness.history.file_events import FileWritten
@@ -18,6 +17,7 @@ from harness.history.model import History
 from harness.history.output import Output
 from harness.history.probe_events import EnvSeen, Update
 from harness.history.run_dir import read_history
+from harness.measures.endings import failure
 from harness.runner import folders
 from harness.runner.scratch import run_in_scratch
 from harness.runner.script import home, standard_probes

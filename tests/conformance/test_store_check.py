@@ -7,8 +7,8 @@ import pytest
 
 from harness import check_store
 from harness.conformance.stores import faulty
-from harness.conformance.stores.faulty import FAULTY_STORES
 from harness.registry import MemoryStore
+from harness.registry.faulty_stores import FAULTY_STORES
 
 pytestmark = pytest.mark.registry
 

@@ -6,8 +6,8 @@ import gymnasium
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 
-from harness.conformance.stores.faulty import EmptyForMissing
 from harness.registry import FolderStore, MemoryStore, Registry, RegistryError
+from harness.registry.faulty_stores import EmptyForMissing
 from harness.registry.references import load_reference
 
 pytestmark = pytest.mark.registry

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.conformance.held_files import hold_file
 from harness.registry import FolderStore, MemoryStore, RayStore, RegistryError
+from harness.storage.held import hold_file
 
 pytestmark = pytest.mark.registry
 

@@ -12,9 +12,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.conformance.held_files import hold_file
 from harness.storage import atomic
 from harness.storage.atomic import atomic_folder, atomic_write, retry_while_held
+from harness.storage.held import hold_file
 
 pytestmark = pytest.mark.atomic_save
 posix = pytest.mark.skipif(sys.platform == "win32", reason="POSIX modes and links")

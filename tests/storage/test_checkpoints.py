@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from harness.conformance.held_files import hold_file
 from harness.storage.checkpoints import CheckpointError, DamagedCheckpointWarning, load_checkpoint, save_checkpoint
+from harness.storage.held import hold_file
 
 pytestmark = pytest.mark.resume
 quick = settings(max_examples=30, deadline=None, derandomize=True, database=None)

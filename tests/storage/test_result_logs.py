@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.conformance.held_files import hold_file
 from harness.conformance.log_check import check_logs, read_logs
+from harness.storage.held import hold_file
 from harness.storage.result_logs import ResultLogError, ResultLogs
 
 pytestmark = pytest.mark.result_logs

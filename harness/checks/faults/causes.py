@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 
-from harness.checks.endings import Failure, all_said, failure, hit_the_top, logged, said_after
 from harness.checks.faults.reports import said_of
-from harness.checks.said import Usual, holds, is_value, messages, shape, tokens
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded
+from harness.measures.endings import Failure, all_said, failure, hit_the_top, logged, said_after
+from harness.measures.said import Usual, holds, is_value, messages, shape, tokens
 from harness.measures.targets import gives
 
 # An error with nothing to say but its type, or the system's number for a broken pipe. A timeout's type says enough.

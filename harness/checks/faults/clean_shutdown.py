@@ -1,12 +1,12 @@
 from harness.checks.common import counted, hits, timed_out
-from harness.checks.endings import failure, hit_the_top
 from harness.checks.evidence import first_with_evidence, needs
 from harness.checks.faults.closes import Close, closes
-from harness.checks.said import error_line
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded, ScriptBegan
 from harness.history.verdict import Finding, failed, not_applicable, passed
+from harness.measures.endings import failure, hit_the_top
+from harness.measures.said import error_line
 from harness.measures.targets import history_with
 from harness.system.processes import exit_status
 

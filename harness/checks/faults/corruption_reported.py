@@ -1,12 +1,12 @@
 from bisect import bisect_left
 
 from harness.checks.common import acted_on_corruption, counted, hits
-from harness.checks.endings import failure
 from harness.checks.faults.reports import said_of
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.measures.endings import failure
 from harness.measures.targets import gives
 
 

@@ -1,14 +1,14 @@
 from msgspec.structs import replace
 
 from harness.checks.common import acted_on_corruption, hits, timed_out
-from harness.checks.endings import Failure, failure, finished, hit_the_top, main_thread_end
 from harness.checks.faults.causes import names_cause, names_worker
 from harness.checks.faults.reports import ended_an_episode
-from harness.checks.said import error_line
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.measures.endings import Failure, failure, finished, hit_the_top, main_thread_end
+from harness.measures.said import error_line
 from harness.measures.targets import gives
 
 # An exit that takes longer than this after the error is worth a mention.

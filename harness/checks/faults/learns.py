@@ -1,9 +1,9 @@
-from harness.checks.endings import finished
 from harness.checks.evidence import first_with_evidence, needs
 from harness.checks.faults.faults_fired import still_missing
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.measures.endings import finished
 from harness.measures.targets import history_with
 
 

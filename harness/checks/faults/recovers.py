@@ -1,13 +1,13 @@
 from statistics import median
 
 from harness.checks.common import counted, hits, timed_out
-from harness.checks.endings import failure, finished
 from harness.checks.evidence import first_with_evidence, needs
 from harness.checks.faults.clean_shutdown import failed_in_close
 from harness.checks.faults.work_done import work_done
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, not_applicable, passed
+from harness.measures.endings import failure, finished
 from harness.measures.targets import history_with
 from harness.system.processes import exit_status
 

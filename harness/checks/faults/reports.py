@@ -13,11 +13,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from harness.checks.endings import all_said, failure, finished
-from harness.checks.said import Shape, Usual, alike, beyond, messages, shape, tokens
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
+from harness.measures.endings import all_said, failure, finished
+from harness.measures.said import Shape, Usual, alike, beyond, messages, shape, tokens
 
 
 class Said(NamedTuple):

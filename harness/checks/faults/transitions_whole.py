@@ -2,11 +2,11 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from harness.checks.common import counted, out_of_scope
-from harness.checks.endings import finished
 from harness.checks.evidence import needs
 from harness.history.events import Delivered, Fault, Reset
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.measures.endings import finished
 from harness.measures.targets import history_with
 
 

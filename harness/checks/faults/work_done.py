@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from faulty_envs.probes.file_names import family
 from harness.checks.common import counted
-from harness.checks.endings import failure, finished
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.file_events import FileRead, FileWritten, inherited_files
@@ -13,6 +12,7 @@ from harness.history.model import History
 from harness.history.probe_events import Update
 from harness.history.returns import worst_agent
 from harness.history.verdict import Finding, failed, inconclusive, passed
+from harness.measures.endings import failure, finished
 
 # The share of the twin's work that may be missing: where every worker came back, and where one did not.
 _SLACK, _SLACK_FOR_A_LOST_WORKER = 0.1, 0.01

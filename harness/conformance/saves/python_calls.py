@@ -15,8 +15,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial, wraps
 from typing import Any, TypeVar
 
-from harness.conformance.held_files import hold_file
 from harness.conformance.saves.model import EVERY_FILE, Moment, Operation, OperationKind, SaveFault, SaveOutcome, Setup
+from harness.storage.held import hold_file
 
 T = TypeVar("T")
 

@@ -9,7 +9,15 @@ from hypothesis import HealthCheck, Phase, Verbosity, configuration, seed, setti
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from harness.conformance.stores.model import Call, Comparison, MismatchError, NoStoreError, new_store, replay, shrink
+from harness.conformance.stores.model import (
+    Comparison,
+    MismatchError,
+    NoStoreError,
+    StoreCall,
+    new_store,
+    replay,
+    shrink,
+)
 from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.registry.store import Store
 
@@ -75,26 +83,26 @@ def _judge(make_store: Callable[[], Store]) -> Finding:
     return failed(f"the store differs from a dict: {smallest}{remark}", *map(str, smallest.calls))
 
 
-def _reads(*keys: str) -> list[Call]:
-    return [Call(method, key) for key in keys for method in ("get", "exists")]
+def _reads(*keys: str) -> list[StoreCall]:
+    return [StoreCall(method, key) for key in keys for method in ("get", "exists")]
 
 
-def _scripts() -> Iterator[list[Call]]:
-    put, delete = Call("put", "a", b"1"), Call("delete", "a")
+def _scripts() -> Iterator[list[StoreCall]]:
+    put, delete = StoreCall("put", "a", b"1"), StoreCall("delete", "a")
     yield _reads("a")
     yield [delete, *_reads("a")]
     yield [put, *_reads("a", "a"), delete, *_reads("a"), delete, put, *_reads("a")]
     yield [put, put._replace(value=b"2"), delete, *_reads("a")]
     yield [call for value in (*_VALUES, _LARGE_VALUE, b"1") for call in (put._replace(value=value), *_reads("a"))]
     for keys in _LOOKALIKES:
-        changes = [*_puts(keys), *(Call("delete", key) for key in keys)]
+        changes = [*_puts(keys), *(StoreCall("delete", key) for key in keys)]
         yield [call for change in changes for call in (change, *_reads(*keys))]
     every_key = tuple(key for keys in _LOOKALIKES for key in keys)
-    yield [*_puts(every_key), *(Call("get", key) for key in every_key)]
+    yield [*_puts(every_key), *(StoreCall("get", key) for key in every_key)]
 
 
-def _puts(keys: tuple[str, ...]) -> list[Call]:
-    return [Call("put", key, b"%d" % number) for number, key in enumerate(keys, 1)]
+def _puts(keys: tuple[str, ...]) -> list[StoreCall]:
+    return [StoreCall("put", key, b"%d" % number) for number, key in enumerate(keys, 1)]
 
 
 def _search(make_store: Callable[[], Store]) -> MismatchError | None:
@@ -113,18 +121,18 @@ def _search(make_store: Callable[[], Store]) -> MismatchError | None:
 
         @rule(slot=slots, value=st.sampled_from(_VALUES))
         def put(self, slot: int, value: bytes) -> None:
-            self.play(Call("put", self.keys[slot], value))
+            self.play(StoreCall("put", self.keys[slot], value))
 
         @rule(slot=slots, method=st.sampled_from(["get", "exists", "delete"]))
         def call(self, slot: int, method: str) -> None:
-            self.play(Call(method, self.keys[slot]))
+            self.play(StoreCall(method, self.keys[slot]))
 
         def teardown(self) -> None:
             if self.comparison is not None:
                 self.play(*_reads(*self.keys))
                 self.comparison.clean_up()
 
-        def play(self, *calls: Call) -> None:
+        def play(self, *calls: StoreCall) -> None:
             if problems:
                 return
             try:

@@ -10,7 +10,7 @@ from harness.registry.store import Store
 _SHRINK_TRIES = 400
 
 
-class Call(NamedTuple):
+class StoreCall(NamedTuple):
     method: str
     key: str
     value: bytes | None = None
@@ -22,7 +22,7 @@ class Call(NamedTuple):
 class MismatchError(Exception):
     """The last of `calls` did not do what a dict does."""
 
-    def __init__(self, calls: Sequence[Call], outcome: str) -> None:
+    def __init__(self, calls: Sequence[StoreCall], outcome: str) -> None:
         super().__init__(f"{'; '.join(map(str, calls))} {outcome}")
         self.calls = list(calls)
 
@@ -44,9 +44,9 @@ class Comparison:
     def __init__(self, make_store: Callable[[], Store]) -> None:
         self._store = new_store(make_store)
         self._model: dict[str, bytes] = {}
-        self.calls: list[Call] = []
+        self.calls: list[StoreCall] = []
 
-    def play(self, call: Call) -> None:
+    def play(self, call: StoreCall) -> None:
         self.calls.append(call)
         if call.value is not None:
             self._model[call.key] = call.value
@@ -68,7 +68,7 @@ class Comparison:
                 self._store.delete(key)
 
 
-def replay(make_store: Callable[[], Store], calls: Sequence[Call]) -> MismatchError | None:
+def replay(make_store: Callable[[], Store], calls: Sequence[StoreCall]) -> MismatchError | None:
     comparison = Comparison(make_store)
     try:
         for call in calls:
@@ -94,14 +94,14 @@ def shrink(make_store: Callable[[], Store], mismatch: MismatchError) -> Mismatch
             return mismatch
 
 
-def _starts_empty(make_store: Callable[[], Store], calls: Sequence[Call]) -> bool:
+def _starts_empty(make_store: Callable[[], Store], calls: Sequence[StoreCall]) -> bool:
     """What a broken `delete` left in a shared store must not pass for a shorter failure."""
-    reads = [Call("get", key) for key in dict.fromkeys(call.key for call in calls)]
+    reads = [StoreCall("get", key) for key in dict.fromkeys(call.key for call in calls)]
     leftover = replay(make_store, reads)
     return leftover is None or leftover.__cause__ is not None
 
 
-def _simpler(calls: list[Call]) -> Iterator[list[Call]]:
+def _simpler(calls: list[StoreCall]) -> Iterator[list[StoreCall]]:
     size = len(calls) // 2
     while size:
         yield from (calls[:start] + calls[start + size :] for start in range(0, len(calls), size))

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness.conformance.held_files import hold_file
+from harness.storage.held import hold_file
 
 pytestmark = pytest.mark.atomic_save
 

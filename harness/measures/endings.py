@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.checks.said import error_line, messages, source_line
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.file_events import FileWritten, written_paths
 from harness.history.model import History
 from harness.history.probe_events import Error, ProcessEnded, ScriptBegan
+from harness.measures.said import error_line, messages, source_line
 from harness.measures.targets import gives
 from harness.system.processes import exit_status
 
