@@ -9,8 +9,10 @@ from harness.checks import audit, faults, interference, preempt
 from harness.checks.evidence import Check
 from harness.history import twins
 from harness.history.events import Ended
+from harness.history.file_events import ProbeFailed
 from harness.history.model import History, MissingTwin, StoppedTwin
 from harness.history.verdict import Finding, Verdict, inconclusive
+from harness.measures.interference import obstacle, refusals
 
 BY_TRIAL: dict[str, Mapping[str, Check]] = {
     "faults": faults.CHECKS,
@@ -25,16 +27,17 @@ def check_all(history: History) -> list[Finding]:
     if not history.of(Ended):
         reason = "the history has no end: the run is still going, or the harness was interrupted"
         return [inconclusive(reason).named(name) for name in checks]
-    if obstacle := interference.obstacle(history):
-        return [obstacle.named(name) for name in checks]
+    if cause := obstacle(history):
+        frames = cause.frames if isinstance(cause, ProbeFailed) else ()
+        return [inconclusive(str(cause), *frames).named(name) for name in checks]
     findings = [_judge(name, check, history).named(name) for name, check in checks.items()]
-    refused = interference.refusals(history)
+    refused = refusals(history)
     return [interference.in_view_of(refused, history, finding) for finding in findings]
 
 
 def wanted_twin(history: History) -> str | None:
     """The role of the next twin that a check needs."""
-    if interference.obstacle(history):
+    if obstacle(history):
         return None
     try:
         for check in BY_TRIAL[history.scenario.trial].values():

@@ -15,12 +15,12 @@ from msgspec.structs import replace
 
 from faulty_envs.probes.file_names import family, is_setting
 from faulty_envs.spec import FaultSpec
-from harness.checks.interference import obstacle
 from harness.history import events as ev
 from harness.history.file_events import FileWritten
 from harness.history.model import History
 from harness.history.run_dir import read_history
 from harness.measures.endings import failure, finished
+from harness.measures.interference import obstacle
 from harness.runner.parallel import Abandoned
 from harness.scenario.model import UNLIMITED, Expect, Job
 from harness.sweep.from_run import fingerprint

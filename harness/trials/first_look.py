@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from faulty_envs.probes.file_names import may_be_checkpoint
-from harness.checks import interference
 from harness.checks.faults.faults_fired import faults_fired
 from harness.history import events as ev
 from harness.history.file_events import FileWritten
@@ -17,6 +16,7 @@ from harness.history.model import History
 from harness.history.output import Output
 from harness.history.probe_events import EnvSeen, Update
 from harness.history.run_dir import read_history
+from harness.measures import interference
 from harness.measures.endings import failure
 from harness.runner import folders
 from harness.runner.scratch import run_in_scratch
@@ -78,7 +78,7 @@ def _run_with_a_seed(job: Job) -> tuple[Job, History]:
 
 def _obstacle(history: History) -> str | None:
     if obstacle := interference.obstacle(history):
-        return obstacle.reason
+        return str(obstacle)
     if error := failure(history):
         return "; before that, ".join([error.summary, *map(str, interference.refusals(history)[:1])])
     if history.env_steps or history.of(Update):

@@ -9,12 +9,13 @@ from typing import Any
 
 import msgspec
 
-from harness.checks import BY_TRIAL, check_all, interference
+from harness.checks import BY_TRIAL, check_all
 from harness.history.events import Fault
 from harness.history.model import History
 from harness.history.run_dir import VERDICT, read_history
 from harness.history.seal import lost_evidence
 from harness.history.verdict import Finding, Verdict, decisive, inconclusive, overall
+from harness.measures import interference
 
 
 class RunResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
