@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from faulty_envs.probes import pauses
-from faulty_envs.probes.listeners.digests import weights
+from faulty_envs.probes.listeners.digests import training
 from faulty_envs.probes.taps.learner import eager, quick_start
 
 
@@ -13,4 +13,4 @@ def install(settings: dict[str, Any]) -> None:
     pauses.install()
     quick_start.install()
     eager.install()
-    weights.install()
+    training.install()

@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from faulty_envs.on_import import when_imported
-from faulty_envs.probes.listeners.digests import weights
+from faulty_envs.probes.listeners.digests import training
 from faulty_envs.probes.listeners.saves import saves
 
 _COPIERS = ("cp", "copy")  # known to write a new file under its final name
@@ -31,7 +31,7 @@ def install() -> None:
 
     @functools.wraps(real_system)
     def system(command: Any) -> int:
-        if not weights.has_updated():
+        if not training.has_updated():
             return real_system(command)
         watch = _Command(command)
         status = real_system(command)
@@ -78,7 +78,7 @@ def _attach_to_popen(kind: Any) -> None:
 
     @functools.wraps(real_init)
     def init(process: Any, args: Any, *arguments: Any, **keywords: Any) -> None:
-        if weights.has_updated():
+        if training.has_updated():
             watches[process] = _Command(args, keywords.get("cwd"))
         real_init(process, args, *arguments, **keywords)
 

@@ -21,7 +21,7 @@ from typing import Any
 
 from faulty_envs.probes import frames, pauses
 from faulty_envs.probes.file_names import is_log, is_media, is_weights
-from faulty_envs.probes.listeners.digests import weights
+from faulty_envs.probes.listeners.digests import training
 from faulty_envs.probes.listeners.file_journal import own_name
 from faulty_envs.probes.listeners.saves import log_files
 from faulty_envs.probes.taps import audit_hook, files, native_files
@@ -54,9 +54,9 @@ class _Chatter:
         self._rounds: Counter[int] = Counter()  # by site: how often it ran with no sign of a save
 
     def covers(self, site: int, hints_at_a_save: bool) -> bool:
-        if self._update != weights.update_count():
+        if self._update != training.update_count():
             self._rounds.update(() if self._is_save else self._sites)
-            self._update, self._is_save, self._sites = weights.update_count(), False, set()
+            self._update, self._is_save, self._sites = training.update_count(), False, set()
         self._sites.add(site)
         self._is_save = self._is_save or hints_at_a_save
         return not self._is_save and self._rounds[site] >= _CHATTER_ROUNDS
@@ -95,13 +95,13 @@ def _may_be_saved(name: str | None) -> bool:
 def _stage(operation: str, name: str, **fields: Any) -> None:
     site = frames.call_path()
     hints_at_a_save = fields.get("binary") or fields.get("size", 0) > _LARGEST_NOTE or is_weights(name)
-    if hints_at_a_save and weights.has_updated() and not weights.in_the_learners_thread():
+    if hints_at_a_save and training.has_updated() and not training.in_the_learners_thread():
         _thread.saves_in_background = True
     if _chatter.covers(site, hints_at_a_save or _thread.saves_in_background):
         return
-    weights.note_save()
-    if weights.in_the_learners_thread():
-        fields.update(n=weights.update_count(), unflushed=log_files.unflushed())
+    training.note_save()
+    if training.in_the_learners_thread():
+        fields.update(n=training.update_count(), unflushed=log_files.unflushed())
     idle = round(min(time.monotonic() - _thread.last_stage, 1e6), 3)
     fields.update(operation=operation, path=name, site=site, line=frames.users_line(), idle=idle)
     with audit_hook.heard_again():

@@ -10,7 +10,7 @@ from types import FrameType
 from faulty_envs import journal
 from faulty_envs.probes import frames
 from faulty_envs.probes.file_names import is_log, is_module, is_setting, may_be_checkpoint
-from faulty_envs.probes.listeners.digests import weights
+from faulty_envs.probes.listeners.digests import training
 from faulty_envs.probes.listeners.file_journal import own_name
 from faulty_envs.probes.taps import files
 
@@ -27,7 +27,7 @@ def install() -> None:
 
 
 def _tell(path: str, listed: bool = False) -> None:
-    if weights.has_updated() or len(_told) >= _MOST_EVENTS:
+    if training.has_updated() or len(_told) >= _MOST_EVENTS:
         return
     name = own_name(path)
     if not name or name in _told or is_module(name) or is_setting(name) or is_log(name) or _is_for_something_else():

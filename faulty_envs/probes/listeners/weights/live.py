@@ -8,7 +8,7 @@ from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.probes import ending, records
-from faulty_envs.probes.listeners.weights.weights import Share, Weight, Weights
+from faulty_envs.probes.listeners.weights.copies import Share, Weight, Weights
 from faulty_envs.probes.taps.learner import autograd, updates
 from faulty_envs.probes.taps.learner.graph import Graph
 from faulty_envs.probes.taps.learner.layers import Names

@@ -23,7 +23,7 @@ _WITHOUT_POSITION = ("ExponentialLR", "ReduceLROnPlateau", "ConstantLR", "Lambda
 _UPDATES_WITH_NAMES = 50
 
 
-class _Learner:
+class _Progress:
     """All that is known of this process. Everything is held weakly and by id, as tensors compare by value."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class _Learner:
         self.state_taken_at = -1
 
 
-_learner = _Learner()
+_progress = _Progress()
 
 
 def install() -> None:
@@ -57,59 +57,59 @@ def install() -> None:
 
 
 def in_the_learners_thread() -> bool:
-    return _learner.thread == threading.get_ident()
+    return _progress.thread == threading.get_ident()
 
 
 def has_updated() -> bool:
-    return _learner.thread is not None
+    return _progress.thread is not None
 
 
 def note_save() -> None:
     """The script may have changed weights since the last step, as by clipping them."""
-    if in_the_learners_thread() and _learner.saved_at != _learner.updates:
-        _learner.saved_at = _learner.updates
+    if in_the_learners_thread() and _progress.saved_at != _progress.updates:
+        _progress.saved_at = _progress.updates
         observations.tell(at_a_save=True)
         _note_changes()
         _note_wholes()
 
 
 def update_count() -> int:
-    return _learner.updates
+    return _progress.updates
 
 
 def _note_changes() -> None:
     weights = _tracked()
     # A signal handler that saves may come here while we are here.
-    gone = [name for key in _learner.names.keys() - weights.keys() if (name := _learner.names.pop(key, None))]
+    gone = [name for key in _progress.names.keys() - weights.keys() if (name := _progress.names.pop(key, None))]
     for name in gone:
-        _learner.journalled.pop(name, None)
+        _progress.journalled.pop(name, None)
     if (changed := _changes(weights)) or gone:
-        journal.write("adjusted", pid=os.getpid(), n=_learner.updates, changed=changed, gone=gone)
+        journal.write("adjusted", pid=os.getpid(), n=_progress.updates, changed=changed, gone=gone)
 
 
 def _note_state_taken(_: Any) -> None:
     """This may be the copy that a thread or a process is going to save."""
-    last, now = _learner.state_taken_at, _learner.updates
+    last, now = _progress.state_taken_at, _progress.updates
     if not now or last == now:
         return
-    _learner.state_taken_at = now
+    _progress.state_taken_at = now
     journal.write("state_taken", pid=os.getpid(), n=now)
-    if in_the_learners_thread() and now - last > len(_learner.optimizers):  # not in each round, as for a target
+    if in_the_learners_thread() and now - last > len(_progress.optimizers):  # not in each round, as for a target
         _note_changes()
         _note_wholes()
 
 
 def _note_wholes() -> None:
     """Reading all of a large tensor is too slow for each update, but not for a save."""
-    trained = [weight for optimizer in list(_learner.optimizers) for weight in digests.parameters(optimizer)]
+    trained = [weight for optimizer in list(_progress.optimizers) for weight in digests.parameters(optimizer)]
     wholes = [(digests.of_tensor(weight), whole) for weight in trained if (whole := digests.of_whole(weight))]
     if wholes:
-        journal.write("read_whole", pid=os.getpid(), n=_learner.updates, digests=wholes)
+        journal.write("read_whole", pid=os.getpid(), n=_progress.updates, digests=wholes)
 
 
 def _forget() -> None:
-    global _learner
-    _learner = _Learner()
+    global _progress
+    _progress = _Progress()
 
 
 def _attach(torch: Any) -> None:
@@ -118,7 +118,7 @@ def _attach(torch: Any) -> None:
     def before_forward(module: Any, inputs: tuple[Any, ...]) -> None:
         if is_compiling():
             return
-        _learner.in_use.note_run(module, has_updated())
+        _progress.in_use.note_run(module, has_updated())
         observations.see_input(module, inputs)
 
     torch.nn.modules.module.register_module_forward_pre_hook(before_forward)
@@ -126,9 +126,9 @@ def _attach(torch: Any) -> None:
     _follow(torch.nn.Module, "__setstate__", _note_copy)
     _follow(torch.nn.Module, "__init__", _note_birth)
     _follow(torch.nn.Module, "state_dict", _note_state_taken)
-    _follow(torch.optim.Optimizer, "__init__", lambda made: _learner.late.add(made) if has_updated() else None)
+    _follow(torch.optim.Optimizer, "__init__", lambda made: _progress.late.add(made) if has_updated() else None)
     base = torch.optim.lr_scheduler.StepLR.__mro__[1]  # it was renamed in torch 2
-    _follow(base, "step", lambda scheduler: _learner.schedulers.add(scheduler))
+    _follow(base, "step", lambda scheduler: _progress.schedulers.add(scheduler))
 
 
 def _follow(owner: Any, name: str, action: Any) -> None:
@@ -145,12 +145,12 @@ def _follow(owner: Any, name: str, action: Any) -> None:
 
 def _note_birth(module: Any) -> None:
     if has_updated():
-        _learner.in_use.late[id(module)] = module
+        _progress.in_use.late[id(module)] = module
 
 
 def _note_load(module: Any) -> None:
     if not has_updated():
-        _learner.in_use.note_load(module)
+        _progress.in_use.note_load(module)
 
 
 def _note_copy(module: Any) -> None:
@@ -161,80 +161,80 @@ def _note_copy(module: Any) -> None:
 
 
 def _before_step(optimizer: Any) -> None:
-    _learner.ignoring = _only_primes(optimizer)
-    if _learner.ignoring:
+    _progress.ignoring = _only_primes(optimizer)
+    if _progress.ignoring:
         return
     observations.tell()
-    _learner.thread = threading.get_ident()
-    if optimizer not in _learner.optimizers:
+    _progress.thread = threading.get_ident()
+    if optimizer not in _progress.optimizers:
         _introduce(optimizer)
     _note_use_in_training()
-    _learner.schedule = {"rates": _rates(optimizer), **_position(optimizer)}
+    _progress.schedule = {"rates": _rates(optimizer), **_position(optimizer)}
     _note_changes()
 
 
 def _after_step(optimizer: Any) -> None:
-    if _learner.ignoring:
+    if _progress.ignoring:
         return
-    _learner.updates += 1
+    _progress.updates += 1
     pauses.tell(
         "weighed",
-        pauses.due_at_update(_learner.updates),
-        n=_learner.updates,
-        optimizer=_learner.optimizers[optimizer],
+        pauses.due_at_update(_progress.updates),
+        n=_progress.updates,
+        optimizer=_progress.optimizers[optimizer],
         steps=observations.steps(),
         state=digests.of_state(optimizer),
         changed=_changes(_tracked()),
-        **_learner.schedule,
+        **_progress.schedule,
     )
 
 
 def _only_primes(optimizer: Any) -> bool:
     """Some loaders take one step at a rate of zero, so that there is a state to load into."""
-    if optimizer in _learner.optimizers or optimizer in _learner.primed or optimizer.state:
+    if optimizer in _progress.optimizers or optimizer in _progress.primed or optimizer.state:
         return False
-    _learner.primed.add(optimizer)
+    _progress.primed.add(optimizer)
     return set(_rates(optimizer)) == {0.0}
 
 
 def _introduce(optimizer: Any) -> None:
     """Journal the weights that it starts from, and those of every module that has run."""
-    _learner.optimizer_count += 1
-    _learner.optimizers[optimizer] = _learner.optimizer_count
+    _progress.optimizer_count += 1
+    _progress.optimizers[optimizer] = _progress.optimizer_count
     own = digests.parameters(optimizer)
     tensors = []
-    if optimizer not in _learner.late:
+    if optimizer not in _progress.late:
         tensors += _meet([weight for weight in own if weight.requires_grad], trained=True)
-        tensors += _meet([*own, *_learner.in_use.of_early_modules()], trained=False)
+        tensors += _meet([*own, *_progress.in_use.of_early_modules()], trained=False)
     journal.write(
         "optimizer_met",
         pid=os.getpid(),
-        optimizer=_learner.optimizer_count,
+        optimizer=_progress.optimizer_count,
         kind=digests.kind_of(optimizer),
         size=sum(weight.numel() for weight in own if digests.of_tensor(weight)),
-        late=optimizer in _learner.late,
+        late=optimizer in _progress.late,
         tensors=tensors,
         state=digests.of_state(optimizer),
     )
 
 
 def _note_use_in_training() -> None:
-    lasting = _learner.in_use.take_lasting()
+    lasting = _progress.in_use.take_lasting()
     lent = _meet(lasting, trained=False)
-    names = {_learner.names.get(id(weight)) for weight in (*lasting, *_learner.in_use.take_in_training())}
-    if in_training := sorted(_learner.met & names):
+    names = {_progress.names.get(id(weight)) for weight in (*lasting, *_progress.in_use.take_in_training())}
+    if in_training := sorted(_progress.met & names):
         journal.write("tensors_met", pid=os.getpid(), tensors=lent, in_training=in_training)
 
 
 def _meet(weights: list[Any], trained: bool) -> list[dict[str, Any]]:
     """What each was as this life began. One that is known comes again only to say that it is trained."""
-    in_use, tensors = _learner.in_use, []
+    in_use, tensors = _progress.in_use, []
     _name({id(weight): weight for weight in weights})
     for weight in weights:
-        key, name = id(weight), _learner.names[id(weight)]
-        if (name in _learner.met and not trained) or not (now := digests.of_tensor(weight)):
+        key, name = id(weight), _progress.names[id(weight)]
+        if (name in _progress.met and not trained) or not (now := digests.of_tensor(weight)):
             continue
-        _learner.met.add(name)
+        _progress.met.add(name)
         found = [now, in_use.when_first_run.get(key), None if trained else in_use.when_loaded.get(key)]
         wholes = [digests.of_whole(weight), in_use.whole_when_first_run.get(key)] if trained else []
         tensors.append({"name": name, "trained": trained, "digests": _distinct(found), "wholes": _distinct(wholes)})
@@ -246,29 +246,29 @@ def _distinct(found: list[str | None]) -> list[str]:
 
 
 def _tracked() -> dict[int, Any]:
-    weights = [weight for optimizer in list(_learner.optimizers) for weight in digests.parameters(optimizer)]
-    return {id(weight): weight for weight in (*weights, *_learner.in_use.every_tensor())}
+    weights = [weight for optimizer in list(_progress.optimizers) for weight in digests.parameters(optimizer)]
+    return {id(weight): weight for weight in (*weights, *_progress.in_use.every_tensor())}
 
 
 def _name(weights: dict[int, Any]) -> None:
-    nameless = [key for key in weights if key not in _learner.names]
-    is_worth_a_search = nameless and _learner.updates < _UPDATES_WITH_NAMES
-    known = tensor_names.find(_learner.in_use.every_module()) if is_worth_a_search else {}
+    nameless = [key for key in weights if key not in _progress.names]
+    is_worth_a_search = nameless and _progress.updates < _UPDATES_WITH_NAMES
+    known = tensor_names.find(_progress.in_use.every_module()) if is_worth_a_search else {}
     for key in nameless:
-        name, number = known.get(key, "tensor"), next(_learner.tensor_numbers)
-        is_taken = name == "tensor" or name in _learner.met or name in _learner.names.values()
-        _learner.names[key] = f"{name} #{number}" if is_taken else name
+        name, number = known.get(key, "tensor"), next(_progress.tensor_numbers)
+        is_taken = name == "tensor" or name in _progress.met or name in _progress.names.values()
+        _progress.names[key] = f"{name} #{number}" if is_taken else name
 
 
 def _changes(weights: dict[int, Any]) -> dict[str, str]:
     _name(weights)
     changed = {}
     for key, weight in weights.items():
-        name = _learner.names[key]
-        known = _learner.journalled.get(name)
+        name = _progress.names[key]
+        known = _progress.journalled.get(name)
         if (digest := digests.of_tensor(weight, known)) and digest != known:
             changed[name] = digest
-    _learner.journalled.update(changed)
+    _progress.journalled.update(changed)
     return changed
 
 
@@ -282,7 +282,7 @@ def _position(optimizer: Any) -> dict[str, Any]:
     ours = sys.modules["torch"].optim.lr_scheduler.__name__
     schedulers = [
         scheduler
-        for scheduler in list(_learner.schedulers)
+        for scheduler in list(_progress.schedulers)
         if getattr(scheduler, "optimizer", None) is optimizer
         and type(scheduler).__module__ == ours
         and type(scheduler).__name__ not in _WITHOUT_POSITION
