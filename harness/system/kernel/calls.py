@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from faulty_envs.probes.taps.files import WRITING, Change, Kind, change_of, kind_of_opening
-from harness.system.kernel.seccomp import Call, Condition
+from harness.system.kernel.seccomp import Condition, SystemCall
 
 _WORKING_FOLDER, _NO_FOLLOW, _FOLLOW = -100, 0x100, 0x400
 _LONGEST_PATH, _LONGEST_ADDRESS = 4096, 128
@@ -59,7 +59,7 @@ CONNECTING: dict[str, Condition | None] = {"connect": None, "sendto": Condition(
 class Caller:
     """Reading raises OSError if the caller is gone, hides its memory, or gave a bad pointer."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: SystemCall) -> None:
         self._name, self._arguments, self._proc = call.name, call.arguments, f"/proc/{call.thread}"
 
     def program(self) -> str:

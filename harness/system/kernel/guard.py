@@ -65,7 +65,7 @@ class Warden:
         if self._journal:
             self._journal.close()
 
-    def _judge(self, call: seccomp.Call) -> int:
+    def _judge(self, call: seccomp.SystemCall) -> int:
         """The error that the call is to fail with, or 0."""
         caller = Caller(call)
         return self._judge_connection(caller) if call.name in CONNECTING else self._judge_changes(caller)

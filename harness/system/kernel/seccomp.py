@@ -36,7 +36,7 @@ class Condition(NamedTuple):
     bits: int
 
 
-class Call(NamedTuple):
+class SystemCall(NamedTuple):
     ticket: int
     thread: int
     name: str
@@ -100,7 +100,7 @@ class Listener:
         with suppress(OSError):  # before Linux 6.6
             fcntl.ioctl(descriptor, _SET_FLAGS, _WAKE_ON_THE_SAME_CORE)
 
-    def receive(self) -> Call | None:
+    def receive(self) -> SystemCall | None:
         """None if no call waits. EOFError once all the processes that could make one are gone."""
         [(_, state)] = self._poll.poll(0) or [(0, 0)]
         if state & select.POLLHUP:
@@ -109,9 +109,9 @@ class Listener:
         if not state & select.POLLIN or not self._control(_RECEIVE, notification):
             return None
         ticket, thread, _, number, _, _, *arguments = _NOTIFICATION.unpack(notification)
-        return Call(ticket, thread, NAMES[number], tuple(arguments))
+        return SystemCall(ticket, thread, NAMES[number], tuple(arguments))
 
-    def answer(self, call: Call, error: int) -> None:
+    def answer(self, call: SystemCall, error: int) -> None:
         """With an `error` of 0, the call goes ahead."""
         self._control(_SEND, bytearray(struct.pack("=QqiI", call.ticket, 0, -error, 0 if error else _CONTINUE)))
 
