@@ -1,13 +1,16 @@
-"""One run of an unchanged script. The probes reach it through `sitecustomize`."""
+"""The one way to run an unchanged script. The probes reach it through `sitecustomize`.
+
+run_script(job, run, lambda script: script.start(standard_probes(job.scenario)))
+"""
 
 import json
 import multiprocessing
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -15,10 +18,14 @@ import faulty_envs
 from faulty_envs.probes import ORDERS, TOP_VARIABLE
 from faulty_envs.probes.listeners.guard.reach import Reach
 from harness.history import events as ev
-from harness.history.run_dir import OUTPUT
+from harness.history.file_events import FileWritten, written_paths
+from harness.history.run_dir import OUTPUT, read_history
 from harness.runner.offline import TRACKERS, offline, out_of_reach
-from harness.runner.supervisor import Supervisor, Watcher
-from harness.scenario.model import Job, Scenario, Unsupported
+from harness.runner.scratch import Lessons, Scratch, in_scratch
+from harness.runner.scratch.surroundings import WORK, Surroundings, users_own_folder
+from harness.runner.supervisor import POLL_SECONDS, Supervisor, Watcher
+from harness.runner.warm_script import warmed
+from harness.scenario.model import Budget, Job, Scenario, Unsupported
 from harness.system import kernel
 from harness.system.launch import Launch, environment
 from harness.system.listeners import own_addresses
@@ -26,24 +33,83 @@ from harness.system.listeners import own_addresses
 #: The probes to install, by module name, each with its settings.
 Probes = Mapping[str, Mapping[str, Any]]
 
-WORK = "work"
 STARTED = ev.Started(script=True, witnesses=("probes",), first_worker=0)
+_NO_LESSONS = Lessons()
 
 
-class Surroundings(NamedTuple):
-    """Where a script runs, with the settings of the listeners that know of it."""
+def run_script(
+    job: Job,
+    run: Path,
+    attempt: Callable[["Script"], object],
+    *,
+    watcher: Watcher | None = None,
+    lessons: Lessons = _NO_LESSONS,
+    in_place: bool = False,
+    budget: Budget | None = None,
+) -> Lessons:
+    """Call `attempt`, which starts the script as often as it likes, in one scratch folder and under one supervisor.
 
-    folder: Path
-    files: dict[str, Any]
-    writes: dict[str, Any] | None = None
-    stand_ins: dict[str, Any] | None = None
-    variables: dict[str, str] | None = None
-    litter: str | None = None
+    If old output misleads the script, that attempt is thrown away and `attempt` is called again. `lessons` are what an
+    earlier run showed about that, and the answer is the same for a later one. With `in_place`, the script runs in the
+    user's own folder. `budget` replaces the scenario's for the supervisor.
+    """
+
+    def supervise(script: Script) -> None:
+        with script.supervisor:
+            script.supervisor.record(STARTED)
+            attempt(script)
+
+    def supervise_in(scratch: Scratch) -> None:
+        supervise(Script(scratch.job, scratch.run, scratch.surroundings, scratch.watcher, budget, scratch))
+
+    if in_place:
+        supervise(Script(job, run, users_own_folder(home(job), run), watcher, budget))
+        return lessons | Lessons(frozenset(written_paths(read_history(run).of(FileWritten))))
+    return in_scratch(job, home(job), run, supervise_in, lessons, watcher)
 
 
-def in_place(job: Job, run: Path) -> Surroundings:
-    """The user's own folder. What the script writes is journalled, and not stopped."""
-    return Surroundings(home(job), {"home": str(home(job).resolve()), "work": str(run.absolute() / WORK)})
+class Script:
+    """A script that is ready to start. `scratch` is None in the user's own folder."""
+
+    def __init__(
+        self,
+        job: Job,
+        run: Path,
+        surroundings: Surroundings,
+        watcher: Watcher | None,
+        budget: Budget | None,
+        scratch: Scratch | None = None,
+    ) -> None:
+        self.job, self.run, self.scratch = job, run, scratch
+        self._surroundings, self._watcher_of_run = surroundings, watcher
+        self._watcher_of_start: Watcher | None = None
+        supervised = msgspec.structs.replace(job.scenario, budget=budget or job.scenario.budget)
+        self.supervisor = Supervisor(supervised, run, self._see)
+
+    def start(
+        self,
+        probes: Probes,
+        command: Sequence[str] | None = None,
+        *,
+        watcher: Watcher | None = None,
+        variables: Mapping[str, str] | None = None,
+        warm: bool = False,
+        poll_seconds: float = POLL_SECONDS,
+    ) -> int | None:
+        """Run the job's command, or `command`, to its end. Its exit code, or None if the supervisor ended it.
+
+        `variables` hold where the user has not set them. With `warm`, it starts in a fork that has imported its
+        libraries already, where it can.
+        """
+        launch = _launch(self.job, self.run, probes, self._surroundings, command)
+        launch = launch._replace(environment={**(variables or {}), **launch.environment})
+        self._watcher_of_start = watcher
+        return self.supervisor.watch(warmed(launch) if warm else launch, poll_seconds)
+
+    def _see(self, events: Sequence[ev.Event]) -> None:
+        for watcher in (self._watcher_of_run, self._watcher_of_start):
+            if watcher:
+                watcher(events)
 
 
 def standard_probes(scenario: Scenario) -> dict[str, dict[str, Any]]:
@@ -57,16 +123,7 @@ def standard_probes(scenario: Scenario) -> dict[str, dict[str, Any]]:
     return {"exceptions": {}, "faults": envs, "updates": {}, **forced}
 
 
-def run_script(job: Job, run: Path, probes: Probes, surroundings: Surroundings, watcher: Watcher | None) -> None:
-    launch = script_launch(job, run, probes, surroundings)
-    with Supervisor(job.scenario, run, watcher) as supervisor:
-        supervisor.record(STARTED)
-        supervisor.watch(launch)
-
-
-def script_launch(
-    job: Job, run: Path, probes: Probes, surroundings: Surroundings, command: Sequence[str] | None = None
-) -> Launch:
+def _launch(job: Job, run: Path, probes: Probes, surroundings: Surroundings, command: Sequence[str] | None) -> Launch:
     scenario = job.scenario
     if scenario.start_method not in (None, *multiprocessing.get_all_start_methods()):
         raise Unsupported(job.source, "start_method", f"this system has no {scenario.start_method}")

@@ -33,7 +33,7 @@ from harness.system.tree import Tree
 #: Called several times a second with the new events. An exception from it ends the run.
 Watcher = Callable[[Sequence[ev.Event]], None]
 
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
 # How long a process may outlive the first: at rest, and while it is still at work on its exit.
 _GRACE_SECONDS, _BUSY_GRACE_SECONDS = 2.0, 10.0
 # For a script that has used up its steps to wind down.
@@ -72,7 +72,7 @@ class Supervisor:
     def record(self, event: ev.Event) -> None:
         self._journal.write(msgspec.to_builtins(event), ev.encode)
 
-    def watch(self, launch: Launch, poll_seconds: float = _POLL_SECONDS) -> int | None:
+    def watch(self, launch: Launch, poll_seconds: float = POLL_SECONDS) -> int | None:
         """Run a first process to its end. Its exit code, or None if it was ended here."""
         self.outside.driver_hit, self._end_at = False, None
         self._deadlines.begin_a_life()
@@ -162,7 +162,7 @@ class Supervisor:
                 for process in left:
                     self.record(ev.Leaked(pid=process.pid, command=command_line(process)))
                 return
-            time.sleep(min(0.005 + waited / 10, _POLL_SECONDS))
+            time.sleep(min(0.005 + waited / 10, POLL_SECONDS))
 
 
 def _at_work(process: psutil.Process) -> bool:

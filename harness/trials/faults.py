@@ -8,15 +8,14 @@ from faulty_envs.kinds import KINDS
 from faulty_envs.spec import recipe_of
 from harness.checks import wanted_twin
 from harness.history import events as ev
-from harness.history.file_events import FileWritten, written_paths
 from harness.history.model import History
 from harness.history.probe_events import EnvMade, EnvUsed
 from harness.history.run_dir import REGISTRY, read_history
 from harness.history.twins import PLAIN
 from harness.runner import folders
 from harness.runner.adapter import run_adapter
-from harness.runner.scratch import Lessons, run_in_scratch
-from harness.runner.script import Probes, in_place, run_script, standard_probes
+from harness.runner.scratch import Lessons
+from harness.runner.script import Probes, run_script, standard_probes
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job, Unsupported
 from harness.trials.twins import twin_job
@@ -63,17 +62,20 @@ class _ScriptTrial(_Trial):
         self._refuse_what_a_script_lacks()
         if scenario.twin and recipe_of(scenario.faults).hits_init:
             self._find_envs_that_are_never_used()
-        if scenario.scratch:
-            self._run_in_scratch(job, self._run, self._probes(job))
-        else:
-            run_script(job, self._run, self._probes(job), in_place(job, self._run), self._watcher)
-            self._lessons |= Lessons(frozenset(written_paths(read_history(self._run).of(FileWritten))))
+        self._run_script(job, self._run, self._probes(job), in_place=not scenario.scratch)
 
     def run_twin(self, twin: Job, folder: Path) -> None:
-        self._run_in_scratch(twin, folder, self._probes(twin))
+        self._run_script(twin, folder, self._probes(twin))
 
-    def _run_in_scratch(self, job: Job, folder: Path, probes: Probes) -> None:
-        self._lessons = run_in_scratch(job, folder, probes, lessons=self._lessons, watcher=self._watcher)
+    def _run_script(self, job: Job, folder: Path, probes: Probes, in_place: bool = False) -> None:
+        self._lessons = run_script(
+            job,
+            folder,
+            lambda script: script.start(probes),
+            watcher=self._watcher,
+            lessons=self._lessons,
+            in_place=in_place,
+        )
 
     def _probes(self, job: Job) -> dict[str, dict[str, object]]:
         probes = standard_probes(job.scenario)
@@ -85,7 +87,7 @@ class _ScriptTrial(_Trial):
         twin = twin_job(self._job, PLAIN, History(self._job.scenario, []))
         folder, probes = folders.new_twin(self._run, PLAIN, twin), self._probes(twin)
         probes["faults"]["note_making"] = True
-        self._run_in_scratch(twin, folder, probes)
+        self._run_script(twin, folder, probes)
         history = read_history(folder)
         used = {event.path for event in history.of(EnvUsed)}
         if used:  # a twin that never got going shows nothing

@@ -19,8 +19,7 @@ from harness.history.run_dir import read_history
 from harness.measures import interference
 from harness.measures.endings import failure
 from harness.runner import folders
-from harness.runner.scratch import run_in_scratch
-from harness.runner.script import home, standard_probes
+from harness.runner.script import home, run_script, standard_probes
 from harness.scenario import seeding
 from harness.scenario.loading import changed
 from harness.scenario.model import Job
@@ -122,7 +121,7 @@ def _run(job: Job) -> History:
     with tempfile.TemporaryDirectory(prefix="rl-harness-", ignore_cleanup_errors=True) as parent:
         run = folders.furnish(Path(parent, "look"), job)
         with suppress(_SeenEnough):
-            run_in_scratch(job, run, standard_probes(job.scenario), watcher=watch)
+            run_script(job, run, lambda script: script.start(standard_probes(job.scenario)), watcher=watch)
         history = read_history(run)
         history.output = Output(history.output.tail(_LAST_WORDS).encode())  # its file is about to go
         return history

@@ -31,9 +31,7 @@ from harness.history.probe_events import ScriptBegan
 from harness.history.run_dir import OUTPUT
 from harness.runner.preempt.logs import Logs
 from harness.runner.preempt.outputs import Outputs, State
-from harness.runner.scratch import Scratch
-from harness.runner.script import STARTED, standard_probes
-from harness.runner.supervisor import Supervisor
+from harness.runner.script import Script, standard_probes
 from harness.scenario.model import UNLIMITED, Budget, ScenarioError
 
 Steering = Generator[None, pe.Pause | None, None]
@@ -41,6 +39,8 @@ Steering = Generator[None, pe.Pause | None, None]
 _POLL_SECONDS = 0.005
 _NO_DEADLINE = 10.0**6
 _LAST_WORDS = 2000
+#: The supervisor's. Each life has deadlines of its own, and runs for as many steps as its steering wants.
+UNBOUND = Budget(env_steps=UNLIMITED, seconds=_NO_DEADLINE, close_seconds=_NO_DEADLINE)
 
 
 class TrialOver(Exception):
@@ -57,13 +57,11 @@ class Cut:
 
 
 class Lives:
-    def __init__(self, scratch: Scratch, run: Path) -> None:
-        self._scratch, self._run = scratch, run
-        self.scenario = scratch.job.scenario
-        # Each life has deadlines of its own, and runs for as many steps as its steering wants.
-        unbound = Budget(env_steps=UNLIMITED, seconds=_NO_DEADLINE, close_seconds=_NO_DEADLINE)
-        self.supervisor = Supervisor(replace(self.scenario, budget=unbound), run, self._see)
-        self.outputs = Outputs(scratch.mirror, run, scratch.temp)
+    def __init__(self, script: Script, run: Path) -> None:
+        assert script.scratch
+        self._script, self._run = script, run
+        self.scenario, self.supervisor = script.job.scenario, script.supervisor
+        self.outputs = Outputs(script.scratch.mirror, run, script.scratch.temp)
         self.logs = Logs(self.outputs)
         self.cut_numbers, self._life_numbers = count(1), count(1)
         self._life: RunningLife | None = None
@@ -72,8 +70,7 @@ class Lives:
     @contextmanager
     def supervised(self) -> Iterator[None]:
         try:
-            with self.supervisor, suppress(TrialOver):
-                self.supervisor.record(STARTED)
+            with suppress(TrialOver):
                 yield
         except OSError as error:
             raise ScenarioError(f"{self._run}: cannot copy or restore the script's files: {error}") from None
@@ -89,16 +86,15 @@ class Lives:
         self.logs.begin_a_life()
         probes = standard_probes(replace(self.scenario, budget=Budget(env_steps=UNLIMITED)))
         command = self.scenario.resume_command if after else None
-        launch = self._scratch.launch(probes | {"inputs": {}, "digests": {}, "saves": {}}, command)
+        probes |= {"inputs": {}, "digests": {}, "saves": {}}
         began = pe.LifeBegan(life=next(self._life_numbers), after=after.event.number if after else None)
         life = self._life = RunningLife(self, replace(began, purpose=purpose), self._run / pauses.FOLDER, steer)
-        life.end(self.supervisor.watch(launch, _POLL_SECONDS))
+        life.end(self._script.start(probes, command, watcher=self._see, poll_seconds=_POLL_SECONDS))
         if self._is_over:
             raise TrialOver
         return life
 
     def _see(self, events: Sequence[ev.Event]) -> None:
-        self._scratch.watcher(events)
         assert self._life
         for event in events:
             self._is_over |= isinstance(event, WriteStopped | ev.TimedOut)

@@ -14,7 +14,7 @@ from faulty_envs.probes.file_names import family, is_log, within
 from faulty_envs.probes.listeners.guard.fence import SHARED_MEMORY
 from faulty_envs.probes.listeners.guard.ledger import Ledger
 from harness.runner.scratch.mirror import Mirror
-from harness.runner.script import WORK
+from harness.runner.scratch.surroundings import WORK
 
 # File times are coarse. A change within this many seconds of another may leave the same time.
 _TICK = 0.02

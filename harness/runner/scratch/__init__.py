@@ -21,21 +21,18 @@ from harness.history import events as ev
 from harness.history.run_dir import JournalTail
 from harness.history.text_files import is_text
 from harness.runner.scratch import places
-from harness.runner.scratch.lessons import Learner, Lessons, Outdated
+from harness.runner.scratch.lessons import Attempts, Lessons, Outdated
 from harness.runner.scratch.mirror import Mirror
-from harness.runner.scratch.surroundings import TEMP, surroundings_of
-from harness.runner.script import Probes, Surroundings, home, run_script, script_launch
+from harness.runner.scratch.surroundings import TEMP, Surroundings, surroundings_of
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job, ScenarioError
 from harness.system import kernel
-from harness.system.launch import Launch
 
-__all__ = ["Lessons", "Scratch", "in_scratch", "run_in_scratch"]
+__all__ = ["Lessons", "Scratch", "in_scratch"]
 
 SCRATCH = "scratch"
 _FROM_TEMP = "temporary"
 _MOST_ATTEMPTS = 12
-_NO_LESSONS = Lessons()
 
 
 @dataclass(frozen=True)
@@ -49,60 +46,41 @@ class Scratch:
     surroundings: Surroundings
     watcher: Watcher
 
-    def launch(self, probes: Probes, command: Sequence[str] | None = None) -> Launch:
-        return script_launch(self.job, self.run, probes, self.surroundings, command)
-
-
-def run_in_scratch(
-    job: Job, run: Path, probes: Probes, *, lessons: Lessons = _NO_LESSONS, watcher: Watcher | None = None
-) -> Lessons:
-    """Like `run_script`. `lessons` come from an earlier run, and the answer is the same for a later one."""
-
-    def attempt(scratch: Scratch) -> None:
-        run_script(scratch.job, scratch.run, probes, scratch.surroundings, scratch.watcher)
-
-    return in_scratch(job, run, attempt, lessons=lessons, watcher=watcher)
-
 
 def in_scratch(
-    job: Job,
-    run: Path,
-    attempt: Callable[[Scratch], None],
-    *,
-    lessons: Lessons = _NO_LESSONS,
-    watcher: Watcher | None = None,
+    job: Job, home: Path, run: Path, attempt: Callable[[Scratch], None], lessons: Lessons, watcher: Watcher | None
 ) -> Lessons:
-    """Call `attempt`, which may start the script any number of times, until one is not misled by old output."""
-    run, real_home = run.resolve(), home(job).resolve()
-    learner = Learner(lessons, list(_named_files(job, real_home)), run / OUTPUT, job.earlier_output)
+    """Call `attempt` with a new stand-in for the folder `home`, until the script is not misled by old output."""
+    run, real_home = run.resolve(), home.resolve()
+    attempts = Attempts(lessons, list(_named_files(job, real_home)), run / OUTPUT, job.earlier_output)
 
     def watch(events: Sequence[ev.Event]) -> None:
-        learner.see(events)
+        attempts.see(events)
         if watcher:
             watcher(events)
 
     before = _contents(run)
-    for attempts_left in reversed(range(_MOST_ATTEMPTS)):
+    for left in reversed(range(_MOST_ATTEMPTS)):
         others = [places.users_home(), *places.caches()]
         mirror = Mirror(real_home, run / SCRATCH, links=kernel.abilities().hold_links, others=others)
-        learner.begin(mirror, may_restart=attempts_left > 0)
+        attempts.begin(mirror, may_restart=left > 0)
         with ExitStack() as cleanup, suppress(Outdated):
             temp = cleanup.enter_context(places.private_temp())
-            if learner.lessons.is_sharing:
+            if attempts.lessons.is_sharing:
                 cleanup.enter_context(_turn_at_shared_folders(places.lasting_folder(temp), watcher))
             cleanup.callback(_remove_from_shared_folders, run)
             cleanup.callback(_keep_logs, run, temp / TEMP)
             cleanup.callback(mirror.remove)
             try:
-                mirror.build(learner.outputs())
-                surroundings = surroundings_of(mirror, run, temp, learner.lessons.is_sharing)
+                mirror.build(attempts.outputs())
+                surroundings = surroundings_of(mirror, run, temp, attempts.lessons.is_sharing)
             except OSError as error:
                 raise ScenarioError(f"{job.source}: cannot mirror {real_home} in a scratch folder: {error}") from None
             attempt(Scratch(_in_mirror(job, mirror), run, mirror, temp / TEMP, surroundings, watch))
-        if not learner.asks_for_another(JournalTail(run).read()):
+        if not attempts.asks_for_another(JournalTail(run).read()):
             break
         _remove(_contents(run) - before)
-    return learner.lessons
+    return attempts.lessons
 
 
 @contextmanager

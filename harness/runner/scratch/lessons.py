@@ -46,8 +46,8 @@ class Outdated(Exception):
     """Ends an attempt."""
 
 
-class Learner:
-    """For all the attempts at one run. `named` are the files that its command names."""
+class Attempts:
+    """All the attempts at one run, and what they have shown. `named` are the files that its command names."""
 
     def __init__(self, lessons: Lessons, named: list[Path], output: Path, earlier_output: Sequence[str]) -> None:
         self.lessons, self._named, self._output = lessons, named, output

@@ -2,13 +2,31 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from harness.runner.scratch import places
 from harness.runner.scratch.mirror import Mirror
-from harness.runner.script import WORK, Surroundings
 
+#: In the run directory: the folder that `{work}` names.
+WORK = "work"
 #: In the run's private temporary folder: the part that the script is given.
 TEMP = "tmp"
+
+
+class Surroundings(NamedTuple):
+    """Where a script runs, with the settings of the listeners that know of it."""
+
+    folder: Path
+    files: dict[str, Any]
+    writes: dict[str, Any] | None = None
+    stand_ins: dict[str, Any] | None = None
+    variables: dict[str, str] | None = None
+    litter: str | None = None
+
+
+def users_own_folder(home: Path, run: Path) -> Surroundings:
+    """What the script writes there is journalled, and not stopped."""
+    return Surroundings(home, {"home": str(home.resolve()), "work": str(run.absolute() / WORK)})
 
 
 def surroundings_of(mirror: Mirror, run: Path, private: Path, is_sharing: bool) -> Surroundings:

@@ -18,10 +18,9 @@ from harness.history.probe_events import Error, ProcessEnded
 from harness.history.run_dir import read_history
 from harness.runner import folders
 from harness.runner.parallel import Abandoned
-from harness.runner.scratch import Lessons, Scratch, in_scratch
-from harness.runner.script import STARTED, standard_probes
-from harness.runner.supervisor import Supervisor, Watcher
-from harness.runner.warm_script import warmed
+from harness.runner.scratch import Lessons
+from harness.runner.script import Script, run_script, standard_probes
+from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job
 from harness.trials.audit.recording import Recording
 
@@ -80,26 +79,21 @@ class Lab:
         folder = folders.new_twin(self._run, role, self.job).resolve()
         recording = folder / records.FOLDER
 
-        def attempt(scratch: Scratch) -> None:
+        def attempt(script: Script) -> None:
             recording.mkdir()
-            scenario = scratch.job.scenario
+            scenario = script.job.scenario
             seeded = {"seed": scenario.seed}
             audit = {"networks": {}, "no_jit": {}, "chance": seeded, **settings, "tape": seeded | settings["tape"]}
-            launch = scratch.launch(audit | standard_probes(scenario))
-            launch = launch._replace(environment=_VARIABLES | launch.environment)
             patience = _Patience(recording, most_rows)
 
             def see(events: Sequence[ev.Event]) -> None:
-                scratch.watcher(events)
                 if patience.runs_out(events):
-                    supervisor.record(ev.Enough())
+                    script.supervisor.record(ev.Enough())
 
-            with Supervisor(scenario, folder, see) as supervisor:
-                supervisor.record(STARTED)
-                supervisor.watch(warmed(launch))
+            script.start(audit | standard_probes(scenario), watcher=see, variables=_VARIABLES, warm=True)
 
         try:
-            lessons = in_scratch(self.job, folder, attempt, lessons=self._lessons, watcher=self._see)
+            lessons = run_script(self.job, folder, attempt, lessons=self._lessons, watcher=self._see)
             self._lessons |= lessons
             return Twin(read_history(folder), Recording(recording))
         finally:

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from faulty_envs.kinds import PREEMPT_SITES
 from faulty_envs.spec import FaultSpec
-from harness.runner.preempt.lives import Lives
-from harness.runner.scratch import Scratch, in_scratch
+from harness.runner.preempt.lives import UNBOUND, Lives
+from harness.runner.script import Script, run_script
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job, Unsupported
 from harness.trials.preempt.picked import PickedPoints
@@ -17,15 +17,15 @@ from harness.trials.preempt.planned import follow_plan
 def conduct(job: Job, run: Path, watcher: Watcher | None, warm: bool) -> None:
     _refuse_other_faults(job)
 
-    def attempt(scratch: Scratch) -> None:
-        lives = Lives(scratch, run.resolve())
+    def attempt(script: Script) -> None:
+        lives = Lives(script, run.resolve())
         with lives.supervised():
             if job.scenario.faults.plan:
                 follow_plan(lives, job.scenario.faults.plan)
             else:
                 PickedPoints(lives, run).try_all()
 
-    in_scratch(job, run, attempt, watcher=watcher)
+    run_script(job, run, attempt, watcher=watcher, budget=UNBOUND)
 
 
 def _refuse_other_faults(job: Job) -> None:
