@@ -1,5 +1,42 @@
-"""Journal each step of an optimizer, and whether it left the weights finite."""
+"""Journal each step of an optimizer, and whether it left the weights finite. Give the journal the process's rank."""
 
-from faulty_envs.probes.taps.learner.updates import install
+from __future__ import annotations
 
-__all__ = ["install"]
+import os
+import time
+import weakref
+from itertools import count
+from typing import Any
+
+from faulty_envs import journal
+from faulty_envs.probes.taps.learner import finite, optimizers, ranks
+
+# The JSON encoder would take as long as the write itself.
+_LINE = b'{"event":"update","pid":%d,"optimizer":%d,"finite":%s,"t":%.6f,"rank":%d}'
+_AS_JSON = {True: b"true", False: b"false", None: b"null"}
+
+_numbers: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+_next_number = count(1)
+
+
+def install(settings: dict[str, Any]) -> None:
+    optimizers.step_ended.subscribe(_note_update)
+    if "RANK" not in os.environ:  # as under `torch.multiprocessing.spawn`
+        ranks.joined.subscribe(_note_rank)
+
+
+def _note_update(optimizer: Any) -> None:
+    number = _numbers.get(optimizer) or _numbers.setdefault(optimizer, next(_next_number))
+    t = time.perf_counter()  # of the step, though a device may answer later
+
+    def write(is_finite: bool | None) -> None:
+        if own := journal.current():
+            line = _LINE % (os.getpid(), number, _AS_JSON[is_finite], t, own.rank)
+            own.write({}, encode=lambda _: line)
+
+    finite.ask(optimizer, write)
+
+
+def _note_rank(rank: int) -> None:
+    if own := journal.current():
+        own.rank = rank

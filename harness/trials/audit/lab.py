@@ -26,8 +26,8 @@ from harness.trials.audit.recording import Recording
 
 #: How many observations a script may take before its first gradient: with a torch network, and with none.
 MOST_ROWS, MOST_ROWS_WITHOUT_TORCH = 300_000, 30_000
-# Sets of names must have one order in all twins, and a compiled graph shows no layers.
-_VARIABLES = {"PYTHONHASHSEED": "0", "TORCHDYNAMO_DISABLE": "1"}
+# Sets of names must have one order in all twins.
+_VARIABLES = {"PYTHONHASHSEED": "0"}
 _OUTPUT_KEPT = 3000
 _MOST_AT_ONCE = 4  # each place pays for the imports
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from faulty_envs.probes import pauses
 from faulty_envs.probes.listeners.digests import training
-from faulty_envs.probes.taps.learner import eager, quick_start
+from faulty_envs.probes.taps.learner import quick_start
 
 
 def install(settings: dict[str, Any]) -> None:
     pauses.install()
     quick_start.install()
-    eager.install()
     training.install()

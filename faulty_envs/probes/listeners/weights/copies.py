@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from faulty_envs.probes import frames
-
-_MOST_WEIGHTS = 5000
+from faulty_envs.probes.listeners import tolerances
+from faulty_envs.probes.taps.learner import tensors, weights
 
 
 class Share:
@@ -18,11 +18,14 @@ class Share:
         self.used_by: set[object] = set()
 
 
-class Weight:
-    def __init__(self, tensor: Any, update: int) -> None:
-        self.tensor, self.line, self.met = tensor, frames.users_line(), update
-        self.start = self.last_value = tensor.detach().clone()
-        self.constant = not tensor.numel() or bool(self.start.min() == self.start.max())
+class Course:
+    """What has happened to one weight."""
+
+    def __init__(self, weight: weights.Weight, update: int) -> None:
+        self.weight, self.line, self.met = weight, frames.users_line(), update
+        self.shape = list(weight.tensor.shape)
+        self.start = self.last_value = tensors.snapshot(weight.tensor)
+        self.constant = tensors.is_uniform(self.start)
         self.shares: list[Share] = []  # the first and the last of those that are still in its `.grad`
         self.spent: dict[object, Share] = {}  # by optimizer, the last of them that it applied to this weight
         self.gradients = 0  # calls that gave it one that was not zero
@@ -32,83 +35,72 @@ class Weight:
         self.layer = ""  # its name, once a dense layer has used it
         self.moved = self.stepped = self.followed = False
         self.never_a_copy = False  # a target that began with values of its own
-        self.alike: list[Weight] = []  # those that began with the same values
+        self.alike: list[Course] = []  # those that began with the same values
 
     @property
     def ignored_for(self) -> int:
         return max(self.last_update - self.first_update, self.discards)
 
     @property
-    def sources(self) -> list[Weight]:
+    def sources(self) -> list[Course]:
         """The weights that it is a copy of: they are trained, and it is not."""
         if self.stepped:
             return []
         return [other for other in self.alike if other.gradients and (other.stepped or not self.gradients)]
 
 
-class Weights:
+class Courses:
     def __init__(self) -> None:
-        self.all: list[Weight] = []
-        # A tensor keeps its id while we hold it. A detached view shares its address, and `.data = ...` changes that.
-        self._by_id: dict[int, Weight] = {}
-        self._by_address: dict[tuple[int, Any], Weight] = {}
+        self.by_weight: dict[weights.Weight | None, Course] = {}
+        self.all = self.by_weight.values()
 
-    def get(self, tensor: Any) -> Weight | None:
-        return self._by_id.get(id(tensor))
+    def find(self, tensor: Any) -> Course | None:
+        return self.by_weight.get(weights.find(tensor))
 
-    def meet(self, tensor: Any, update: int) -> Weight | None:
-        if weight := self.get(tensor):
-            return weight
-        address = tensor.data_ptr(), tensor.shape
-        weight = self._by_address.get(address)
-        if weight and tensor.requires_grad and not weight.tensor.requires_grad:
-            del self._by_id[id(weight.tensor)]
-            weight.tensor, self._by_id[id(tensor)] = tensor, weight
-        if weight is None and len(self.all) < _MOST_WEIGHTS:
-            weight = self._by_id[id(tensor)] = self._by_address[address] = Weight(tensor, update)
-            for other in self.all:
-                if _same(weight.start, other.start):
-                    weight.alike.append(other)
-                    other.alike.append(weight)
-            self.all.append(weight)
-        return weight
+    def meet(self, tensor: Any, update: int) -> Course | None:
+        if len(self.all) >= tolerances.MOST_WEIGHTS:
+            return self.find(tensor)
+        weight = weights.hold(tensor)
+        if weight not in self.by_weight:
+            course = Course(weight, update)
+            course.alike = [other for other in self.all if tensors.are_same(course.start, other.start)]
+            for other in course.alike:
+                other.alike.append(course)
+            self.by_weight[weight] = course
+        return self.by_weight[weight]
 
-    def trained(self) -> list[Weight]:
+    def trained(self) -> list[Course]:
         """Not an input that was made to require a gradient once, nor a target network that is simply not detached."""
-        with_gradients = [weight for weight in self.all if weight.gradients > 1]
-        copies = [weight for weight in with_gradients if weight.sources]
-        if all(weight.constant for weight in copies):  # zeros are alike by chance
+        with_gradients = [course for course in self.all if course.gradients > 1]
+        copies = [course for course in with_gradients if course.sources]
+        if all(course.constant for course in copies):  # zeros are alike by chance
             return with_gradients
-        return [weight for weight in with_gradients if weight not in copies]
+        return [course for course in with_gradients if course not in copies]
 
-    def targets(self) -> list[Weight]:
-        return [weight for weight in self.all if weight.last_used >= 0 and not weight.constant and weight.sources]
+    def targets(self) -> list[Course]:
+        return [course for course in self.all if course.last_used >= 0 and not course.constant and course.sources]
 
     def take_for_targets(self, layers: Sequence[str]) -> None:
         """Other twins showed that these are bootstrapped from. Any trained weight of their shape may be the source."""
-        for weight in self.all:
-            if weight.layer in layers and not weight.alike:
-                shaped_alike = (other for other in self.all if other.start.shape == weight.start.shape)
-                weight.alike = [other for other in shaped_alike if other.gradients and other is not weight]
-                weight.never_a_copy = True
+        for course in self.all:
+            if course.layer in layers and not course.alike:
+                shaped_alike = (other for other in self.all if other.shape == course.shape)
+                course.alike = [other for other in shaped_alike if other.gradients and other is not course]
+                course.never_a_copy = True
 
     def note_following(self) -> None:
         for target in self.targets():
             if not target.followed:
                 # The script may also replace its target network with a new copy.
-                heirs = [w for w in self.all if w.met > target.met and not w.gradients and not w.alike]
-                target.followed = any(_went_after(w, source) for w in (target, *heirs) for source in target.sources)
-                target.followed |= target.never_a_copy and not target.tensor.equal(target.start)
+                heirs = [x for x in self.all if x.met > target.met and not x.gradients and not x.alike]
+                target.followed = any(_went_after(x, source) for x in (target, *heirs) for source in target.sources)
+                target.followed |= target.never_a_copy and not tensors.are_same(target.weight.tensor, target.start)
 
 
-def _same(one: Any, other: Any) -> bool:
-    return (one.shape, one.dtype, one.device) == (other.shape, other.dtype, other.device) and bool(one.equal(other))
-
-
-def _went_after(weight: Weight, source: Weight) -> bool:
+def _went_after(course: Course, source: Course) -> bool:
     """It has gone some of the way that the source has gone."""
-    if weight.start.shape != source.start.shape or weight.start.device != source.start.device:
+    if course.start.shape != source.start.shape:
         return False
-    way, own_way = ((one.tensor.detach() - source.start).flatten().float() for one in (source, weight))
-    length, own_length = float(way.norm()), float(own_way.norm())
-    return 0 < own_length < 2 * length and float(way @ own_way) > 0.3 * length * own_length
+    way, own_way = (tensors.move(source.start, one.weight.tensor) for one in (source, course))
+    is_near = tensors.length(own_way) < tolerances.LONGEST_WAY_OF_A_TARGET * tensors.length(way)
+    return is_near and tensors.cosine(way, own_way) > tolerances.COSINE_OF_A_TARGETS_WAY

@@ -98,6 +98,8 @@ class Graph:
 
     def _joins_data(self, node: Any) -> bool:
         """As where a critic takes an observation beside an action that was computed."""
+        if node.name().startswith("ToCopyBackward"):  # autocast's
+            node = self._inputs[node][0]
         return node.name().startswith("CatBackward") and None in self._inputs[node]
 
     def _inputs_first(self) -> list[Any]:

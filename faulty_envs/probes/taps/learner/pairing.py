@@ -6,7 +6,7 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-_TRIED = 8
+_TRIED = 8  # samples that are drawn to test a layout, beside the three that give it
 
 #: For one sample at the head, the size of its gradient at each sample of the entry.
 Reach = Callable[[int], Any]

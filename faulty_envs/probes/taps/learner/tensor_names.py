@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
 from faulty_envs.probes import frames
+from faulty_envs.probes.taps.learner import weights
+from faulty_envs.probes.taps.learner.library import torch
+from faulty_envs.probes.taps.learner.weights import Weight
 
 
-def find(used_modules: Iterable[Any]) -> dict[int, str]:
-    """By the tensor's id. The variables of the outermost callers come first, as they are the user's own."""
-    torch = sys.modules["torch"]
+def find(used_modules: Iterable[Any]) -> dict[Weight, str]:
+    """Of the weights that have been met. The outermost callers' variables come first, as they are the user's own."""
     callers = reversed(list(frames.callers()))
     variables = [item for frame in callers for item in list(frame.f_locals.items())]
     attributes = [item for name, value in variables for item in _parts(name, value)]
     candidates = [(name, value) for name, value in variables + attributes if issubclass(type(value), torch.nn.Module)]
     candidates += [(type(module).__name__, module) for module in used_modules]
-    names: dict[int, str] = {}
+    names: dict[Weight | None, str] = {}
     # A whole network names its layers better than a loop variable does.
     for prefix, module in sorted(candidates, key=lambda item: -len(list(item[1].modules()))):
-        for name, weight in module.named_parameters():
-            names.setdefault(id(weight), f"{prefix}.{name}".replace("._orig_mod.", "."))  # from torch.compile
+        for name, tensor in module.named_parameters():
+            names.setdefault(weights.find(tensor), f"{prefix}.{name}".replace("._orig_mod.", "."))  # from torch.compile
     for name, value in variables + attributes:
         if issubclass(type(value), torch.Tensor):
-            names.setdefault(id(value), name)
-    return names
+            names.setdefault(weights.find(value), name)
+    return {weight: name for weight, name in names.items() if weight}
 
 
 def _parts(name: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -1,0 +1,45 @@
+"""Each number in the learner's listeners that can change a verdict, with its reason."""
+
+# What the live twin takes a weight's move for
+
+#: `weight -= rate * weight.grad` gives 1 but for rounding, which is large where the step is tiny beside the weight.
+#: A copy from another network moves the weight too, and gives far less.
+COSINE_OF_A_STEP_BY_HAND = 0.99
+#: Between a target's way from the common start and its source's. A copy gives 1, and a running average less, since it
+#: lags along a curved path. A move that has nothing to do with the source gives about 0, in so many dimensions.
+COSINE_OF_A_TARGETS_WAY = 0.3
+#: In lengths of the source's way. A target may be further out than a source that has turned back, but not by much.
+LONGEST_WAY_OF_A_TARGET = 2
+
+# How long the live twin watches. Less might miss a bug, and more costs time.
+
+#: Enough for a gradient to be carried over, also where an actor learns only at every few updates.
+LIVE_UPDATES = 12
+#: A learner that has played so many rows since its first update gets by with fewer, since each is so dear.
+ROWS_OF_A_SLOW_LEARNER, LIVE_UPDATES_IF_SLOW = 4000, 4
+#: Several of the tape's episodes, so that the script meets both kinds of end.
+LIVE_ROWS = 100
+#: A network may get its gradient or its step only after a long run of another's updates. This is the longest wait.
+MOST_UPDATES_WITHOUT_A_TURN = 200
+#: Each watched tensor is copied, and a script may make new ones for ever: a noisy layer does at each call.
+MOST_LAYERS, MOST_WEIGHTS = 400, 5000
+
+# How much the frozen twin records
+
+#: About twenty of the tape's episodes: of all envs together, several with each kind of end.
+FROZEN_ROWS = 260
+#: The rows of one env, so that it has whole episodes before and after a changed one. Many envs make up for fewer.
+FROZEN_DEPTH, FROZEN_DEPTH_OF_MANY = 80, 48
+#: With thousands of envs, even that depth would take too long.
+ROWS_FOR_ANY_DEPTH = 100_000
+#: So many draws from a replay buffer of `FROZEN_ROWS` reach nine in ten of its rows.
+FROZEN_SAMPLES = 700
+#: Or this share of the rows. Not every row is a sample, and those of evaluation envs never are.
+SHARE_OF_ROWS_DRAWN = 0.6
+#: Further passes over the same rows show nothing new, and a huge rollout need not be read to its end.
+MOST_PASSES, MOST_SAMPLES_OF_A_BURST = 6, 6000
+#: A clipped value loss may have next to no gradient until a normaliser of the values has settled. A head counts as
+#: heard once this share of its samples has one, and is waited for during so many bursts.
+SHARE_WITH_A_GRADIENT, MOST_SILENT_BURSTS = 0.3, 2
+#: These end a learner that never steps its envs again: calls that are recorded, and calls after the last such.
+MOST_RECORDED_CALLS, MOST_IDLE_CALLS = 3000, 200

@@ -1,0 +1,25 @@
+"""The script's own torch. The tap never imports it, since the script may have none."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+
+class _Torch:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.modules["torch"], name)
+
+
+torch: Any = _Torch()
+
+
+def is_capturing() -> bool:
+    """The script is recording a CUDA graph. No kernel runs now, and to read a tensor is an error."""
+    cuda = torch.cuda
+    return bool(cuda.is_initialized() and cuda.is_current_stream_capturing())
+
+
+def is_in_backward() -> bool:
+    """Layers run here only to recompute what a checkpoint dropped. On a GPU, this is not the script's thread."""
+    return bool(torch._C._current_graph_task_id() != -1)

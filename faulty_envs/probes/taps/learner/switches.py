@@ -1,0 +1,64 @@
+"""Switch off what would hide a learner from its listeners. None of this changes what the script computes."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from faulty_envs.probes.taps.learner.library import torch
+from faulty_envs.probes.taps.learner.topic import patch_once
+
+
+def run_uncompiled() -> None:
+    """Run what `torch.compile` is given as it is written. A compiled graph calls no hooks, and shows no layers.
+
+    The wrappers stay, and with them the `_orig_mod.` in a checkpoint's keys. `TORCHDYNAMO_DISABLE` would drop those.
+    """
+    patch_once("torch._dynamo", _force_eager)
+
+
+def _force_eager(dynamo: Any) -> None:
+    if hasattr(dynamo, "set_stance"):
+        dynamo.set_stance("force_eager")
+    else:  # before torch 2.6
+        dynamo.config.disable = True
+    # Its one use is a warning, at each compiled module, about the hook that we have added.
+    vars(sys.modules["torch.nn.modules.module"])["_has_any_global_hook"] = lambda: False
+
+
+def keep_activations() -> None:
+    """Run what `torch.utils.checkpoint` is given once, so that its layers and their inputs are in the loss's graph."""
+    patch_once("torch.utils.checkpoint", _skip_checkpoints)
+
+
+def _skip_checkpoints(module: Any) -> None:
+    reentrant = module.CheckpointFunction.apply
+
+    def apply(function: Any, keeps_random_state: bool, *arguments: Any) -> Any:
+        if any(isinstance(argument, torch.Tensor) and argument.requires_grad for argument in arguments):
+            return function(*arguments)
+        return reentrant(function, keeps_random_state, *arguments)  # which gives its weights no gradient
+
+    def around_the_function(*arguments: Any, **keywords: Any) -> Iterator[None]:
+        yield
+
+    module.CheckpointFunction.apply = staticmethod(apply)
+    module._checkpoint_without_reentrant_generator = around_the_function
+
+
+def leave_losses_unscaled() -> None:
+    """For a learner that is given zeros. Its `GradScaler` sees no overflow, and so would never find a fitting scale."""
+    patch_once("torch.amp.grad_scaler", _skip_scaling)
+
+
+def _skip_scaling(module: Any) -> None:
+    real = module.GradScaler.scale
+
+    @functools.wraps(real)
+    def scale(scaler: Any, outputs: Any) -> Any:
+        scaled = real(scaler, outputs)  # the first call also sets the scaler up
+        return outputs if isinstance(outputs, (torch.Tensor, list, tuple)) else scaled
+
+    module.GradScaler.scale = scale
