@@ -2,17 +2,18 @@
 
 from typing import NamedTuple
 
-from harness.checks.preempt.endings import crash_of
-from harness.checks.preempt.restarts import Restart, restarts_of
 from harness.history.model import History
 from harness.history.preempt_events import Interrupted
-from harness.history.preempt_lives import ScriptLife
+from harness.measures.preempt.lives import ScriptLife, lives_of
+from harness.measures.preempt.restarts import Restart, longest_job, restarts_of
 
 LEFT, RIGHT, TOP, LANE = 56, 944, 34, 44
-_MARK_WIDTH = 4
+_PIN_WIDTH = 4
 
 
-class Mark(NamedTuple):
+class Pin(NamedTuple):
+    """A titled place on the axis."""
+
     x: float
     title: str
 
@@ -24,34 +25,34 @@ class Lane(NamedTuple):
     end: float
     lost_until: float  # the work from `start` to here had been done before
     caption: str
-    saves: list[Mark]
-    faults: list[Mark]
+    saves: list[Pin]
+    faults: list[Pin]
 
 
 class LivesChart:
     def __init__(self, history: History) -> None:
         restarts = restarts_of(history)
-        self._by_life = {restart.life: restart for restart in restarts.all}
-        self._tried = {restart.cut.number for restart in restarts.all}
-        self._updates = max(restarts.longest, 1)
-        self.lanes = [self._lane(life, TOP + LANE * index) for index, life in enumerate(restarts.lives)]
+        self._by_life = {restart.life: restart for restart in restarts}
+        self._tried = {restart.cut.number for restart in restarts}
+        self._updates = max(longest_job(history), 1)
+        self.lanes = [self._lane(life, TOP + LANE * index) for index, life in enumerate(lives_of(history))]
         self.bottom = TOP + LANE * len(self.lanes)
-        self.ticks = [Mark(self._x(n), f"{n:,}") for n in sorted({self._updates * part // 6 for part in range(7)})]
+        self.ticks = [Pin(self._x(n), f"{n:,}") for n in sorted({self._updates * part // 6 for part in range(7)})]
 
     def _x(self, update: int) -> float:
         return round(LEFT + (RIGHT - LEFT) * update / self._updates, 1)
 
     def _lane(self, life: ScriptLife, y: int) -> Lane:
         restart = self._by_life.get(life)
-        base = restart.resumed.update if restart and restart.resumed else 0
+        base = restart.inherited if restart else 0
         saves = {
-            self._x(base + save.update) // _MARK_WIDTH: Mark(
+            self._x(base + save.update) // _PIN_WIDTH: Pin(
                 self._x(base + save.update), f"saved {save.main_file} at update {base + save.update:,}"
             )
             for save in life.saves.of_weights
         }
         faults = [
-            Mark(self._x(base + cut.update), str(cut)) for cut in life.of(Interrupted) if cut.number in self._tried
+            Pin(self._x(base + cut.update), str(cut)) for cut in life.of(Interrupted) if cut.number in self._tried
         ]
         start, end = self._x(base), self._x(base + life.saves.updates)
         lost_until = self._x(restart.reached) if restart else start
@@ -64,5 +65,5 @@ def _caption(life: ScriptLife, restart: Restart | None) -> str:
     if restart.resumed:
         outcome = f"went on from update {restart.resumed.update:,}" + (", in part" if restart.resumed.strays else "")
     else:
-        outcome = "started from scratch" if restart.origin else crash_of(life) or "made no update"
+        outcome = "started from scratch" if restart.origin else life.crash or "made no update"
     return f"after life {restart.parent.number}'s {restart.cut}: {outcome}"

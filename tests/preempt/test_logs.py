@@ -1,5 +1,7 @@
 """What a life does to the logs that it finds."""
 
+import time
+
 import pytest
 
 from harness.runner.preempt.logs import Logs
@@ -18,7 +20,7 @@ def compare(tmp_path, before, after):
         for old in mirror.home.iterdir():
             old.unlink()
         for name, text in files.items():
-            (mirror.home / name).write_bytes(text.encode())
+            (mirror.home / name).write_bytes(text.replace("NOW", str(time.time())).encode())
         if files is before:
             logs.begin_a_life()
     return logs.compare()
@@ -55,6 +57,20 @@ def test_rows_count_as_kept_wherever_and_however_they_are_spelt(tmp_path, before
 )
 def test_damage_is_named(tmp_path, after, words):
     assert words in compare(tmp_path, {}, after).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("first", "late", "problems"),
+    [
+        ('"at": NOW', '"score": 9', 1),  # a table may leave a time stamp out, whatever its name
+        ('"at": NOW', '"saved": NOW', 0),
+        ('"at": NOW', '"time_alive": 9', 1),
+        ('"time_alive": 8', '"score": 9', 0),  # this table has chosen its columns
+    ],
+)
+def test_a_time_stamp_is_told_from_a_metric_by_its_value(tmp_path, first, late, problems):
+    lines = LINES.replace("0.5", f"0.5, {first}").replace("0.25", f"0.25, {late}")
+    assert len(compare(tmp_path, {}, {"a.csv": TABLE, "a.jsonl": lines}).problems) == problems
 
 
 def test_a_table_of_chosen_columns_and_a_json_document_are_no_problem(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from harness.history import preempt_digests
 from harness.history import preempt_events as pe
-from harness.history.file_events import FileRead
+from harness.history.file_events import FileRead, FileWritten
 from tests.preempt.histories import judge
 
 
@@ -90,6 +90,31 @@ def test_rounded_weights_are_traced_to_their_update(net, step, verdict, words):
     findings = judge([*saved_at_20(), *kill_and_resume(net, step=step)])
     assert (findings["resumes"].verdict, set(failing(findings)) - {"resumes"}) == (verdict, set())
     assert words in findings["resumes"].reason
+
+
+@pytest.mark.parametrize(
+    ("seen", "verdict"),
+    [
+        ([], "fail"),
+        ([pe.Sought(path="snapshot.dat")], "inconclusive"),
+        ([pe.Sought(path="snapshots", listed=True), FileWritten(path="snapshots/")], "inconclusive"),
+        ([pe.Sought(path="videos"), FileWritten(path="videos/")], "fail"),
+        ([pe.Sought(path="maps", listed=True), FileRead(path="maps/last.bin")], "fail"),
+        ([pe.Sought(path=".", listed=True)], "fail"),
+    ],
+)
+def test_a_fresh_start_is_in_doubt_if_it_looked_for_something_that_was_yet_to_be_written(seen, verdict):
+    findings = judge([*saved_at_20(), *kill_and_resume(weights(0), step=0, then=seen)])
+    assert findings["resumes"].verdict == verdict
+
+
+@pytest.mark.parametrize(("read", "verdict"), [("other.pt", "pass"), ("best.pt", "fail")])
+def test_a_newer_save_that_no_start_reads_counts_only_beside_a_best_model(read, verdict):
+    events = [*begin(1, weights(0))]
+    for n in range(1, 31):
+        events += [update(n), *(stages({10: read, 20: "last.pt"}[n], n) if n in (10, 20) else ())]
+    resume = kill_and_resume(weights(10), step=10, then=[FileRead(path=read)])
+    assert judge([*events, *resume])["resumes"].verdict == verdict
 
 
 @pytest.mark.parametrize(("made_anew_at", "verdict"), [(21, "pass"), (11, "fail"), (25, "fail")])

@@ -1,27 +1,25 @@
 from collections import Counter
+from collections.abc import Sequence
 
-from harness.checks.common import counted
-from harness.checks.preempt.endings import nothing_to_judge
+from faulty_envs.spec import PlannedFault
+from harness.checks.evidence import needs
 from harness.history.events import Fault
-from harness.history.model import History
-from harness.history.preempt_lives import lives_of
 from harness.history.verdict import Finding, inconclusive, passed
+from harness.measures.preempt.faults import interruptions, plan_of
+from harness.measures.preempt.lives import ScriptLife, lives_of
+from harness.system.words import counted
 
 
-def faults_fired(history: History) -> Finding:
+@needs(interruptions, plan_of, lives_of)
+def faults_fired(fired: list[Fault], plan: Sequence[PlannedFault], lives: list[ScriptLife]) -> Finding:
     """The script was interrupted, at every point that the plan names."""
-    fired, lives = history.of(Fault), lives_of(history)
     entries = {fault.entry for fault in fired}
-    for index, entry in enumerate(history.scenario.faults.plan):
-        if index not in entries and lives and lives[0].updates:
+    for index, entry in enumerate(plan):
+        if index not in entries:
             saves = max((life.saves.of_weights for life in lives), key=len)
             seen = f"{counted(max(life.saves.updates for life in lives), 'update')} and {counted(len(saves), 'save')}"
-            stages = [f"a save: {stage.operation} {stage.path}" for stage in saves[-1].stages[:20]] if saves else []
-            return inconclusive(
-                f"the fault never fired: plan[{index}] ({entry.kind} at {entry.at} {entry.n}); a life had {seen}",
-                *(stages if entry.at == "save" else []),
-            )
-    if not fired:
-        return nothing_to_judge(history)
+            stages = saves[-1].stages[:20] if saves and entry.at == "save" else []
+            reason = f"the fault never fired: plan[{index}] ({entry.kind} at {entry.at} {entry.n}); a life had {seen}"
+            return inconclusive(reason, *(f"a save: {stage.operation} {stage.path}" for stage in stages))
     kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(fault.kind for fault in fired).items())
     return passed(f"{counted(len(fired), 'fault')} fired: {kinds}")

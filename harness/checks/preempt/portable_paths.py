@@ -1,20 +1,18 @@
 import re
 
-from harness.checks.common import counted
-from harness.history.file_events import FileWritten
-from harness.history.model import History
-from harness.history.verdict import Finding, not_applicable, passed
+from harness.checks.evidence import needs
+from harness.history.verdict import Finding, passed
+from harness.measures.preempt.saving import paths_written
+from harness.system.words import counted
 
 _DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[1-9]) *(\..*)?", re.IGNORECASE)
 
 
-def portable_paths(history: History) -> Finding:
+@needs(paths_written)
+def portable_paths(paths: list[str]) -> Finding:
     """Warns of a name that the script creates and that Windows refuses. It never fails."""
-    paths = list(dict.fromkeys(event.path for event in history.of(FileWritten)))
-    if not paths:
-        return not_applicable("the script wrote no file")
-    refused = dict(pair for path in paths for name in _names(path) if (pair := (name, why_refused(name)))[1])
-    warnings = [f"warning: Windows refuses the name {name!r}: {why}" for name, why in refused.items()]
+    names = dict.fromkeys(name for path in paths for name in _names(path))
+    warnings = [f"warning: Windows refuses the name {name!r}: {why}" for name in names if (why := why_refused(name))]
     if warnings:
         return passed(*warnings[:10])
     return passed(f"Windows accepts the names of all that it wrote ({counted(len(paths), 'kind')} of file or folder)")

@@ -25,16 +25,17 @@ from faulty_envs.probes.listeners.inputs import observations
 from harness.history import events as ev
 from harness.history import preempt_events as pe
 from harness.history.file_events import FileWritten, WriteStopped
-from harness.history.preempt_lives import ScriptLife
-from harness.history.preempt_saves import Save
 from harness.history.probe_events import ScriptBegan
 from harness.history.run_dir import OUTPUT
+from harness.measures.preempt.lives import ScriptLife
+from harness.measures.preempt.saves import Save
 from harness.runner.preempt.logs import Logs
 from harness.runner.preempt.outputs import Outputs, State
 from harness.runner.script import Script, standard_probes
 from harness.scenario.model import UNLIMITED, Budget, ScenarioError
 
 Steering = Generator[None, pe.Pause | None, None]
+Steer = Callable[["RunningLife"], Generator[None, pe.Pause | None, object]]
 
 _POLL_SECONDS = 0.005
 _NO_DEADLINE = 10.0**6
@@ -78,7 +79,7 @@ class Lives:
             self.outputs.discard_copies()
             shutil.rmtree(self._run / pauses.FOLDER, ignore_errors=True)
 
-    def live(self, after: Cut | None, steer: Callable[["RunningLife"], Steering], purpose: str) -> "RunningLife":
+    def live(self, after: Cut | None, steer: Steer, purpose: str) -> "RunningLife":
         """Run one life to its end, from the files that `after` left, or else from none."""
         if after and after.event.copied and not after.event.control:
             self.supervisor.record(fault_of(after.event, after.life))
@@ -93,6 +94,9 @@ class Lives:
         if self._is_over:
             raise TrialOver
         return life
+
+    def start_again(self, after: Cut, steer: Steer) -> "RunningLife":
+        return self.live(after, steer, f"start again after {after.event}")
 
     def _see(self, events: Sequence[ev.Event]) -> None:
         assert self._life
@@ -110,9 +114,7 @@ def fault_of(cut: pe.Interrupted, life: int) -> ev.Fault:
 
 
 class RunningLife:
-    def __init__(
-        self, lives: Lives, began: pe.LifeBegan, folder: Path, steer: Callable[["RunningLife"], Steering]
-    ) -> None:
+    def __init__(self, lives: Lives, began: pe.LifeBegan, folder: Path, steer: Steer) -> None:
         self._lives, self._folder = lives, folder
         self._tree, self._record = lives.supervisor.tree, lives.supervisor.record
         self.budget = lives.scenario.budget
@@ -122,6 +124,8 @@ class RunningLife:
         self.save: Save | None = None
         #: The fault that was really fired, once the life is over.
         self.cut: Cut | None = None
+        #: The files from just before a save that is to be hit.
+        self.control: Cut | None = None
         self._fired: pe.Interrupted | None = None
         self._answer, self._top = pauses.GO, 0
         self._how: str | None = None

@@ -1,14 +1,17 @@
 """Follow a script's logs through one life."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from math import isclose
 from pathlib import Path, PurePosixPath
 
 from harness.conformance.log_check import flaws
 from harness.conformance.log_reader import LogFile, LogSnapshot, Row, kind_of, read_log
 from harness.history.preempt_events import Log, LogsCompared, LogsCounted
+from harness.measures.preempt import tolerances
 from harness.runner.preempt.outputs import Outputs
 
 _MAY_BE_JSON_LINES = (".json", ".log", ".txt")
@@ -18,6 +21,7 @@ _LARGEST_TO_GUESS = 20 * 2**20
 class Logs:
     def __init__(self, outputs: Outputs) -> None:
         self._outputs = outputs
+        self._began = int(time.time())
         self._guessed: set[str] = set()  # JSON lines under another suffix
         self._tables: set[str] = set()  # files that a life rewrites as it goes, which are no logs
         self._at_start: dict[str, LogFile] = {}
@@ -45,7 +49,7 @@ class Logs:
             # Rows may have moved, as when a start renames the old log.
             log.kept = max((_kept(before, file) for file in now.values() if file.kind == before.kind), default=0)
         logs = {name: log for name, log in logs.items() if name not in self._tables}
-        return LogsCompared(logs=logs, problems=[*flaws(LogSnapshot(now)), *_late_columns(now)])
+        return LogsCompared(logs=logs, problems=[*flaws(LogSnapshot(now)), *_late_columns(now, self._began)])
 
     def _read(self) -> dict[str, LogFile]:
         logs = {}
@@ -81,28 +85,32 @@ def _is_same(old: str, new: str | None) -> bool:
     if old == new:
         return True
     with suppress(ValueError):
-        return abs(float(old) - float(new or "nan")) <= 1e-9 * abs(float(old)) or (old == "nan" and new is None)
+        is_near = isclose(float(old), float(new or "nan"), rel_tol=tolerances.LOG_CELL_ROUNDING)
+        return is_near or (old == "nan" and new is None)
     return False
 
 
-def _late_columns(logs: dict[str, LogFile]) -> Iterator[str]:
+def _late_columns(logs: dict[str, LogFile], began: int) -> Iterator[str]:
     """A table that began as the equal of a JSON log beside it, and lacks a metric that came later."""
     tables = {name: log for name, log in logs.items() if log.kind == "csv" and log.rows}
     for other, witness in logs.items():
         for name, table in tables.items():
             if witness.kind != "json" or not witness.rows or PurePosixPath(name).parent != PurePosixPath(other).parent:
                 continue
-            first = _metrics(witness.rows[0])
+            first = _metrics(witness.rows[0], began)
             if not first or not all(_is_same(cell, table.rows[0].get(key)) for key, cell in first.items()):
                 continue
             columns = {column for row in table.rows for column in row}
             # The table's last row may be yet to come.
             for number, row in enumerate(witness.rows[: len(table.rows)], 1):
-                if missing := sorted(_metrics(row).keys() - columns):
+                if missing := sorted(_metrics(row, began).keys() - columns):
                     yield f"{name} never has the column {missing[0]!r}, which {other} has from row {number} on"
                     break
 
 
-def _metrics(row: Row) -> Row:
-    numbers = {key: cell for key, cell in row.items() if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", cell)}
-    return {key: cell for key, cell in numbers.items() if "time" not in key.lower() or "step" in key.lower()}
+def _metrics(row: Row, began: int) -> Row:
+    """Its numbers, but for time stamps: those that are a moment of this trial, in seconds or milliseconds."""
+    numbers = {key: cell for key, cell in row.items() if re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?", cell)}
+    now = time.time() + 1  # a stamp may be rounded up
+    stamps = {key for key, cell in numbers.items() for unit in (1, 1000) if began <= float(cell) / unit <= now}
+    return {key: cell for key, cell in numbers.items() if key not in stamps}

@@ -1,19 +1,24 @@
 """With no plan: a kill between saves, a SIGTERM, a full disk, and a kill at each distinct stage of one save."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from faulty_envs.spec import PlannedFault
-from harness.checks.preempt.restarts import Restarts, restarts_of
-from harness.checks.preempt.resumes import weights_flaw
-from harness.checks.preempt.saves_atomically import first_damage
-from harness.history.preempt_events import SaveStage, Sought, StagesPicked
-from harness.history.preempt_saves import Save
+from harness.history.model import History
+from harness.history.preempt_events import Sought, StagesPicked
 from harness.history.run_dir import read_history
+from harness.measures.preempt.checkpoints import Checkpoints, checkpoints_of
+from harness.measures.preempt.damage import first_damage
+from harness.measures.preempt.finished_saves import due_saves
+from harness.measures.preempt.lives import ScriptLife, lives_of
+from harness.measures.preempt.references import moved_references
+from harness.measures.preempt.restarts import restarts_of
+from harness.measures.preempt.saves import Save
+from harness.measures.preempt.weights import weight_losses
 from harness.runner.preempt.lives import Cut, Lives, RunningLife, Steering
 from harness.runner.preempt.outputs import contents
 from harness.trials.preempt import steering
-from harness.trials.preempt.survey import FEWEST_UPDATES, SIGTERM, Survey
+from harness.trials.preempt.survey import SIGTERM, Survey
 
 _MOST_SURVEYS = 3
 _USUAL_STAGES, _MOST_STAGES = 4, 6  # each costs a start
@@ -33,31 +38,30 @@ class PickedPoints:
                 self._try_sigterm_alone(first)
                 return
             second = self._resume_and_send_sigterm(survey)
-            restarts = self._restarts()
-            stages = survey.stages_of_one_save(restarts.is_checkpoint)
-            unread = _unread_families(survey, restarts, second)
-            if not unread or (stages and restarts.checkpoints and restarts.all[-1].due):
+            history = self._so_far()
+            checkpoints = checkpoints_of(history)
+            stages = survey.stages_of_one_save(checkpoints.include)
+            unread = _unread_families(survey, checkpoints, second)
+            had_a_checkpoint = checkpoints.families and restarts_of(history)[-1] in due_saves(history)
+            if not unread or (stages and had_a_checkpoint):
                 break
             ignored = ignored | unread  # its checkpoint may be another file, which it saves less often
-        judged = len(restarts.all) - 1
         self._watch_references(survey.best_kill()[1], survey.life)
-        restarts = self._restarts()
-        if not weights_flaw(restarts.all[judged], restarts):
+        lost_in = {loss.restart.life.number for loss in weight_losses(self._so_far())}
+        if second.seen.number not in lost_in:  # or else the other faults would show nothing more
             self._go_on(survey, second.cut, stages)
 
-    def _restarts(self) -> Restarts:
-        return restarts_of(read_history(self._run))
-
-    def _start_again(self, cut: Cut, steer: Callable[[RunningLife], Steering]) -> RunningLife:
-        return self._lives.live(cut, steer, f"start again after {cut.event}")
+    def _so_far(self) -> History:
+        return read_history(self._run)
 
     def _watch_references(self, cut: Cut, first: RunningLife) -> None:
         def steer(life: RunningLife) -> Steering:
             if (yield from steering.come_up(life, first.seen)):
                 yield from steering.until_a_reference_moves(life, first.seen)
 
-        restarts = self._restarts()
-        if restarts.moved_references(restarts.all[-1]):
+        history = self._so_far()
+        last = restarts_of(history)[-1]
+        if last.resumed and moved_references(last.life, last.first, lives_of(history)):
             self._lives.live(cut, steer, "see whether a copied network ever moves")
 
     def _try_sigterm_alone(self, first: RunningLife) -> None:
@@ -73,20 +77,22 @@ class PickedPoints:
             if update and is_in_doubt:
                 yield from steering.until_a_save(life)
             elif update:
-                yield from steering.until_update(life, update.n + max(updates // 4, FEWEST_UPDATES), _SECONDS_TO_WATCH)
+                yield from steering.until_update(
+                    life, update.n + max(updates // 4, steering.FEWEST_UPDATES), _SECONDS_TO_WATCH
+                )
 
         cut = first.cut
         if cut is None and updates > 1 and first.seen.ran_to_its_end:
             cut = self._lives.live(None, interrupt, "send SIGTERM halfway").cut
         if cut:
-            self._start_again(cut, watch)
+            self._lives.start_again(cut, watch)
             self._watch_references(cut, first)
 
     def _resume_and_send_sigterm(self, survey: Survey) -> RunningLife:
         """The life lasts past a save of its own if it can, so that the next one tests a resume of a resume."""
         save, kill = survey.best_kill()
         interval = survey.interval(save)
-        until = min(interval + max(interval // 4, FEWEST_UPDATES), survey.room_after(save))
+        until = min(interval + max(interval // 4, steering.FEWEST_UPDATES), survey.room_after(save))
 
         def steer(life: RunningLife) -> Steering:
             update = yield from steering.come_up(life, survey.life.seen)
@@ -95,57 +101,49 @@ class PickedPoints:
             if update:
                 yield from steering.hit(life, SIGTERM, update)
 
-        return self._start_again(kill, steer)
+        return self._lives.start_again(kill, steer)
 
     def _go_on(self, survey: Survey, sigterm: Cut | None, stages: tuple[Save, list[Cut]] | None) -> None:
-        come_up = steering.just_come_up(survey.life.seen)
-        full_disk = _FullDisk(survey, stages[0]) if stages else None
-        after_sigterm = self._start_again(sigterm, full_disk.steer if full_disk else come_up) if sigterm else None
-        if stages is None or full_disk is None:
+        come_up = partial(steering.come_up, first=survey.life.seen)
+        come_up_and_save = partial(steering.come_up_and_save, first=survey.life.seen)
+        if stages is None:
+            if sigterm:
+                self._lives.start_again(sigterm, come_up)
             return
-        control, cuts = stages[1][0], [cut for cut in stages[1] if not cut.event.control]
-        picked = _most_telling(control, cuts)
+        example, states = stages
+        fill_the_disk = partial(_fill_the_disk, first=survey.life.seen, example=example)
+        full_disk = self._lives.start_again(sigterm, fill_the_disk) if sigterm else None
+        cuts = [cut for cut in states if not cut.event.control]
+        picked = _most_telling(states[0], cuts)
         self._lives.supervisor.record(StagesPicked(found=len(cuts), picked=len(picked)))
-        trials: list[tuple[Cut, Cut | None]] = [(cut, None) for cut in picked]
-        if after_sigterm and after_sigterm.cut:
-            trials.append((after_sigterm.cut, full_disk.control))
-        untidy = _untidy(control, picked)
-        for cut, before in trials:
-            self._start_again(cut, steering.come_up_and_save(survey.life.seen) if cut in untidy else come_up)
-            if first_damage(self._restarts()):
-                if before:  # a save of a resumed life may be broken with no fault at all
-                    self._start_again(before, come_up)
+        untidy = _untidy(states[0], picked)
+        for cut in picked:
+            self._lives.start_again(cut, come_up_and_save if cut in untidy else come_up)
+            if first_damage(self._so_far()):
                 return
+        if full_disk and full_disk.cut:
+            self._lives.start_again(full_disk.cut, come_up)
+            # A save of a resumed life may be broken with no fault at all.
+            if full_disk.control and first_damage(self._so_far()):
+                self._lives.start_again(full_disk.control, come_up)
 
 
-class _FullDisk:
+def _fill_the_disk(life: RunningLife, first: ScriptLife, example: Save) -> Steering:
     """In the next checkpoint of a resumed life."""
-
-    def __init__(self, survey: Survey, example: Save) -> None:
-        self._first, self._example = survey.life.seen, example
-        self.control: Cut | None = None
-
-    def steer(self, life: RunningLife) -> Steering:
-        def copy_control(stage: SaveStage) -> None:
-            self.control = life.copy(stage, control=True)
-
-        if not (yield from steering.come_up(life, self._first)):
-            return
-        operations = {stage.operation for stage in self._example.stages}
-        if operations.isdisjoint(("open", "write")):
-            return
-        writes = "write" in operations
-        number = len(life.saves.of_weights) + 1
-        fault = PlannedFault(kind="disk_full", at="save", n=number, stage="write" if writes else "open")
-        deadline = life.age + 1.5 * steering.patience(life)
-        if stage := (yield from steering.until_stage(life, fault, self._example, copy_control, deadline)):
-            yield from steering.hit(life, fault, stage)
+    operations = {stage.operation for stage in example.stages}
+    if not (yield from steering.come_up(life, first)) or operations.isdisjoint(("open", "write")):
+        return
+    number = len(life.saves.of_weights) + 1
+    fault = PlannedFault(kind="disk_full", at="save", n=number, stage="write" if "write" in operations else "open")
+    deadline = life.age + 1.5 * steering.patience(life)
+    if stage := (yield from steering.until_stage(life, fault, example, deadline)):
+        yield from steering.hit(life, fault, stage)
 
 
-def _unread_families(survey: Survey, restarts: Restarts, second: RunningLife) -> set[str]:
+def _unread_families(survey: Survey, checkpoints: Checkpoints, second: RunningLife) -> set[str]:
     saves = survey.saves
-    if restarts.checkpoints:
-        saves = [save for save in saves if not restarts.is_checkpoint(save)]
+    if checkpoints.families:
+        saves = [save for save in saves if not checkpoints.include(save)]
     elif not second.seen.of(Sought):  # it would not find another file either
         return set()
     else:

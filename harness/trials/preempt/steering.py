@@ -10,16 +10,19 @@ from typing import TypeVar
 from faulty_envs.kinds import KINDS
 from faulty_envs.probes.file_names import family, is_weights
 from faulty_envs.spec import PlannedFault
-from harness.checks.preempt.references import moved_references
-from harness.checks.preempt.resumes import STUCK_FACTOR
 from harness.history.preempt_events import OptimizerMet, Pause, SaveStage, Weighed
-from harness.history.preempt_lives import ScriptLife
-from harness.history.preempt_saves import Save
 from harness.history.probe_events import ProcessEnded
+from harness.measures.preempt import tolerances
+from harness.measures.preempt.lives import ScriptLife
+from harness.measures.preempt.references import moved_references
+from harness.measures.preempt.saves import Save
 from harness.runner.preempt.lives import RunningLife, Steering
 
 T = TypeVar("T")
 Step = Generator[None, Pause | None, T]
+
+#: How many updates a resumed life should make, at the least, to show its schedule.
+FEWEST_UPDATES = 8
 
 _SHORTEST_WAIT_FOR_A_START = 30.0
 _HOLD_SECONDS = 1.0
@@ -66,7 +69,7 @@ def until_a_save(life: RunningLife) -> Steering:
 
 def come_up(life: RunningLife, first: ScriptLife) -> Step[Weighed | None]:
     """Until each optimizer has shown what it starts from. None if the start is stuck, or has failed."""
-    limit = max(_SHORTEST_WAIT_FOR_A_START, 1.1 * STUCK_FACTOR * (first.updates[0].t - first.began.t))
+    limit = max(_SHORTEST_WAIT_FOR_A_START, 1.1 * tolerances.STUCK_START_FACTOR * first.seconds_to_start)
     life.pause_from(1)
     has_failed = _failure_watch(life)
     while True:
@@ -80,27 +83,16 @@ def come_up(life: RunningLife, first: ScriptLife) -> Step[Weighed | None]:
             return None
 
 
-def just_come_up(first: ScriptLife) -> Callable[[RunningLife], Steering]:
-    def steer(life: RunningLife) -> Steering:
-        yield from come_up(life, first)
-
-    return steer
-
-
-def come_up_and_save(first: ScriptLife) -> Callable[[RunningLife], Steering]:
+def come_up_and_save(life: RunningLife, first: ScriptLife) -> Steering:
     """What a broken save has left behind may trip the next one."""
-
-    def steer(life: RunningLife) -> Steering:
-        if not (yield from come_up(life, first)):
+    if not (yield from come_up(life, first)):
+        return
+    deadline, has_failed = life.age + patience(life), _failure_watch(life)
+    while life.age < deadline and not has_failed():
+        saves = life.saves.of_weights
+        if saves and saves[0].update < life.saves.updates and not life.is_saving_in_background:
             return
-        deadline, has_failed = life.age + patience(life), _failure_watch(life)
-        while life.age < deadline and not has_failed():
-            saves = life.saves.of_weights
-            if saves and saves[0].update < life.saves.updates and not life.is_saving_in_background:
-                return
-            yield
-
-    return steer
+        yield
 
 
 def until_a_reference_moves(life: RunningLife, first: ScriptLife) -> Steering:
@@ -125,11 +117,7 @@ def _failure_watch(life: RunningLife) -> Callable[[], bool]:
 
 
 def until_stage(
-    life: RunningLife,
-    fault: PlannedFault,
-    example: Save | None = None,
-    at_its_start: Callable[[SaveStage], None] | None = None,
-    deadline: float = math.inf,
+    life: RunningLife, fault: PlannedFault, example: Save | None = None, deadline: float = math.inf
 ) -> Step[SaveStage | None]:
     """The stage that `fault` names, in the life's save number `fault.n`. None if that save went by without it."""
     operation = fault.stage or next(iter(KINDS[fault.kind].stages), "write")
@@ -143,8 +131,8 @@ def until_stage(
             return None
         if len(earlier) < fault.n - 1:
             continue
-        if at_its_start and len(life.save.stages) == 1:
-            at_its_start(pause)
+        if len(life.save.stages) == 1:
+            life.control = life.copy(pause, control=True)
         example = earlier[-1] if earlier else example
         if pause.operation == operation and _is_meant(pause, life.save, fault.file, example):
             matches[life.save] += 1

@@ -5,16 +5,14 @@ from itertools import pairwise
 
 from faulty_envs.probes.file_names import family, is_weights
 from faulty_envs.spec import PlannedFault
-from harness.checks.preempt.references import has_a_waiting_copy
 from harness.history.preempt_events import EnvWatched, LogsCounted, SaveStage, Sought, Weighed
-from harness.history.preempt_saves import Save
+from harness.measures.preempt.references import has_a_waiting_copy
+from harness.measures.preempt.saves import Save
 from harness.runner.preempt.lives import Cut, RunningLife, Steering
 from harness.runner.preempt.outputs import contents
 from harness.trials.preempt import steering
 
 SIGTERM = PlannedFault(kind="preempt", at="update")
-#: How many updates a resumed life should make, at the least, to show its schedule.
-FEWEST_UPDATES = 8
 
 # Later saves are the better test: old ones are pruned, `10` sorts before `9`, and more state has built up.
 # So it goes on to this many if they come quickly.
@@ -41,7 +39,7 @@ class Survey:
         return [save for save in saves if save.families & sought] or saves
 
     def _sought(self) -> set[str]:
-        return {family(each.path) for each in self.life.seen.of(Sought) if is_weights(each.path)} - self._ignored
+        return {family(each.path) for each in self.life.seen.of(Sought)} - self._ignored
 
     def steer(self, life: RunningLife) -> Steering:
         """If no save comes in time, it ends with SIGTERM: the script may save only then."""
@@ -106,15 +104,15 @@ class Survey:
             return False
         if count < _MANY_SAVES and seconds < _QUICK_SECONDS:
             return False
-        is_the_right_file = not self._sought() or bool(self.saves[-1].families & self._sought())
+        # Only its name suggests that a file which is yet to be written is worth waiting for.
+        is_the_right_file = bool(self.saves[-1].families & self._sought()) or not any(map(is_weights, self._sought()))
         return seconds > _EVIDENCE_SECONDS or (is_the_right_file and self._has_evidence(self.best_kill()[0]))
 
     def _has_evidence(self, save: Save) -> bool:
         seen = self.life.seen
-        rows = next((count.rows for count in seen.of(LogsCounted) if count.t >= save.began), {})
         has_logs = any(count.rows for count in seen.of(LogsCounted))
         steps = max(update.steps for update in seen.of(Weighed) if update.t < save.began)
-        has_rows = any(rows.values()) or not has_logs
+        has_rows = any(seen.rows_at(save).values()) or not has_logs
         has_steps = steps >= _ENOUGH_STEPS or not seen.of(EnvWatched)
         # Until a target network has moved, a start that makes it anew from the same seed loses nothing.
         return has_rows and has_steps and not has_a_waiting_copy(seen, save.began)
@@ -138,7 +136,9 @@ class Survey:
             for old, new in pairwise(saves)
             if len(new.main_file) > len(old.main_file) and new.families == old.families
         ]
-        roomy = [save for save in saves[1:] if self.room_after(save) >= max(self.interval(save), FEWEST_UPDATES)]
+        roomy = [
+            save for save in saves[1:] if self.room_after(save) >= max(self.interval(save), steering.FEWEST_UPDATES)
+        ]
         longer = [save for save in longer if self.room_after(save) > 0 and (self._has_evidence(save) or not roomy)]
         middle = saves[len(saves) // 2] if self.room_after(saves[len(saves) // 2]) > 0 else saves[0]
         save = (longer or roomy or [middle])[-1]

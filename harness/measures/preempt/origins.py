@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from harness.history import preempt_digests as digests
 from harness.history.preempt_events import Adjusted, OptimizerMet, ReadWhole, Tensor, Weighed
-from harness.history.preempt_lives import ScriptLife
+from harness.measures.preempt.lives import ScriptLife
+from harness.measures.preempt.saves import Save
 
 #: For each digest, the tensors that had it, each with the precision that it has to be rounded to for that.
 _Holders = dict[str, dict[str, str]]
@@ -19,6 +20,11 @@ class Past(NamedTuple):
     life: ScriptLife
     until: float
     base: int  # the updates that it had inherited
+
+    @property
+    def saves(self) -> list[Save]:
+        """Those of weights that had begun."""
+        return [save for save in self.life.saves.of_weights if save.began <= self.until]
 
 
 class Origin(NamedTuple):
@@ -32,6 +38,12 @@ class Origin(NamedTuple):
     @property
     def update(self) -> int:
         return self.past.base + self.n
+
+    @property
+    def seconds_lost(self) -> float:
+        """Of training, from this update to the fault."""
+        since = [update.t for update in self.past.life.updates[self.n - 1 :] if update.t <= self.past.until]
+        return since[-1] - since[0]
 
     @property
     def score(self) -> tuple[int, int]:
@@ -129,7 +141,7 @@ def _likeliest(equals: list[Origin], tensors: list[Tensor], life: ScriptLife) ->
     """Rounded weights and samples may stand still for long. Then an optimizer's state tells, or a save, or the time."""
     pasts = {origin.past for origin in equals}
     read = {(past, event.n) for past in pasts for event in past.life.of(ReadWhole) if event.t <= past.until}
-    saved = {(past, save.update) for past in pasts for save in past.life.saves.of_weights if save.began <= past.until}
+    saved = {(past, save.update) for past in pasts for save in past.saves}
     candidates = [_with_whole_tensors(origin, tensors) for origin in equals if (origin.past, origin.n) in read]
     states = [met.state for met in life.of(OptimizerMet) if met.state and not met.late]
 

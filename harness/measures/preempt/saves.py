@@ -6,15 +6,7 @@ from math import inf
 
 from faulty_envs.probes.file_names import family
 from harness.history.preempt_events import OptimizerMet, SaveStage, StageDone, Weighed
-
-# The fewest bytes that a weight can take, in binary and as text.
-_BINARY_BYTES, _TEXT_BYTES = 2, 8
-# A thread that has rested this long may begin a new save.
-_REST_SECONDS = 1.0
-#: A save that has been still this long is over.
-SETTLED_SECONDS = 2.0
-# The same, once it has come to where an earlier one ended. Another program may yet be moving its file.
-_BRIEFLY_SECONDS = 0.2
+from harness.measures.preempt import tolerances
 
 
 @dataclass(eq=False)
@@ -40,8 +32,9 @@ class Save:
 
     @property
     def holds_weights(self) -> bool:
-        """It is large enough to. Half will do, as a script may leave a part of its network out."""
-        return self.update > 0 and self._weights >= self.parameters / 2 and bool(self.sizes)
+        """It is large enough to."""
+        has_room = self._weights >= tolerances.SHARE_OF_WEIGHTS_SAVED * self.parameters
+        return self.update > 0 and has_room and bool(self.sizes)
 
     @property
     def main_file(self) -> str:
@@ -57,7 +50,8 @@ class Save:
 
     @property
     def large_files(self) -> set[str]:
-        return {path for path, size in self.sizes.items() if 4 * size >= self.sizes[self.main_file]}
+        least = tolerances.LARGE_FILE_WRITTEN * max(self.sizes.values(), default=0)
+        return {path for path, size in self.sizes.items() if size >= least}
 
     @property
     def ending(self) -> tuple[str, int, int]:
@@ -74,11 +68,12 @@ class Save:
         elif stage.operation == "close":
             self.open_files.discard(stage.path)
             self.sizes[stage.path] = stage.size
-            self._weights += stage.size / (_BINARY_BYTES if stage.binary else _TEXT_BYTES)
+            each = tolerances.BYTES_PER_BINARY_WEIGHT if stage.binary else tolerances.BYTES_PER_TEXT_WEIGHT
+            self._weights += stage.size / each
         elif stage.operation in ("rename", "link"):
             if is_unheard_of:
                 self.sizes[stage.path] = stage.size
-                self._weights += stage.size / _BINARY_BYTES
+                self._weights += stage.size / tolerances.BYTES_PER_BINARY_WEIGHT
             for path in [path for path in self.sizes if f"{path}/".startswith(f"{stage.path}/")]:
                 size = self.sizes.pop(path) if stage.operation == "rename" else self.sizes[path]
                 self.sizes[stage.target + path.removeprefix(stage.path)] = size
@@ -121,8 +116,9 @@ class Saves:
             return False
         still = t - save.done_at
         if save.ending in self._endings:
-            return has_exited or still >= _BRIEFLY_SECONDS
-        return (has_exited and not self._endings) or still >= max(SETTLED_SECONDS, 2 * self._longest_rest)
+            return has_exited or still >= tolerances.KNOWN_SAVE_SETTLED_SECONDS
+        enough = max(tolerances.SAVE_SETTLED_SECONDS, tolerances.SAVE_SETTLED_RESTS * self._longest_rest)
+        return (has_exited and not self._endings) or still >= enough
 
     def under_way(self, t: float, has_exited: bool = False) -> Save | None:
         """In the background, and more than a note."""
@@ -173,5 +169,5 @@ def _is_anew(save: Save, stage: SaveStage) -> bool:
     was_committed = save.stages[-1].target and stage.site == save.stages[0].site
     # A slow save may rest between its weights and the file that points to them.
     may_go_on = save.holds_weights and all(own.site != stage.site for own in save.stages)
-    has_rested = stage.idle > _REST_SECONDS and not may_go_on
+    has_rested = stage.idle > tolerances.SAVER_REST_SECONDS and not may_go_on
     return can_begin and bool(has_rested or was_committed or save.has_been_at(stage))

@@ -3,10 +3,15 @@
 from typing import NamedTuple
 
 from faulty_envs.probes.file_names import family
-from harness.checks.preempt.origins import Past
+from harness.history.model import History
 from harness.history.preempt_events import Interrupted, StateTaken
-from harness.history.preempt_lives import ScriptLife
-from harness.history.preempt_saves import Save
+from harness.measures import measure
+from harness.measures.preempt import tolerances
+from harness.measures.preempt.checkpoints import checkpoints_of, families_read
+from harness.measures.preempt.lives import ScriptLife, lives_of
+from harness.measures.preempt.origins import Past
+from harness.measures.preempt.restarts import Restart, restarts_of
+from harness.measures.preempt.saves import Save
 
 
 class Due(NamedTuple):
@@ -17,8 +22,30 @@ class Due(NamedTuple):
     began_at: int  # the update at which its first stage came
 
 
-def last_finished(past: Past, cut: Interrupted, saves: list[Save], parts: dict[ScriptLife, list[Save]]) -> Due | None:
-    """Of `saves`, which had begun. `parts` are those that `parts_of_checkpoints` gives for each life."""
+@measure
+def due_saves(history: History) -> dict[Restart, Due]:
+    """For each restart before which a checkpoint had been finished."""
+    checkpoints, read = checkpoints_of(history), families_read(history)
+    parts = {life: _parts_of_checkpoints(life, read) for life in lives_of(history)}
+    dues: dict[Restart, Due] = {}
+    for restart in restarts_of(history):
+        for past, cut in zip(restart.pasts, restart.cuts, strict=True):
+            begun = past.saves
+            known = [*begun, dues[restart].save] if restart in dues else begun
+            usual_size = max((save.size for save in known if save.began < cut.t), default=0)
+            saves = [save for save in begun if checkpoints.include(save) or _answers_sigterm(save, cut, usual_size)]
+            if due := _last_finished(past, cut, saves, parts):
+                dues[restart] = due
+    return dues
+
+
+def _answers_sigterm(save: Save, cut: Interrupted, usual_size: int) -> bool:
+    """Such a save is meant for the next start, whatever its name, if it is a full one."""
+    return cut.nature.warns and save.began > cut.t and save.size >= tolerances.FULL_SAVE_SHARE * usual_size
+
+
+def _last_finished(past: Past, cut: Interrupted, saves: list[Save], parts: dict[ScriptLife, list[Save]]) -> Due | None:
+    """Of `saves`, which had begun. `parts` are those that `_parts_of_checkpoints` gives for each life."""
     life, dues = past.life, {}
     # In the learner's thread the newest is the last. One in the background may end after it, and be older.
     for save in reversed(saves):
@@ -47,7 +74,7 @@ def _is_finished(
     return bool(since) and life.is_over(since[-1], cut)
 
 
-def parts_of_checkpoints(life: ScriptLife, read: set[str]) -> list[Save]:
+def _parts_of_checkpoints(life: ScriptLife, read: set[str]) -> list[Save]:
     """All that write a file of a family that a start reads, or that move one which holds weights."""
     written = {family(path) for save in life.saves.of_weights for path in save.sizes}
     written |= {path[:index] for path in written for index, letter in enumerate(path) if letter == "/"}

@@ -5,7 +5,7 @@ Both are untrained. A target follows the trained network, so a resume may copy i
 
 from harness.history import preempt_digests as digests
 from harness.history.preempt_events import TensorsMet
-from harness.history.preempt_lives import ScriptLife
+from harness.measures.preempt.lives import ScriptLife
 
 
 def moved_references(life: ScriptLife, first: ScriptLife, lives: list[ScriptLife]) -> list[str]:

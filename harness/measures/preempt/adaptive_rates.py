@@ -1,4 +1,4 @@
-"""Judge a learning rate that may move of itself, as one that adapts to the KL does.
+"""Follow a learning rate that may move of itself, as one that adapts to the KL does.
 
 Such a rate owes nothing to the course that the earlier life took. It has only to go on from where it was, by moves
 such as it makes in training. A level is a rate that holds for one or more updates.
@@ -7,12 +7,11 @@ such as it makes in training. A level is a rate that holds for one or more updat
 from itertools import pairwise
 from math import isclose, log
 
-#: A rule that has only been seen to raise the rate may cut it by any factor up to this. A warm-up begins lower still.
-_DEEPEST_CUT = 10
+from harness.measures.preempt import tolerances
 
 
 def is_near(one: float, other: float) -> bool:
-    return isclose(one, other, rel_tol=1e-6)
+    return isclose(one, other, rel_tol=tolerances.RATE_ROUNDING)
 
 
 def turns(levels: list[float]) -> list[int]:
@@ -61,20 +60,22 @@ def loses_its_place(old: list[float], earlier: float, later: float) -> bool:
     if abs(move) <= largest or is_near(abs(move), largest):
         return False
     from_the_first = log(later / old[0])
-    is_at_the_start = any(isclose(from_the_first, first, abs_tol=1e-6) for first in (0, up, down, -up, -down))
+    first_moves = (0, up, down, -up, -down)
+    is_at_the_start = any(isclose(from_the_first, first, abs_tol=tolerances.RATE_ROUNDING) for first in first_moves)
     # A rule with no fixed factors leaves its first level by a move that is new each time.
     widest = max(up, -down)
-    had_gone_far = min(abs(move), abs(log(earlier / old[0]))) > 2 * widest
+    had_gone_far = min(abs(move), abs(log(earlier / old[0]))) > tolerances.RATE_MOVE_FACTOR * widest
     if len(turns(old)) > 1 and had_gone_far and abs(from_the_first) <= widest:
         return True
-    return is_at_the_start or is_near(later, old[1]) or abs(move) > max(log(_DEEPEST_CUT), 2 * largest)
+    is_far_too_large = abs(move) > max(log(tolerances.DEEPEST_RATE_CUT), tolerances.RATE_MOVE_FACTOR * largest)
+    return is_at_the_start or is_near(later, old[1]) or is_far_too_large
 
 
 def may_be_its_own_turn(old: list[float], earlier: float, later: float) -> bool:
     """For a rate that had gone one way, and now goes the other. A schedule that is repeated comes to an old level."""
     if min(*old, earlier, later) <= 0 or any(is_near(later, level) for level in old):
         return False
-    is_a_cut = old[0] < old[-1] and earlier / _DEEPEST_CUT <= later < earlier
+    is_a_cut = old[0] < old[-1] and earlier / tolerances.DEEPEST_RATE_CUT <= later < earlier
     largest = max(abs(log(after / before)) for before, after in pairwise(old))
     has_turned = (later > earlier) != (old[-1] > old[0])
-    return is_a_cut or (has_turned and abs(log(later / earlier)) <= 2 * largest)
+    return is_a_cut or (has_turned and abs(log(later / earlier)) <= tolerances.RATE_MOVE_FACTOR * largest)

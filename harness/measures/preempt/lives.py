@@ -4,14 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 from harness.history import preempt_events as pe
 from harness.history.events import Counted, Event
 from harness.history.file_events import FileRead
 from harness.history.model import History
-from harness.history.preempt_saves import SETTLED_SECONDS, Save, Saves
 from harness.history.probe_events import ProcessEnded
+from harness.measures import measure
+from harness.measures.preempt import tolerances
+from harness.measures.preempt.saves import Save, Saves
+from harness.system.processes import exit_status
 
 E = TypeVar("E", bound=Event)
 
@@ -88,6 +90,15 @@ class ScriptLife:
         return sum(met.pid == self.saves.learner and not met.late for met in self.of(pe.OptimizerMet))
 
     @property
+    def has_several_learners(self) -> bool:
+        """Processes that train weights of their own. Those of data-parallel training agree."""
+        return len({frozenset(update.changed.values()) for update in self.of(pe.Weighed) if update.n == 1}) > 1
+
+    @property
+    def seconds_to_start(self) -> float:
+        return self.updates[0].t - self.began.t
+
+    @property
     def end(self) -> pe.LifeEnded | None:
         return next(iter(self.of(pe.LifeEnded)), None)
 
@@ -95,6 +106,19 @@ class ScriptLife:
     def has_exited(self) -> bool:
         """By its own doing, and by no signal."""
         return self.end is not None and self.end.how == "exited" and self.end.code >= 0
+
+    @property
+    def crash(self) -> str | None:
+        """As in "ended with EOFError", if it did not end well by itself."""
+        if self.end is None or (self.end.how == "exited" and not self.end.code):
+            return None
+        if errors := [ended.errors[0] for ended in self.of(ProcessEnded) if ended.top and ended.errors]:
+            return f"ended with {str(errors[-1]).splitlines()[0][:300]}"
+        return exit_status(self.end.code) if self.end.how == "exited" else None
+
+    @property
+    def last_words(self) -> str:
+        return self.end.last_words if self.end else ""
 
     @property
     def was_hit(self) -> bool:
@@ -109,6 +133,10 @@ class ScriptLife:
         """The files that it read before its first update."""
         return [read.path for read in self.of(FileRead) if not self.updates or read.t < self.updates[0].t]
 
+    def rows_at(self, save: Save) -> dict[str, int]:
+        """By log, as that save began."""
+        return next((count.rows for count in self.of(pe.LogsCounted) if count.t >= save.began), {})
+
     def save_hit_by(self, cut: pe.Interrupted) -> Save | None:
         """The save that `cut` left unfinished."""
         begun = [save for save in self.saves.groups if save.began <= cut.t]
@@ -119,7 +147,7 @@ class ScriptLife:
         # A save in answer to SIGTERM may outlast the grace, or the process may leave without waiting for it.
         last = self.saves.groups[-1] if self.saves.groups else None
         if last and last.began > cut.t and last.update == self.saves.updates:
-            was_cut_off = self.end.how != "exited" and self.end.t - last.ended < SETTLED_SECONDS
+            was_cut_off = self.end.how != "exited" and self.end.t - last.ended < tolerances.SAVE_SETTLED_SECONDS
             return last if last.open_files or was_cut_off else None
         return None
 
@@ -138,16 +166,8 @@ class ScriptLife:
         return cut.t if cut.copied or self.end is None else self.end.t
 
 
-_read: WeakKeyDictionary[History, list[ScriptLife]] = WeakKeyDictionary()
-
-
+@measure
 def lives_of(history: History) -> list[ScriptLife]:
-    if history not in _read:
-        _read[history] = _gather(history)
-    return _read[history]
-
-
-def _gather(history: History) -> list[ScriptLife]:
     lives: list[ScriptLife] = []
     cuts: dict[int | None, tuple[pe.Interrupted, ScriptLife]] = {}
     for event in sorted((event for kind in _KINDS for event in history.of(kind)), key=lambda event: event.t):
@@ -158,3 +178,8 @@ def _gather(history: History) -> list[ScriptLife]:
             if isinstance(event, pe.Interrupted):
                 cuts[event.number] = event, lives[-1]
     return lives
+
+
+def saves_of(history: History) -> list[Save]:
+    """Those that hold weights, in all lives."""
+    return [save for life in lives_of(history) for save in life.saves.of_weights]

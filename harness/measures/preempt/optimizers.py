@@ -6,14 +6,16 @@ A script may make an optimizer anew as it goes. All that take each other's place
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from harness.checks.preempt.restarts import Restart
+from harness.history.model import History
 from harness.history.preempt_events import OptimizerMet, Weighed
-from harness.history.preempt_lives import ScriptLife
+from harness.measures import measure
+from harness.measures.preempt.lives import ScriptLife, lives_of
+from harness.measures.preempt.restarts import Restart, restarts_of
 
 
 class Pair(NamedTuple):
+    restart: Restart
     name: str
     met: OptimizerMet
     before: list[Weighed]  # the forerunner's steps up to the update that was resumed
@@ -31,11 +33,18 @@ class _Post(NamedTuple):
 _Posts = dict[tuple[str, int], _Post]
 
 
-def pairs(restart: Restart) -> Iterator[Pair]:
+@measure
+def pairs_of(history: History) -> list[Pair]:
+    """For all restarts that resumed."""
+    posts = {life: _posts_of(life) for life in lives_of(history)}
+    return [pair for restart in restarts_of(history) for pair in _pairs(restart, posts)]
+
+
+def _pairs(restart: Restart, all_posts: dict[ScriptLife, _Posts]) -> Iterator[Pair]:
     origin = restart.resumed
     if origin is None:
         return
-    posts, old_posts = _posts_of(restart.life), _posts_of(origin.past.life)
+    posts, old_posts = all_posts[restart.life], all_posts[origin.past.life]
     earlier_holders = [met for past in restart.pasts for met in past.life.of(OptimizerMet)]
     ever_made_late = {met.kind for met in earlier_holders if met.late}
     for key, post in posts.items():
@@ -45,19 +54,10 @@ def pairs(restart: Restart) -> Iterator[Pair]:
         if before and post.steps:
             was_replaced = bool(would_follow) and would_follow[0].optimizer != before[-1].optimizer
             may_be_fresh = was_replaced if would_follow else met.kind in ever_made_late
-            yield Pair(_name(met, len(posts)), met, before, would_follow, post.steps, may_be_fresh)
-
-
-_found: WeakKeyDictionary[ScriptLife, _Posts] = WeakKeyDictionary()
+            yield Pair(restart, _name(met, len(posts)), met, before, would_follow, post.steps, may_be_fresh)
 
 
 def _posts_of(life: ScriptLife) -> _Posts:
-    if life not in _found:
-        _found[life] = _gather(life)
-    return _found[life]
-
-
-def _gather(life: ScriptLife) -> _Posts:
     steps = defaultdict(list)
     for update in life.updates:
         steps[update.optimizer].append(update)

@@ -1,0 +1,13 @@
+"""What the journals of a `preempt` trial show. Each module builds on those above it.
+
+lives, saves                  each start of the script, and the files that it wrote
+origins, restarts             the update that a later start's weights come from
+checkpoints, finished_saves   the save that it should have come from
+losses                        what the kinds of loss have in common
+weights, optimizer_states,    one kind of loss each
+rates, inputs, logs
+damage                        the losses that only a fault within a save has caused
+
+To follow one more kind of state, write a measure that gives a `Loss` for each restart that came back without it, as
+`optimizer_states` does, and list it in `damage`.
+"""

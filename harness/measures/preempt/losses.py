@@ -1,0 +1,28 @@
+"""A loss is a way in which one restart did not go on from where the script was stopped."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from harness.measures.preempt.restarts import Restart
+
+
+class Loss(Struct):
+    """Each kind adds its numbers. Its `str` gives them in words that go on from "after kill at update 42, "."""
+
+    restart: Restart
+
+    @property
+    def details(self) -> list[str]:
+        return []
+
+    @property
+    def is_certain(self) -> bool:
+        """False if something harmless would look the same."""
+        return True
+
+
+def first_between_saves(losses: Iterable[Loss]) -> Loss | None:
+    """The earliest after a fault between saves, and a certain one if there is any."""
+    between = [loss for loss in losses if not loss.restart.hit_save]
+    return min(between, key=lambda loss: (not loss.is_certain, loss.restart.life.number), default=None)

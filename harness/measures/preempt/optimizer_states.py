@@ -1,0 +1,52 @@
+"""Optimizers that do not have the state of the update that the weights come from."""
+
+from harness.history import preempt_digests as digests
+from harness.history.model import History
+from harness.measures import NoSubject, measure
+from harness.measures.preempt.losses import Loss, first_between_saves
+from harness.measures.preempt.optimizers import Pair, pairs_of
+from harness.measures.preempt.restarts import clean_resumes
+
+
+class StateLost(Loss):
+    optimizer: str
+    keys: list[str]  # those that differ
+    is_fresh: bool = False
+    update: int | None = None  # that its state comes from, if it is another's
+
+    def __str__(self) -> str:
+        opening = f"the weights are those of update {self.restart.inherited:,}, but {self.optimizer}"
+        if self.update is not None:
+            return f"{opening} has the state of update {self.update:,}"
+        return f"{opening} has {'lost its state:' if self.is_fresh else 'another'} {', '.join(self.keys)}"
+
+
+@measure
+def optimizer_losses(history: History) -> list[Loss]:
+    return [loss for pair in pairs_of(history) if (loss := _loss(pair))]
+
+
+def loaded_states(history: History) -> dict[str, list[str]]:
+    """For each optimizer that resumed with a state, its keys."""
+    first = clean_resumes(history)[0]
+    pairs = [pair for pair in pairs_of(history) if pair.restart is first and pair.met.state]
+    if not pairs and not first_between_saves(optimizer_losses(history)):
+        raise NoSubject("no optimizer keeps a state from one update to the next")
+    return {pair.name: list(pair.met.state) for pair in pairs}
+
+
+def _loss(pair: Pair) -> Loss | None:
+    origin, state, due = pair.restart.resumed, pair.met.state, pair.before[-1].state
+    assert origin
+    with_those_weights = [step for step in pair.before if step.n >= origin.same_since] or pair.before[-1:]
+    if any(digests.state_comes_from(state, step.state) for step in with_those_weights):
+        return None
+    if pair.may_be_fresh and (pair.would_follow or not state):
+        return None
+    keys = [key for key in due if not digests.comes_from(state.get(key, ""), due[key])]
+    if not state:
+        return StateLost(pair.restart, pair.name, keys, is_fresh=True)
+    for step in (*pair.before, *pair.would_follow):
+        if digests.state_comes_from(state, step.state):
+            return StateLost(pair.restart, pair.name, keys, update=origin.past.base + step.n)
+    return StateLost(pair.restart, pair.name, keys) if keys else None
