@@ -1,4 +1,4 @@
-"""Real scripts, really interrupted. Each start imports torch, so most cases are in `test_nightly.py`."""
+"""Real scripts, really interrupted. Each start imports torch, so most cases are recorded, or nightly."""
 
 import sys
 
@@ -27,12 +27,12 @@ def test_a_sound_script_passes_at_the_points_that_are_picked_and_its_real_checkp
 
 
 @pytest.mark.needs_torch
-@pytest.mark.parametrize("name", ["critic", "optimizer", "lambda", "normaliser", "wipes-log"])
-def test_each_loss_fails_its_own_check_alone(tmp_path, name):
-    options, check, words = cases.BROKEN[name]
-    found = failures(cases.run(tmp_path, options, KILL))
-    assert list(found) == [check]
-    assert words in found[check]
+def test_the_probes_see_every_kind_of_loss(tmp_path):
+    """That each fails its own check alone is tested on recordings."""
+    broken = [cases.BROKEN[name] for name in ("critic", "optimizer", "lambda", "normaliser", "wipes-log")]
+    found = failures(cases.run(tmp_path, " ".join(options for options, _, _ in broken), KILL))
+    assert list(found) == [check for _, check, _ in broken]
+    assert all(words in found[check] for _, check, words in broken), found
 
 
 @pytest.mark.needs_torch
