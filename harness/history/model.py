@@ -5,13 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from harness.history import events as ev
 from harness.history.file_events import WriteStopped
 from harness.history.output import Output
 from harness.history.returns import Returns
 from harness.scenario.model import Scenario
+
+if TYPE_CHECKING:
+    from harness.history.audit_twins import TwinSource
 
 E = TypeVar("E", bound=ev.Event)
 
@@ -62,11 +66,14 @@ class History:
         events: Iterable[ev.Event],
         output: Output | None = None,
         twins: Mapping[str, Callable[[], "History"]] | None = None,
+        folder: Path | None = None,
     ) -> None:
-        self.scenario, self.output = scenario, output or Output(b"")
+        self.scenario, self.output, self.folder = scenario, output or Output(b""), folder
         self._twin_readers, self._twins = twins or {}, dict[str, History]()
         #: What each measure made of it.
         self.measured: dict[object, object] = {}
+        #: Where an audit's measures get their twins.
+        self.twin_source: TwinSource | None = None
         self._by_type: defaultdict[type, list[ev.Event]] = defaultdict(list)
         self.seconds, start, ended = 0.0, None, False
         for event in events:
@@ -90,16 +97,17 @@ class History:
 
     def twin(self, role: str) -> "History":
         """Another run of the same target that differs from this one in one thing, which `role` names."""
-        if role not in self._twin_readers:
-            raise MissingTwin(role)
-        for stopped in self._read_twin(role).of(WriteStopped):
+        for stopped in self.stored_twin(role).of(WriteStopped):
             raise StoppedTwin(stopped)
-        return self._read_twin(role)
+        return self.stored_twin(role)
 
     def stored_twins(self) -> list["History"]:
-        return [self._read_twin(role) for role in self._twin_readers]
+        return [self.stored_twin(role) for role in self._twin_readers]
 
-    def _read_twin(self, role: str) -> "History":
+    def stored_twin(self, role: str) -> "History":
+        """Even one that was stopped."""
+        if role not in self._twin_readers:
+            raise MissingTwin(role)
         if role not in self._twins:
             self._twins[role] = self._twin_readers[role]()
         return self._twins[role]

@@ -15,7 +15,8 @@ from harness.scenario.model import UNLIMITED, Job
 
 __all__ = ["OUTPUT", "JournalTail", "RunDirError"]
 
-#: Version 2 added events, scenario keys and twins, which a run of version 1 simply lacks. Version 3 added the guard.
+#: Version 2 added events, scenario keys and twins, which a run of version 1 simply lacks. Version 3 added the guard,
+#: and an audit's recordings.
 FORMAT = 3
 MANIFEST = "run.json"
 VERDICT = "verdict.json"
@@ -45,7 +46,7 @@ def read_history(run: Path) -> History:
     version, job = _read_manifest(run)
     scenario = replace(job.scenario, twin=False) if version == 1 else job.scenario
     twins = {path.parent.name: partial(read_history, path.parent) for path in sorted(run.glob(f"{TWINS}/*/{MANIFEST}"))}
-    return History(scenario, JournalTail(run).read(), Output(run / OUTPUT), twins)
+    return History(scenario, JournalTail(run).read(), Output(run / OUTPUT), twins, run)
 
 
 def _read_manifest(run: Path) -> tuple[int, Job]:

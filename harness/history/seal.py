@@ -7,6 +7,7 @@ import msgspec
 
 from faulty_envs.journal import JOURNALS, OUTPUT
 from faulty_envs.kinds import KINDS
+from harness.history.audit_archive import ARCHIVE, REQUEST
 from harness.history.journals import RunDirError
 from harness.history.run_dir import TWINS, VERDICT, read_job
 from harness.history.text_files import text_files
@@ -35,7 +36,8 @@ def _sizes(run: Path) -> dict[str, int]:
 def _evidence_files(run: Path, with_logs: bool) -> Iterator[Path]:
     """What checks read, in a run and its twins."""
     yield from sorted(run.glob(f"{JOURNALS}/*.jsonl"))
-    yield from run.glob(OUTPUT)
+    for name in (OUTPUT, REQUEST, ARCHIVE):
+        yield from run.glob(name)
     yield from text_files(run) if with_logs else ()
     for twin in sorted(run.glob(f"{TWINS}/*")):
         yield from _evidence_files(twin, with_logs)

@@ -2,11 +2,18 @@
 
 from typing import NamedTuple
 
-from harness.checks.audit.common import reached_by, traces
+import msgspec
+
+from harness.checks.audit.common import reached_by
 from harness.checks.audit.credit_stays_in_episode import leaking, leaking_reward
 from harness.checks.audit.rewards_aligned import clearest_reward, misplaces
-from harness.history.audit_events import CreditTraced, Place, TapeEpisode, TapeLaid
-from harness.history.model import History
+from harness.history.audit_events import Place, TapeEpisode
+from harness.history.audit_format_2 import CreditTraced, TapeLaid
+from harness.history.journals import RunDirError
+from harness.history.model import History, MissingTwin
+from harness.measures import Unmeasurable
+from harness.measures.audit.credit import Credit, clearest_first, traced_credit
+from harness.measures.audit.frozen.credit import Trace
 
 LEFT, TOP, LANE, CELL = 56, 30, 46, 13
 _CELLS, _CELLS_AFTER, _MOST_LANES = 70, 20, 8
@@ -20,7 +27,7 @@ class Cell(NamedTuple):
     changed: bool
 
 
-class Mark(NamedTuple):
+class LaneLabel(NamedTuple):
     x: int
     text: str
 
@@ -29,14 +36,14 @@ class Lane(NamedTuple):
     env: int
     y: int
     cells: list[Cell]
-    ends: list[Mark]  # each in the place of a final observation
-    labels: list[Mark]
+    ends: list[LaneLabel]  # each in the place of a final observation
+    labels: list[LaneLabel]
 
 
 class CreditMap:
-    def __init__(self, trace: CreditTraced, site: Place, episodes: list[TapeEpisode]) -> None:
-        self.site, self.head, self.decay = site, trace.head, trace.decay
-        reached = set(reached_by(trace, site))
+    def __init__(self, trace: Trace, reward: Place, episodes: list[TapeEpisode]) -> None:
+        self.reward, self.head, self.decay = reward, trace.head, trace.decay
+        reached = set(reached_by(trace, reward))
         self._shares = {credit.place: credit.share for credit in trace.reached if credit.place in reached}
         self._whole_episode = trace.whole_episode
         starts = {(episode.env, episode.episode): episode.start for episode in episodes}
@@ -44,13 +51,13 @@ class CreditMap:
         def moment(place: Place) -> int:
             return starts.get((place.env, place.episode), 0) + place.step - 1
 
-        envs = sorted({episode.env for episode in episodes}, key=lambda env: abs(env - site.env))
-        envs.sort(key=lambda env: env != site.env and all(place.env != env for place in reached))
+        envs = sorted({episode.env for episode in episodes}, key=lambda env: abs(env - reward.env))
+        envs.sort(key=lambda env: env != reward.env and all(place.env != env for place in reached))
         self.lanes = []
         for env in sorted(envs[:_MOST_LANES]):
             # Credit may land at quite another time in another env, so each lane has its own window.
-            own = [moment(place) for place in reached if place.env == env != site.env]
-            first = max(0, max(own, default=moment(site)) + _CELLS_AFTER - _CELLS)
+            own = [moment(place) for place in reached if place.env == env != reward.env]
+            first = max(0, max(own, default=moment(reward)) + _CELLS_AFTER - _CELLS)
             self.lanes.append(self._lane(env, first, [episode for episode in episodes if episode.env == env]))
         self.bottom = TOP + LANE * len(self.lanes)
         self.hidden = len(reached) - sum(cell.share > 0 for lane in self.lanes for cell in lane.cells)
@@ -65,25 +72,40 @@ class CreditMap:
                 if step <= episode.steps:
                     lane.cells.append(self._cell(x, Place(env, episode.episode, step)))
                 elif episode.end:
-                    lane.ends.append(Mark(x, episode.end))
+                    lane.ends.append(LaneLabel(x, episode.end))
                 if (step == 1 or column == 0) and step < episode.steps - 4 and column < _CELLS - 5:
-                    lane.labels.append(Mark(x, f"episode {episode.episode}"))
+                    lane.labels.append(LaneLabel(x, f"episode {episode.episode}"))
         return lane
 
     def _cell(self, x: int, place: Place) -> Cell:
-        share, site = self._shares.get(place, 0.0), self.site
-        in_episode = (place.env, place.episode) == (site.env, site.episode)
-        stray = not in_episode or (place.step > site.step and not self._whole_episode)
-        return Cell(x, f"{place}: credit {share:.3g}", share, stray, place == site)
+        share, reward = self._shares.get(place, 0.0), self.reward
+        in_episode = (place.env, place.episode) == (reward.env, reward.episode)
+        stray = not in_episode or (place.step > reward.step and not self._whole_episode)
+        return Cell(x, f"{place}: credit {share:.3g}", share, stray, place == reward)
 
 
 def credit_map(history: History) -> CreditMap | None:
     """Of the reward that a failure names, or else of one that shows the decay."""
-    laid, middle = history.last(TapeLaid), traces(history, "middle")
-    if not laid or not middle:
+    if history.scenario.trial != "audit":
         return None
-    if trace := next(filter(misplaces, middle), None):
-        return CreditMap(trace, clearest_reward(trace), laid.episodes)
-    if trace := leaking(history):
-        return CreditMap(trace, leaking_reward(history, trace), laid.episodes)
-    return CreditMap(middle[0], clearest_reward(middle[0]), laid.episodes)
+    try:
+        credit = _credit_of_format_2(history) or traced_credit(history)
+    except (Unmeasurable, MissingTwin, RunDirError):  # the checks say why
+        return None
+    if not credit.middle:
+        return None
+    if trace := next(filter(misplaces, credit.middle), None):
+        return CreditMap(trace, clearest_reward(trace), credit.episodes)
+    if trace := leaking(credit):
+        return CreditMap(trace, leaking_reward(credit, trace), credit.episodes)
+    return CreditMap(credit.middle[0], clearest_reward(credit.middle[0]), credit.episodes)
+
+
+def _credit_of_format_2(history: History) -> Credit | None:
+    if not (laid := history.last(TapeLaid)):
+        return None
+    traces = []
+    for event in history.of(CreditTraced):
+        fields = msgspec.to_builtins(event) | {"own_share": None if event.own is None else float(event.own)}
+        traces.append(msgspec.convert(fields, Trace))
+    return Credit(clearest_first(traces), laid.episodes)

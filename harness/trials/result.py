@@ -3,19 +3,22 @@
 import gc
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from harness.checks import BY_TRIAL, check_all
+from harness.checks.evidence import NEEDS, Check
 from harness.history.events import Fault
-from harness.history.model import History
+from harness.history.model import History, MissingTwin
 from harness.history.run_dir import VERDICT, read_history
 from harness.history.seal import lost_evidence
-from harness.history.verdict import Finding, Verdict, decisive, inconclusive, overall
-from harness.measures import interference
+from harness.history.verdict import Finding, Verdict, decisive, inconclusive, not_applicable, overall
+from harness.measures import NoSubject, Unmeasurable, interference
+
+_NOT_MEASURED_AGAIN = "this release needs recordings that the run did not keep, so the stored verdict stands for "
 
 
 class RunResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -58,7 +61,14 @@ def collector_paused() -> Iterator[None]:
 @collector_paused()
 def judge(run: Path, history: History | None = None) -> RunResult:
     history = history or read_history(run)
-    checks = _without_evidence(history, lost) if (lost := lost_evidence(run)) else check_all(history)
+    notes = []
+    if lost := lost_evidence(run):
+        checks = _without_evidence(history, lost)
+    else:
+        checks, notes = check_all(history), [str(refusal) for refusal in interference.refusals(history)]
+        if stored := _findings_that_stand(run, history):
+            checks = [stored.get(check.name, check) for check in checks]
+            notes.append(_NOT_MEASURED_AGAIN + ", ".join(stored))
     return RunResult(
         scenario=history.scenario.name,
         seed=history.scenario.seed,
@@ -70,7 +80,7 @@ def judge(run: Path, history: History | None = None) -> RunResult:
         faults_fired=dict(Counter(fault.kind for fault in history.of(Fault))),
         restorations=history.restorations,
         checks=checks,
-        notes=() if lost else tuple(map(str, interference.refusals(history))),
+        notes=tuple(notes),
     )
 
 
@@ -83,6 +93,33 @@ def _without_evidence(history: History, lost: list[str]) -> list[Finding]:
 class _Stored(msgspec.Struct):
     verdict: Verdict
     checks: list[Finding]
+
+
+def _findings_that_stand(run: Path, history: History) -> dict[str, Finding]:
+    """What an audit ended with, by check, where this release cannot measure that again although nothing was lost.
+
+    An audit of format 2 kept no recordings, and one from another release may have run other twins.
+    """
+    if history.scenario.trial != "audit":
+        return {}
+    try:
+        stored = msgspec.json.decode((run / VERDICT).read_bytes(), type=_Stored)
+    except (OSError, msgspec.DecodeError):
+        return {}
+    findings = {finding.name: finding for finding in stored.checks}
+    newer = not_applicable("this check is newer than the run, which lacks its twins")
+    lacking = [name for name, check in BY_TRIAL["audit"].items() if _lacks_a_twin(check, history)]
+    return {name: findings.get(name, newer.named(name)) for name in lacking}
+
+
+def _lacks_a_twin(check: Check, history: History) -> bool:
+    try:
+        with suppress(NoSubject, Unmeasurable):
+            for measure in NEEDS[check]:
+                measure(history)
+    except MissingTwin:
+        return True
+    return False
 
 
 def differs_from_stored(result: RunResult) -> str | None:

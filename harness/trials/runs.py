@@ -6,10 +6,13 @@ import shutil
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import cast
 
 from faulty_envs.convert import suggest
 from harness.checks import BY_TRIAL
+from harness.checks.evidence import NEEDS
 from harness.history import run_dir
+from harness.history.model import History
 from harness.history.seal import seal
 from harness.history.verdict import Verdict
 from harness.registry import FolderStore, Registry, default_registry
@@ -40,10 +43,9 @@ def run_job(job: Job, out: Path | None = None, *, watcher: Watcher | None = None
     try:
         if out is None:
             folders.mark_unfinished(folder)
-        trial = import_module(f"harness.trials.{job.scenario.trial}")  # only this one: the audit loads NumPy
-        trial.conduct(job, folder, watcher, warm)
+        history = _conduct(job, folder, watcher, warm)
         seal(folder)
-        result = judge(folder)
+        result = judge(folder, history)
         stored = json.dumps({"format": run_dir.FORMAT, **as_data(result)}, indent=2)
         (folder / run_dir.VERDICT).write_text(stored + "\n", encoding="utf-8")
         passed = result.verdict is Verdict.PASS
@@ -55,6 +57,16 @@ def run_job(job: Job, out: Path | None = None, *, watcher: Watcher | None = None
         if out is None and folder.exists():
             folders.mark_disposable(folder, passed)
             folders.prune(folder.parent)
+
+
+def _conduct(job: Job, folder: Path, watcher: Watcher | None, warm: bool) -> History | None:
+    """The history, if the trial had to measure it in order to choose its runs."""
+    trial = import_module(f"harness.trials.{job.scenario.trial}")  # only this one: the audit loads NumPy
+    if job.scenario.trial == "audit":
+        measures = [measure for check in BY_TRIAL["audit"].values() for measure in NEEDS[check]]
+        return cast(History, trial.conduct(job, folder, watcher, measures))
+    trial.conduct(job, folder, watcher, warm)
+    return None
 
 
 def _check_names(job: Job) -> None:

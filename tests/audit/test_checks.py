@@ -1,23 +1,29 @@
-"""The checks, on evidence that is built by hand."""
+"""The checks, on numbers that no script at hand gives."""
+
+from dataclasses import replace
+from itertools import product
 
 import pytest
 
 from harness.checks.audit import CHECKS
-from harness.history.audit_events import CopyTried, EndTried, Place, SeedsGiven, WeightSeen, WeightsWatched
-from harness.history.model import History
-from harness.scenario.model import Scenario
+from harness.history.audit_events import Place, WeightSeen, WeightsWatched
+from harness.measures.audit.copies import CopyUse
+from harness.measures.audit.credit import Credit
+from harness.measures.audit.doubts import termination_looks, truncation_looks
+from harness.measures.audit.episode_ends import EndsMet
+from harness.measures.audit.frozen.bootstrapping import Bootstraps, LastSteps
+from harness.measures.audit.frozen.credit import Trace
+from harness.measures.audit.seeds import Seeding
+from harness.measures.audit.targets import Targets
+
+PLACES = [Place(1, 2, 9)]
+ENDS = EndsMet(terminations=9, truncations=9, ignored=[], never=None, time_limit=None, scripts_limit=False)
+LEAK = Trace("first", "value", PLACES, True, 1.0, False, 0.0, {"truncation": 0.9}, [], [], None, "train.py:2")
+UNMOVED = LastSteps(PLACES, final_observation=0.0, next_episode=0.0)
 
 
-def judged(check, *events):
-    return CHECKS[check](
-        History(Scenario(trial="audit", target="command", command=["python", "train.py"]), list(events))
-    )
-
-
-def stale_copy(ran_to_end):
-    counts = {"calls": 50, "updates": 50, "trained": 4, "ignored_for": 0, "targets": 1, "followed": 0, "stale_for": 50}
-    stale = [WeightSeen(shape=[2, 64], line="train.py:1")]
-    return WeightsWatched(**counts, unmoved=[], carried=None, stale=stale, line="train.py:2", ran_to_end=ran_to_end)
+def judged(check, *numbers):
+    return CHECKS[check].__wrapped__(*numbers)
 
 
 @pytest.mark.parametrize(
@@ -28,40 +34,49 @@ def stale_copy(ran_to_end):
         ("ratio", True, "fail"),
         ("bootstrap", False, "inconclusive"),
         ("unknown", True, "inconclusive"),
-        ("other", True, "not_applicable"),
-        ("other", False, "not_applicable"),
+        ("other", True, "pass"),
+        ("other", False, "pass"),
     ],
 )
 def test_a_copy_that_stays_is_judged_by_its_use(use, ran_to_end, verdict):
-    assert judged("targets_follow", stale_copy(ran_to_end), CopyTried(use=use)).verdict == verdict
-
-
-def test_a_stored_run_that_never_tried_its_copy_still_fails():
-    assert judged("targets_follow", stale_copy(ran_to_end=True)).verdict == "fail"
+    counts = {"calls": 50, "updates": 50, "trained": 4, "ignored_for": 0, "targets": 2, "followed": 1, "stale_for": 50}
+    stale = [WeightSeen(shape=[2, 64], line="train.py:1")]
+    weights = WeightsWatched(**counts, unmoved=[], carried=None, stale=stale, line="train.py:2")
+    assert judged("targets_follow", Targets(weights, ran_to_end, CopyUse(use))).verdict == verdict
 
 
 @pytest.mark.parametrize(
     ("own_value", "verdict", "says"),
-    [(True, "pass", "the step before"), (False, "fail", "neither"), (None, "pass", "was not seen")],
+    [(0.01, "pass", "the step before"), (1.0, "fail", "neither"), (None, "pass", "was not seen")],
 )
 def test_a_truncations_source_is_named_only_if_it_was_seen(own_value, verdict, says):
-    sources = {"final_observation": False, "next_episode": False, "flag": True, "own_value": own_value}
-    tried = EndTried(end="truncation", tried=[Place(1, 2, 9)], **sources, through_values=True, line="train.py:2")
-    finding = judged("bootstraps_on_truncation", tried)
+    bootstraps = Bootstraps(UNMOVED, UNMOVED, flag=1.0, own_value=own_value, through_values=True, line="train.py:2")
+    finding = judged("bootstraps_on_truncation", bootstraps, Credit([], []), ENDS)
     assert finding.verdict == verdict
     assert says in finding.reason
 
 
+def test_another_tape_is_tried_just_where_a_check_would_accuse():
+    verdict_of = {"sound": "pass", "wrong": "fail", "unknown": "inconclusive"}
+    effects = (None, 0.5, 1.0)
+    steps = [LastSteps(PLACES, *pair) for pair in product(effects, effects)]
+    for numbers in product(steps, steps, effects, (None, 0.01, 1.0), (False, True)):
+        bootstraps = Bootstraps(*numbers, line="train.py:2")
+        assert judged("stops_at_termination", bootstraps).verdict == verdict_of[termination_looks(bootstraps)]
+        for traces in ([], [LEAK]):
+            finding = judged("bootstraps_on_truncation", bootstraps, Credit(traces, []), ENDS)
+            assert finding.verdict == verdict_of[truncation_looks(bootstraps, leaks=bool(traces))]
+
+
+@pytest.mark.parametrize(("credit", "verdict"), [(0.29, "pass"), (0.3, "fail")])
+def test_credit_across_an_end_is_held_against_the_tolerance(credit, verdict):
+    trace = replace(LEAK, across={"termination": 0.0, "truncation": credit})
+    assert judged("credit_stays_in_episode", Credit([trace], []), ENDS).verdict == verdict
+
+
 @pytest.mark.parametrize(
-    ("seeds", "starts", "chances", "verdict"),
-    [
-        ([[], []], (1, 1), (5, 5), "fail"),
-        ([["1"], ["2"]], (1, 1), (5, 5), "fail"),
-        ([["1"], ["1"]], (), (), "fail"),
-        ([["1"], ["1"]], (1, 2), (5, 6), "pass"),
-        ([[], []], (1, 2), (5, 5), "pass"),
-        ([[], []], (), (), "pass"),
-    ],
+    ("seeds", "starts", "generators", "verdict"),
+    [(0, 1, 1, "fail"), (2, 1, 1, "fail"), (1, 0, 0, "fail"), (1, 2, 2, "pass"), (0, 2, 1, "pass"), (0, 0, 0, "pass")],
 )
-def test_the_generators_outweigh_the_seeds_of_reset(seeds, starts, chances, verdict):
-    assert judged("distinct_seeds", SeedsGiven(seeds=seeds, starts=starts, chances=chances)).verdict == verdict
+def test_the_generators_outweigh_the_seeds_of_reset(seeds, starts, generators, verdict):
+    assert judged("distinct_seeds", Seeding(2, seeds, starts, generators, first_seed="1")).verdict == verdict

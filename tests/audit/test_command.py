@@ -8,6 +8,7 @@ import pytest
 
 import harness
 from harness.report.run_page import write_run_page
+from harness.trials.result import judge
 from tests.audit.cases import BROKEN, SOUND, Case
 
 
@@ -22,7 +23,9 @@ def test_a_leak_reads_like_a_bug_report_and_is_drawn(tmp_path):
     assert ".backward()" in (tmp_path / "project/train.py").read_text().splitlines()[line - 1]
     assert result.check("stops_at_termination").allowed
     assert sorted(path.name for path in (tmp_path / "project").iterdir()) == ["audit.scenario.yaml", "train.py"]
-    assert not list(result.run_dir.rglob("*.gradients"))
+    assert not list(result.run_dir.glob("twins/*/recording"))
+    (result.run_dir / "verdict.json").unlink()
+    assert judge(result.run_dir).checks == result.checks
 
     page = write_run_page(result.run_dir).read_text(encoding="utf-8")
     changed = finding.evidence[0].partition("the reward of ")[2]

@@ -5,24 +5,16 @@ from importlib.util import find_spec
 import pytest
 
 from harness.checks.audit import CHECKS
-from tests.audit.cases import BROKEN, PEERS, SB3, SHAPES, SOUND, UNCLEAR
-from tests.audit.lookalikes import LOOKALIKES
+from tests.audit.cases import BROKEN, PEERS, SB3, SHAPES, SOUND
+from tests.audit.record import CASES
 
 pytestmark = pytest.mark.needs_torch
 
-CASES = SOUND | SB3 | BROKEN | UNCLEAR | PEERS | LOOKALIKES
+#: Each asks something else of the probes. Cases that differ only in what is measured are in `test_recorded.py`.
 QUICK = {
-    *("vector-ppo", "normalised-ppo", "shaped-dqn", "reinforce", "recurrent", "prioritised-c51", "sb3-a2c"),
-    *(
-        "no-final-state",
-        "leak-at-truncation",
-        "reward-overwritten",
-        "dqn-reward-late",
-        "dqn-never-stops",
-        "next-step-ppo",
-    ),
-    *("critic-left-out", "no-zero-grad", "target-never-copied", "one-seed", "numpy", "clock-seed", "typo"),
-    *("icm-dqn", "kl-in-the-loss", "ignores-truncation"),
+    *("vector-ppo", "normalised-ppo", "shaped-dqn", "reinforce", "recurrent", "sb3-a2c", "no-final-state"),
+    *("reward-overwritten", "critic-left-out", "no-zero-grad", "target-never-copied", "one-seed", "numpy"),
+    "ignores-truncation",
 }
 
 

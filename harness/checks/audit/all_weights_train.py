@@ -1,21 +1,21 @@
-from harness.checks.audit.common import accused, tensors, unmeasured
+from harness.checks.audit.common import accused, tensors
 from harness.checks.common import counted
-from harness.history.audit_events import WeightsWatched
-from harness.history.model import History
+from harness.checks.evidence import needs
 from harness.history.verdict import Finding, inconclusive, passed
+from harness.measures.audit import tolerances
+from harness.measures.audit.weights import Learning, learning
 
-_FEWEST_UPDATES, _FEWEST_CALLS = 4, 100
 
-
-def all_weights_train(history: History) -> Finding:
+@needs(learning)
+def all_weights_train(seen: Learning) -> Finding:
     """Every weight that gets a gradient is moved by some optimizer."""
-    weights = history.last(WeightsWatched)
-    if not weights or not weights.trained:
-        return unmeasured(history, "weights", otherwise="no weight got a gradient twice")
+    weights = seen.weights
+    if not weights.trained:
+        return inconclusive("no weight got a gradient twice")
     if not weights.unmoved:
         return passed(f"all {counted(weights.trained, 'weight tensor')} with a gradient moved")
-    never_steps = not weights.updates and (weights.calls >= _FEWEST_CALLS or weights.ran_to_end)
-    if weights.ignored_for < _FEWEST_UPDATES and not never_steps:
+    never_steps = not weights.updates and (weights.calls >= tolerances.FEWEST_UNAPPLIED_GRADIENTS or seen.ran_to_end)
+    if weights.ignored_for < tolerances.FEWEST_IDLE_UPDATES and not never_steps:
         return inconclusive(f"some weights have not moved, but only {counted(weights.updates, 'update')} came")
     everything = len(weights.unmoved) == weights.trained
     return accused(

@@ -1,22 +1,22 @@
-from harness.checks.audit.common import accused, unmeasured
+from harness.checks.audit.common import accused
 from harness.checks.common import counted
-from harness.history.audit_events import WeightsWatched
-from harness.history.model import History
-from harness.history.verdict import Finding, passed
+from harness.checks.evidence import needs
+from harness.history.verdict import Finding, inconclusive, passed
+from harness.measures.audit import tolerances
+from harness.measures.audit.weights import Learning, learning
 
-_FEWEST_UPDATES = 2
 
-
-def gradients_cleared(history: History) -> Finding:
+@needs(learning)
+def gradients_cleared(seen: Learning) -> Finding:
     """An update's gradient is not carried into the next one. Accumulating before one step is fine."""
-    weights = history.last(WeightsWatched)
-    if weights and (carried := weights.carried):
+    weights = seen.weights
+    if carried := weights.carried:
         return accused(
             "an update applied the gradient of an earlier one again",
             carried=f"the gradient from {carried.from_line}, in a weight of shape {tuple(carried.shape)}",
             so="gradients pile up; call zero_grad() on that weight's optimizer before each backward()",
             update=carried.line,
         )
-    if not weights or weights.updates < _FEWEST_UPDATES:
-        return unmeasured(history, "weights", otherwise="fewer than two updates came")
+    if weights.updates < tolerances.FEWEST_UPDATES_TO_CARRY:
+        return inconclusive("fewer than two updates came")
     return passed(f"no gradient was carried over, in {counted(weights.updates, 'update')}")

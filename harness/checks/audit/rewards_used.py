@@ -1,20 +1,19 @@
-from harness.checks.audit.common import accused, unmeasured
+from harness.checks.audit.common import accused
 from harness.checks.common import counted
-from harness.history.audit_events import RewardsChanged
-from harness.history.model import History
+from harness.checks.evidence import needs
 from harness.history.verdict import Finding, passed
+from harness.measures.audit.reward_use import RewardUse, reward_use
 
 
-def rewards_used(history: History) -> Finding:
+@needs(reward_use)
+def rewards_used(use: RewardUse) -> Finding:
     """A changed reward changes the update."""
-    if not (changed := history.last(RewardsChanged)):
-        return unmeasured(history, "gradients")
-    if changed.noticed:
+    if use.differing > 0:
         return passed("a changed reward changes the update")
     return accused(
         "no reward changes the update",
         changed="every reward, in sign and in size",
-        reached=f"nothing: after {counted(changed.calls, 'gradient')}, every weight was the same",
+        reached=f"nothing: after {counted(use.gradients, 'gradient')}, every weight was the same",
         so="the reward never enters the loss, or only a part of it that is detached; follow it from env.step",
-        update=changed.line,
+        update=use.line,
     )

@@ -1,0 +1,107 @@
+"""Which row of the tape is each sample that a network was given?
+
+Mostly its values say so. Where the script has changed them, as by a normaliser, or where they cannot differ enough, as
+in an image or a Discrete space, twins spell the row out: each negates the observations whose number has one bit set.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+
+from harness.history.recordings import Array, GradientCall, Rows
+from harness.measures.audit import tolerances
+from harness.measures.audit.frozen.base import BaseTwin
+
+UNKNOWN = -1
+_CHECK_BITS = 0x15555555
+
+#: By entry and call, the row of each sample.
+Names = dict[str, dict[int, Array]]
+
+
+def name_by_values(base: BaseTwin) -> Names:
+    rows = base.rows
+    marks = rows.marks.ravel()
+    values, first_seen = np.unique(marks, return_index=True)
+    last_seen = len(marks) - 1 - np.unique(marks[::-1], return_index=True)[1]
+    first_row, last_row = first_seen // rows.marks.shape[1], last_seen // rows.marks.shape[1]
+    owners = np.where((first_row == last_row) & (values != 0), first_row, UNKNOWN)
+    names = {}
+    for entry, calls in _calls_by_entry(base.calls).items():
+        inputs = _inputs(base.calls, entry, calls)
+        nearest = np.searchsorted(values, inputs).clip(max=len(values) - 1)
+        names[entry] = _by_call(base, entry, calls, np.where(values[nearest] == inputs, owners[nearest], UNKNOWN))
+    return {entry: rows for entry, rows in names.items() if rows}
+
+
+def name_by_twins(base: BaseTwin) -> Names:
+    rows = base.rows
+    envs = np.unique(rows.env).tolist()
+    row_bits, env_bits = int(rows.number.max()).bit_length(), (len(envs) - 1).bit_length()
+    masks = [(1 << bit, 0) for bit in range(row_bits)] + [(0, 1 << bit) for bit in range(env_bits)]
+    masks.append((_CHECK_BITS, _CHECK_BITS))
+    started = [base.vary("negated", odd_envs=envs)]
+    for number, (row_mask, env_mask) in enumerate(masks):
+        odd_envs = [env for rank, env in enumerate(envs) if (rank & env_mask).bit_count() % 2]
+        started.append(base.vary(f"bit-{number}", row_mask=row_mask, odd_envs=odd_envs))
+    twins = [twin.calls for twin in started]
+    names = {}
+    for entry, calls in _calls_by_entry(base.calls).items():
+        calls = [n for n in calls if all(n < len(twin) and twin[n].is_shaped_like(base.calls[n]) for twin in twins)]
+        if calls:
+            unchanged = _inputs(base.calls, entry, calls)
+            negated, *spelt = (_inputs(twin, entry, calls) - unchanged for twin in twins)
+            names[entry] = _by_call(base, entry, calls, _decoded(rows, negated, spelt, row_bits))
+    return {entry: rows for entry, rows in names.items() if rows}
+
+
+def _decoded(rows: Rows, negated: Array, spelt: list[Array], row_bits: int) -> Array:
+    """The row behind each value. `negated` and `spelt` are the changes of the values in the twins."""
+    clear, bits = negated != 0, []
+    for change in spelt:
+        share = change / np.where(negated == 0, 1, negated)
+        bits.append(share > 0.5)
+        clear &= np.abs(share - bits[-1]) < tolerances.INPUT_BLUR
+    *digits, check = bits
+    nothing = np.zeros(negated.shape, np.int64)
+    number, rank = (
+        sum((digit.astype(np.int64) << place for place, digit in enumerate(part)), nothing)
+        for part in (digits[:row_bits], digits[row_bits:])
+    )
+    clear &= check == sum(digits[:row_bits:2] + digits[row_bits::2], nothing) % 2
+    _, starts, counts = np.unique(rows.env, return_index=True, return_counts=True)
+    clear &= rank < len(starts)
+    rank = rank.clip(max=len(starts) - 1)
+    return np.where(clear & (number < counts[rank]), starts[rank] + number, UNKNOWN)
+
+
+def _by_call(base: BaseTwin, entry: str, calls: list[int], found: Array) -> dict[int, Array]:
+    """`found` has a row for each value. A stack of frames goes by its newest, which always lies in the same columns."""
+    found = found[:, (found != UNKNOWN).mean(0) >= tolerances.NAMED_SAMPLES] if len(found) else found
+    if not found.size:
+        return {}
+    is_newest = (found == found.max(1, keepdims=True)) & (found != UNKNOWN)
+    column = found[:, is_newest.sum(0).argmax()]
+    ends = np.cumsum([len(base.calls[call].arrays[f"input {entry}"]) for call in calls])
+    named = {}
+    for call, rows in zip(calls, np.split(column, ends[:-1]), strict=True):
+        known = rows[rows != UNKNOWN]
+        # Where a twin drew other samples, a few values spell a row by chance.
+        were_played = (base.rows.t[known] <= base.calls[call].t).all()
+        if len(known) >= tolerances.NAMED_SAMPLES * len(rows) and were_played:
+            named[call] = rows
+    return named
+
+
+def _calls_by_entry(calls: list[GradientCall]) -> dict[str, list[int]]:
+    found = defaultdict(list)
+    for number, call in enumerate(calls):
+        for entry in call.named("input"):
+            found[entry].append(number)
+    return found
+
+
+def _inputs(calls: list[GradientCall], entry: str, numbers: list[int]) -> Array:
+    parts = [calls[number].arrays[f"input {entry}"] for number in numbers]
+    width = min(part.shape[1] for part in parts)
+    return np.concatenate([part[:, :width] for part in parts])

@@ -1,0 +1,113 @@
+"""Run the twins that measures ask for, side by side, and keep what the measures read of their recordings."""
+
+import os
+import shutil
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+
+import msgspec
+
+from faulty_envs.probes import records
+from harness.history import audit_archive
+from harness.history import events as ev
+from harness.history.audit_events import NetworkMade, WeightsWatched
+from harness.history.audit_twins import TwinRequest, TwinSource
+from harness.history.model import History
+from harness.history.run_dir import TWINS, read_history
+from harness.runner import folders
+from harness.runner.parallel import Abandoned
+from harness.runner.scratch import Lessons
+from harness.runner.script import Script, run_script, standard_probes
+from harness.runner.supervisor import Watcher
+from harness.scenario.model import Job
+
+#: How many observations a script may take before its first gradient: with a torch network, and with none.
+MOST_ROWS, MOST_ROWS_WITHOUT_TORCH = 300_000, 30_000
+# Sets of names must have one order in all twins.
+_VARIABLES = {"PYTHONHASHSEED": "0"}
+_MOST_AT_ONCE = 4  # each place pays for the imports
+
+
+class RunningTwins(TwinSource):
+    def __init__(self, job: Job, run: Path, watcher: Watcher | None) -> None:
+        super().__init__()
+        self._job, self._folder, self._watcher = job, run, watcher
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._pool = ThreadPoolExecutor(min(max(cores, 2), _MOST_AT_ONCE))
+        self._started: dict[str, Future[History]] = {}
+        self._parts_read: defaultdict[str, dict[str, list[bytes]]] = defaultdict(dict)  # by role, then by part
+        self._lessons = Lessons()
+        self._closed = threading.Event()
+
+    def start(self, role: str, request: TwinRequest) -> None:
+        self._started[role] = self._pool.submit(self._run_twin, role, request)
+
+    def history_of(self, role: str) -> History:
+        while not wait([self._started[role]], 0.5).done:  # on Windows, an endless wait ignores Ctrl-C
+            pass
+        return self._started[role].result()
+
+    def part_of(self, role: str, part: str) -> list[bytes]:
+        self.history_of(role)
+        files = sorted((self._folder / TWINS / role / records.FOLDER).glob(f"*{part}"))
+        self._parts_read[role][part] = [path.read_bytes() for path in files]
+        return self._parts_read[role][part]
+
+    def keep_what_was_read(self) -> None:
+        for role, parts in self._parts_read.items():
+            audit_archive.write(self._folder / TWINS / role, parts)
+
+    def close(self) -> None:
+        """End every twin that still runs."""
+        self._closed.set()
+        self._pool.shutdown(cancel_futures=True)
+        for role in self._started:
+            shutil.rmtree(self._folder / TWINS / role / records.FOLDER, ignore_errors=True)
+
+    def _run_twin(self, role: str, request: TwinRequest) -> History:
+        folder = folders.new_twin(self._folder, role, self._job).resolve()
+        recording, settings = folder / records.FOLDER, request.settings
+
+        def attempt(script: Script) -> None:
+            recording.mkdir()
+            scenario = script.job.scenario
+            seeded = {"seed": scenario.seed}
+            audit = {"networks": {}, "no_jit": {}, "chance": seeded, **settings, "tape": seeded | settings["tape"]}
+            patience = _Patience(recording, request.most_rows)
+
+            def see(events: Sequence[ev.Event]) -> None:
+                if patience.runs_out(events):
+                    script.supervisor.record(ev.Enough())
+
+            script.start(audit | standard_probes(scenario), watcher=see, variables=_VARIABLES, warm=True)
+
+        lessons = run_script(self._job, folder, attempt, lessons=self._lessons, watcher=self._see)
+        self._lessons |= lessons
+        (folder / audit_archive.REQUEST).write_bytes(msgspec.json.encode(request))
+        return read_history(folder)
+
+    def _see(self, events: Sequence[ev.Event]) -> None:
+        if self._closed.is_set():
+            raise Abandoned
+        if self._watcher:
+            self._watcher(events)
+
+
+class _Patience:
+    """For a twin that does not stop itself."""
+
+    def __init__(self, recording: Path, most_rows: int | None) -> None:
+        self._recording, self._most_rows = recording, most_rows
+        self._has_network = self._learns = False
+
+    def runs_out(self, events: Sequence[ev.Event]) -> bool:
+        self._has_network |= any(isinstance(event, NetworkMade) for event in events)
+        self._learns |= any(isinstance(event, WeightsWatched) for event in events)
+        self._learns = self._learns or any(self._recording.glob(f"*{records.GRADIENTS}"))
+        played = records.rows_played(self._recording)
+        if self._most_rows:
+            return played > self._most_rows
+        return not self._learns and played > (MOST_ROWS if self._has_network else MOST_ROWS_WITHOUT_TORCH)
