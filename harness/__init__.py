@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness.conformance.log_check import check_logs as check_logs
-    from harness.conformance.log_check import read_logs as read_logs
-    from harness.conformance.saves import check_atomic_save as check_atomic_save
+    from harness.conformance.log_reader import read_logs as read_logs
+    from harness.conformance.save_check import check_atomic_save as check_atomic_save
     from harness.conformance.stores import check_store as check_store
     from harness.history.verdict import Finding as Finding
     from harness.history.verdict import Verdict as Verdict
@@ -33,13 +33,13 @@ _HOMES = {
     "Target": "harness.targets.base",
     "Verdict": "harness.history.verdict",
     "atomic_write": "harness.storage.atomic",
-    "check_atomic_save": "harness.conformance.saves",
+    "check_atomic_save": "harness.conformance.save_check",
     "check_logs": "harness.conformance.log_check",
     "check_store": "harness.conformance.stores",
     "fault_plans": "harness.search.plans",
     "make_env": "harness.targets.envs",
     "make_eval_env": "harness.targets.envs",
-    "read_logs": "harness.conformance.log_check",
+    "read_logs": "harness.conformance.log_reader",
     "register_env": "harness.registry",
     "register_policy": "harness.registry",
     "run": "harness.trials.runs",

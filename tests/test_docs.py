@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from harness.checks import CHECKS
+from harness.checks.faults import CHECKS
 from harness.scenario.loading import load
 from harness.scenario.schema import json_schema
 from harness.trainer.config import Options

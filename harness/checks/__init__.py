@@ -19,7 +19,6 @@ BY_TRIAL: dict[str, Mapping[str, Check]] = {
     "audit": audit.CHECKS,
     "preempt": preempt.CHECKS,
 }
-CHECKS = faults.CHECKS
 
 
 def check_all(history: History) -> list[Finding]:

@@ -33,20 +33,24 @@ def needs(*measures: Measure[object]) -> Callable[[Callable[..., Finding]], Chec
 
 
 def first_with_evidence(*forms: Check) -> Check:
-    """One claim that different evidence can bear out. The first form whose needs have a subject is used."""
+    """One claim that different evidence can bear out. The first form is used whose first need has a subject."""
+
+    def form_for(history: History) -> Check:
+        return next((form for form in forms if _has_a_subject(NEEDS[form][0], history)), forms[-1])
 
     def check(history: History) -> Finding:
-        usable = (form for form in forms if _has_a_subject(form, history))
-        return next(usable, forms[-1])(history)
+        return form_for(history)(history)
 
-    NEEDS[check] = tuple(measure for form in forms for measure in NEEDS[form])
+    def needs_of_that_form(history: History) -> list[object]:
+        return [measure(history) for measure in NEEDS[form_for(history)]]
+
+    NEEDS[check] = (needs_of_that_form,)
     return check
 
 
-def _has_a_subject(check: Check, history: History) -> bool:
+def _has_a_subject(measure: Measure[object], history: History) -> bool:
     try:
-        for measure in NEEDS[check]:
-            measure(history)
+        measure(history)
     except NoSubject:
         return False
     except Unmeasurable:

@@ -11,8 +11,6 @@ from pathlib import PurePosixPath
 from harness.conformance.log_reader import LogFile, LogSnapshot, Row, read_logs
 from harness.history.verdict import Finding, failed, inconclusive, passed
 
-__all__ = ["LogSnapshot", "check_logs", "read_logs"]
-
 
 def check_logs(folder: str | os.PathLike[str], *, since: LogSnapshot | None = None, min_rows: int = 1) -> Finding:
     """Every log has `min_rows` rows, no damage but a torn last record, and every row that it had in `since`."""

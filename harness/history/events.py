@@ -8,6 +8,7 @@ import msgspec
 
 from faulty_envs import journal
 from faulty_envs.kinds import KINDS, FaultKind, Kind, Site
+from harness.history.saver import SaverSeen
 from harness.history.verdict import Finding
 
 #: What a target can tell the harness, beyond what the envs see for themselves.
@@ -197,6 +198,11 @@ class Started(Event, kw_only=True):
     script: bool = False  # it is one: it runs to its own end, with no iterations and no heal phase
     first_worker: int = 1  # the number that the target's own messages give worker 1
 
+    @property
+    def delivers(self) -> bool:
+        """It records a `Delivered` when a worker's samples reach the learner."""
+        return "steps" in self.witnesses or "weights" in self.witnesses
+
 
 class Refused(Event, kw_only=True):
     """The scenario is bad input for this target."""
@@ -222,14 +228,27 @@ class Evaluated(Event, kw_only=True):
     purpose: Purpose = "score"
 
 
+class SaverTried(Event, kw_only=True):
+    seen: SaverSeen
+
+
+class LoggerTried(Event, kw_only=True):
+    """What the target's logger left after a resume with other metrics."""
+
+    logged: list[dict[str, float]]  # what it was given, row by row
+    rows: dict[str, int]  # in each log
+    tables: dict[str, list[dict[str, str]]]  # the rows of each log that holds its values as text
+    problems: tuple[str, ...] = ()  # as in LogsRead
+
+
 class SaverChecked(Event, kw_only=True):
-    """What `check_atomic_save` made of the target's saver."""
+    """In place of `SaverTried`, earlier releases stored their judgement."""
 
     finding: Finding
 
 
 class LoggerChecked(Event, kw_only=True):
-    """How the target's logger took a resume with other metrics."""
+    """The same for `LoggerTried`."""
 
     finding: Finding
 
@@ -302,7 +321,7 @@ class LogsRead(Event, kw_only=True):
     """The target's result logs, as a driver left them."""
 
     rows: dict[str, int]
-    problems: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()  # each damaged record, and each row that was lost or changed since the last reading
 
 
 class Ended(Event):
@@ -312,7 +331,7 @@ class Ended(Event):
 HarnessEvent = (
     Born | Reset | Stepped | Fault | EnvClosed | Counted | Episode | EvalReset | EvalEpisode
     | Published | Delivered | Dropped | WorkerFailed | Restored | Callback | Saved | Resumed
-    | Started | Refused | Iteration | Evaluated | SaverChecked | LoggerChecked
+    | Started | Refused | Iteration | Evaluated | SaverTried | LoggerTried | SaverChecked | LoggerChecked
     | Strike | Healing | Failed | Closing | Closed
     | Launched | Struck | Enough | Stopped | TimedOut | Exited | Leaked | LogsRead | Ended
 )  # fmt: skip

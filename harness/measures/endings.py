@@ -8,11 +8,11 @@ from harness.history import twins
 from harness.history.file_events import FileWritten, written_paths
 from harness.history.model import History
 from harness.history.probe_events import Error, ProcessEnded, ScriptBegan
+from harness.measures import NoSubject
+from harness.measures.faults import tolerances
 from harness.measures.said import error_line, messages, source_line
 from harness.measures.targets import gives
 from harness.system.processes import exit_status
-
-_TAIL = 4000
 
 
 class Failure(NamedTuple):
@@ -36,12 +36,13 @@ def failure(history: History) -> Failure | None:
     errors = ended.errors if ended else []
     if not (exited.code if exited else errors):
         return None
-    tail = history.output.tail(_TAIL)
+    size = tolerances.LAST_WORDS_BYTES
+    tail = history.output.tail(size)
     if errors:
         first_line, *more = str(errors[0]).splitlines()
         summary = first_line[:300]
-        if more and first_line in (longer := history.output.tail(_TAIL * 16)):  # a tensor would hide the traceback
-            tail = (longer.rpartition(first_line)[0] + first_line)[-_TAIL:]
+        if more and first_line in (longer := history.output.tail(size * 16)):  # a tensor would hide the traceback
+            tail = (longer.rpartition(first_line)[0] + first_line)[-size:]
     else:
         assert exited
         last_words = [*messages(tail.splitlines())][-1:]
@@ -89,3 +90,10 @@ def all_said(history: History, start: int = 0) -> list[str]:
     """The output from a byte offset on, and the log files."""
     ended = failure(history)
     return [*history.output.lines(start), *logged(history), ended.bare_line if ended else ""]
+
+
+def leaked_processes(history: History) -> list[ev.Leaked]:
+    leaks = history.of(ev.Leaked)
+    if not leaks and any([history.of(ev.TimedOut), history.of(ev.Stopped)]):
+        raise NoSubject("the harness had to end the run")
+    return leaks

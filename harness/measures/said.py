@@ -120,11 +120,6 @@ def _words(form: Shape) -> Shape:
     return tuple(word for word in form if word != _MASK)
 
 
-def alike(one: Shape, other: Shape) -> bool:
-    """They could be one line with a random name in it."""
-    return len(one) == len(other) and sum(a == b for a, b in zip(one, other, strict=True)) >= len(one) / 3
-
-
 def beyond(lines: Iterable[str], twins_lines: Iterable[str]) -> list[str]:
     """The lines of the shapes that come more often than in the twin."""
     allowed = Counter(map(shape, twins_lines))

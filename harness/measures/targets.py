@@ -11,8 +11,6 @@ _FROM_A_DRIVER = (
     ev.Evaluated,
     ev.Healing,
     ev.Closing,
-    ev.LogsRead,
-    ev.SaverChecked,
     ev.Failed,
     ev.WorkerFailed,
 )

@@ -1,15 +1,16 @@
 """The geometry of a chart of learning curves: for each side, the median run and a band around it."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from harness.report.timeline import round_steps
 from harness.sweep.curves import Curve, common_steps, returns_at
 from harness.sweep.intervals import around_median
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 76, 930, 12, 272
+_MOST_TICKS = 7
 
 
 class Side(NamedTuple):
@@ -30,8 +31,8 @@ class CurveChart:
         self._low, self._high = self._low - margin, self._high + margin
         self._end = max(float(self._steps[-1]), 1)
         self.sides = [self._side(name, rows) for name, rows in returns.items()]
-        self.x_ticks = [(self._x(value), f"{value:,.10g}") for value in _round_numbers(0, self._end)]
-        self.y_ticks = [(self._y(value), f"{value:,.6g}") for value in _round_numbers(self._low, self._high)]
+        self.x_ticks = [(self._x(value), f"{value:,.10g}") for value in round_steps(0, self._end, _MOST_TICKS)]
+        self.y_ticks = [(self._y(value), f"{value:,.6g}") for value in round_steps(self._low, self._high, _MOST_TICKS)]
 
     def _side(self, name: str, rows: Any) -> Side:
         middles = [around_median(float(np.median(column)), list(column)) for column in rows.T]
@@ -51,9 +52,3 @@ class CurveChart:
 
     def _y(self, value: float) -> float:
         return round(_BOTTOM - (_BOTTOM - _TOP) * (float(value) - self._low) / (self._high - self._low), 1)
-
-
-def _round_numbers(low: float, high: float) -> Iterator[float]:
-    unit = 10.0 ** math.floor(math.log10((high - low) / 7))
-    gap = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= 7)
-    return (index * gap for index in range(math.ceil(low / gap), math.floor(high / gap) + 1))

@@ -45,7 +45,7 @@ class Timeline:
         self.curve_top = TOP + LANE * len(self.lanes) + 24
         self._draw_curve()
         self.bottom = self.curve_top + (CURVE if self.train or self.scores else -20)
-        self.ticks = [(self.x(t), f"{t:g} s") for t in _round_steps(0, self._seconds, 8)]
+        self.ticks = [(self.x(t), f"{t:g} s") for t in round_steps(0, self._seconds, 8)]
         healing = history.last(ev.Healing)
         self.heal = self.x(healing.t) if healing else None
         failed = finding if finding and finding.verdict is Verdict.FAIL else None
@@ -138,11 +138,11 @@ class Timeline:
 
         self.train = " ".join(f"{x},{y(value)}" for x, value in train.items())
         self.scores = [(x, y(value), value) for x, value in scores.items()]
-        self.levels = [(y(value), f"{value:g}") for value in _round_steps(low, high, 4)]
+        self.levels = [(y(value), f"{value:g}") for value in round_steps(low, high, 4)]
         self.wanted = None if wanted is None else y(wanted)
 
 
-def _round_steps(low: float, high: float, most: int) -> list[float]:
+def round_steps(low: float, high: float, most: int) -> list[float]:
     rough = high / most - low / most
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)

@@ -5,7 +5,6 @@ from pathlib import Path
 from harness import targets
 from harness.history import events as ev
 from harness.history.run_dir import OUTPUT, TARGET_FILES
-from harness.history.verdict import Verdict
 from harness.runner.supervisor import Supervisor, Watcher
 from harness.scenario.model import Scenario
 from harness.system.launch import Launch, environment
@@ -18,11 +17,10 @@ def run_adapter(scenario: Scenario, run: Path, watcher: Watcher | None, warm: bo
     with Supervisor(scenario, run, watcher) as supervisor:
         while supervisor.watch(driver) is not None:
             if scenario.kills_driver or "logs_kept" in scenario.expect.checks:
-                from harness.conformance.log_check import check_logs, read_logs  # protobuf is slow to load
+                from harness.conformance.log_check import flaws  # protobuf is slow to load
+                from harness.conformance.log_reader import read_logs
 
-                finding = check_logs(run / TARGET_FILES, since=logs)
-                logs = read_logs(run / TARGET_FILES)
-                problems = (finding.reason, *finding.evidence) if finding.verdict is Verdict.FAIL else ()
-                supervisor.record(ev.LogsRead(rows=logs.counts, problems=problems))
+                earlier, logs = logs, read_logs(run / TARGET_FILES)
+                supervisor.record(ev.LogsRead(rows=logs.counts, problems=tuple(flaws(logs, earlier))))
             if not supervisor.outside.driver_hit:
                 break

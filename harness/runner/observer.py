@@ -9,6 +9,7 @@ from harness.history.journals import JournalTail
 class Observer:
     def __init__(self, run: Path) -> None:
         self._tail = JournalTail(run)
+        self.target = ev.Started()
         self.drivers = self.iterations = 0
         self.faults: list[ev.Fault] = []
         self.episodes: list[ev.EvalEpisode] = []
@@ -36,12 +37,14 @@ class Observer:
                 case ev.Iteration():
                     self.iterations = event.n
                 case ev.Started():
+                    self.target = event
                     self.drivers += 1
 
-    def healed(self, worker: int, must_deliver: bool) -> bool:
+    def healed(self, worker: int) -> bool:
         """The worker's first env, and each that a fault hit, has stepped since the faults stopped."""
         if (born := self.latest.get(worker)) is None:
             return False
         sub_envs = {0} | {fault.sub_env for fault in self.faults if fault.worker == worker}
         times = [self._healed.get((worker, born.life, sub_env), 0.0) for sub_env in sub_envs]
-        return all(times) and (not must_deliver or self._delivered.get((worker, born.pid), 0.0) > max(times))
+        delivered = self._delivered.get((worker, born.pid), 0.0) > max(times)
+        return all(times) and (delivered or not self.target.delivers)

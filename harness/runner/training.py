@@ -6,9 +6,10 @@ from pathlib import Path
 from statistics import fmean
 
 from faulty_envs.lives import HEAL
-from harness.checks.faults.faults_fired import still_missing
 from harness.history import events as ev
-from harness.history.verdict import Finding
+from harness.history.saver import SAVE_CHECKS
+from harness.measures.faults import tolerances
+from harness.measures.faults.fired import still_missing
 from harness.runner.idle_faults import IdleFaults
 from harness.runner.learner_faults import LearnerFaults
 from harness.runner.observer import Observer
@@ -16,7 +17,6 @@ from harness.targets.base import Progress, Target
 
 # A short look decides whether the full evaluation is worth its time. Only the full one counts.
 _PROBE_EPISODES = 3
-_LATER_LOOKS = 5
 # A worker is idle only once it has answered the calls that an iteration left in flight.
 _SETTLE_SECONDS = 1.0
 
@@ -39,16 +39,15 @@ class Training:
             self._train()
             self._heal()
         elif "logs_kept" in self._scenario.expect.checks and (logger := self._target.logger()):
-            from harness.conformance.log_resume import check_new_metrics
+            from harness.conformance.log_resume import try_new_metrics
 
-            ev.record(ev.LoggerChecked(finding=check_new_metrics(logger, self._target.folder / "new-metrics")))
+            ev.record(try_new_metrics(logger, self._target.folder / "new-metrics"))
         if self._scenario.expect.reset_budget and self._can_evaluate:
             self._evaluate(self._scenario.expect.reset_budget, "reset_budget")
         if "saves_atomically" in self._scenario.expect.checks and (saver := self._target.saver()):
-            from harness.conformance.saves import SAVE_CHECKS, check_atomic_save
+            from harness.conformance.saves.launch import try_saver
 
-            found = check_atomic_save(*saver, only=self._target._save_checks or SAVE_CHECKS)
-            ev.record(ev.SaverChecked(finding=Finding(verdict=found.verdict, reason=found.reason)))
+            ev.record(ev.SaverTried(seen=try_saver(saver, self._target._save_checks or SAVE_CHECKS)))
 
     def _train(self) -> None:
         budget, wanted = self._scenario.budget.env_steps, self._scenario.expect.min_return
@@ -72,8 +71,8 @@ class Training:
     def _train_on(self) -> None:
         """To the end of the budget, with a full evaluation at even distances."""
         reached_at, budget = self._steps, self._scenario.budget.env_steps
-        for look in range(1, _LATER_LOOKS + 1):
-            due = reached_at + (budget - reached_at) * look / _LATER_LOOKS
+        for look in range(1, tolerances.LATER_LOOKS + 1):
+            due = reached_at + (budget - reached_at) * look / tolerances.LATER_LOOKS
             if self._steps < due:
                 while self._steps < due:
                     self._iterate()
@@ -83,8 +82,7 @@ class Training:
         self._idle_faults.stop()
         (self._run / HEAL).touch()
         ev.record(ev.Healing())
-        must_deliver = bool({"steps", "weights"} & set(self._target.witnesses))
-        while not all(self._seen.healed(worker + 1, must_deliver) for worker in range(self._scenario.workers)):
+        while not all(self._seen.healed(worker + 1) for worker in range(self._scenario.workers)):
             self._iterate()
 
     def _iterate(self) -> None:

@@ -1,6 +1,5 @@
 """Try seeded fault plans for a given time, and group and shrink what fails."""
 
-import re
 import shutil
 import time
 from collections import Counter
@@ -9,10 +8,15 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from harness.history.events import Phase, TimedOut
+from harness.history.run_dir import read_history
 from harness.history.verdict import Verdict, decisive
+from harness.measures.endings import failure
+from harness.measures.said import Shape, shape
 from harness.runner.parallel import side_by_side
 from harness.runner.supervisor import Watcher
 from harness.scenario.loading import changed
@@ -26,9 +30,15 @@ from harness.trials.runs import run_job
 _KEPT_IN_A_GROUP = 3
 
 
+class Signature(NamedTuple):
+    check: str
+    timed_out_in: Phase | None
+    error: Shape | None  # the target's, without its numbers
+
+
 @dataclass
 class Group:
-    """Failures of one check in the same words."""
+    """Failures of one check, in runs that ended alike."""
 
     first: RunResult
     count: int = 0
@@ -42,7 +52,7 @@ class Exploration:
     seed: int
     vary_trainer: bool  # no scenario was given, so the small trainer's settings are drawn too
     verdicts: Counter[Verdict] = field(default_factory=Counter)
-    groups: dict[str, Group] = field(default_factory=dict)
+    groups: dict[Signature, Group] = field(default_factory=dict)
     doubts: Counter[str] = field(default_factory=Counter)  # why runs were inconclusive, since those are not kept
     _refused: frozenset[str] = frozenset()
 
@@ -110,13 +120,16 @@ class Exploration:
         try:
             return run_job(job, self.folder, watcher=watcher)
         except Unsupported as error:
-            if not (key := re.fullmatch(r"faults\.plan\[\d+\]\.(at|worker|during)", error.key)):
+            entries, aims = range(len(job.scenario.faults.plan)), ("at", "worker", "during")
+            refused = {aim for aim in aims for index in entries if error.key == f"faults.plan[{index}].{aim}"}
+            if not refused:
                 raise
-            self._refused |= {key[1]}
+            self._refused |= refused
             return None
 
 
-def _signature(result: RunResult) -> str:
-    finding = decisive(result.checks)
+def _signature(result: RunResult) -> Signature:
+    finding, history = decisive(result.checks), read_history(result.run_dir)
     assert finding
-    return re.sub(r"\d[\d,.]*|(?<=time)s", "", f"{finding.name}: {finding.reason}")
+    late, error = history.last(TimedOut), failure(history)
+    return Signature(finding.name, late.phase if late else None, shape(error.summary) if error else None)

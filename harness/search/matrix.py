@@ -7,11 +7,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from faulty_envs.kinds import KINDS
 from harness.history import events as ev
 from harness.history.run_dir import read_history
 from harness.history.verdict import Verdict
 from harness.measures.endings import failure, finished
+from harness.measures.faults import tolerances
 from harness.measures.said import Shape, shape
 from harness.runner.folders import safe_name
 from harness.runner.parallel import side_by_side
@@ -52,7 +52,7 @@ def _noting_like_errors(cells: Iterator[Cell]) -> Iterator[Cell]:
     """A dead worker and a stuck one call for different remedies, so one message for both misleads."""
     seen: dict[tuple[str, str, Shape], str] = {}  # a row, by its target, family and error
     for cell in cells:
-        kind = KINDS.get(cell.row.partition(" at ")[0])
+        kind = ROWS[cell.row].kind
         if kind and kind.ends_life and cell.run_dir and (error := failure(read_history(cell.run_dir))):
             other_family = "stall" if kind.family == "crash" else "crash"
             if row := seen.get((cell.target, other_family, shape(error.summary))):
@@ -109,7 +109,7 @@ def _was_slow_to_start(result: RunResult) -> bool:
     late = history.last(ev.TimedOut)
     if late is None or late.phase != "run" or not history.scenario.faults.plan:
         return False
-    return not any(fault.t < late.t / 2 for fault in history.of(ev.Fault))
+    return not any(fault.t < late.t * tolerances.SLOW_START_SHARE for fault in history.of(ev.Fault))
 
 
 def _gave_up(job: Job, result: RunResult) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from faulty_envs.kinds import KINDS, PAIRS
+from faulty_envs.kinds import KINDS, PAIRS, FaultKind
 from harness.scenario.loading import changed
 from harness.scenario.model import Job
 from harness.search.cases import with_faults
@@ -23,6 +23,8 @@ class Row(NamedTuple):
     #: Keys that the row sets besides its plan. If a target refuses one, the row does not apply.
     optional_keys: tuple[str, ...] = ()
     why_not: str = "a script is not asked to evaluate, save or log"
+    #: Of a row that is about one kind of fault.
+    kind: FaultKind | None = None
 
 
 def _with_plan(base: Job, *plan: dict[str, Any]) -> Job:
@@ -78,7 +80,7 @@ def _tune_state(base: Job) -> list[Job]:
 
 
 ROWS = {
-    **{f"{kind} at {site}": Row(partial(_one_fault, kind, site)) for kind, site in PAIRS},
+    **{f"{kind} at {site}": Row(partial(_one_fault, kind, site), kind=KINDS[kind]) for kind, site in PAIRS},
     "all workers die": Row(_all_workers_die),
     "all APPO workers die": _under_appo(_all_workers_die),
     "learner raises": Row(_learner_raises),

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import median
 
-from harness.checks.common import hits
 from harness.history.events import Born, Episode, Fault, TimedOut
 from harness.history.model import History
 from harness.history.probe_events import EnvSeen, WrongCode
 from harness.history.returns import worst_agent
 from harness.history.run_dir import read_history
 from harness.history.verdict import Verdict
+from harness.measures.faults.fired import hits
 from harness.sweep.curves import condense, rounded
 from harness.sweep.records import Outcome, Record
 from harness.trials.result import judge

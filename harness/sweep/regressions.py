@@ -7,17 +7,11 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.measures.faults import tolerances
 from harness.sweep import curves, significance
 from harness.sweep.intervals import Estimate, detectable_drop, typical_change
 from harness.sweep.records import Record, all_identical, distinct, judged, values
 from harness.sweep.significance import Question
-
-#: How much slower a measure may be for nothing. Clocks differ from one machine and day to the next; steps do not.
-_ALLOWANCES = {"steps": 1.0, "seconds": 1.25, "recovery_seconds": 1.25}
-#: A baseline of returns is meant to be kept, and a shared machine may be half as fast on another day.
-_ON_ANOTHER_DAY = 2.0
-#: The returns get three times another test's share of alpha. With more, five seeds would not do for the others.
-_RETURNS_WEIGHT = 3
 
 
 class Effect(Struct, frozen=True, kw_only=True):
@@ -90,9 +84,9 @@ class _Gate:
             self._remarks.append(inconclusive(f"no run passed; the first: {new[0].reason}").named(scenario))
         self._add_pass_rate(scenario, old, new)
         self._add_returns(scenario, old, new)
-        allowances = dict(_ALLOWANCES)
+        allowances = {"steps": 1.0, "seconds": tolerances.SLOWER_CLOCK, "recovery_seconds": tolerances.SLOWER_CLOCK}
         if not self._side_by_side and any(record.curve for record in old):
-            allowances["seconds"] = _ON_ANOTHER_DAY
+            allowances["seconds"] = tolerances.SLOWER_ON_ANOTHER_DAY
         for measure in allowances if self._times else ["steps"]:
             self._add_cost(scenario, measure, old, new, allowances[measure])
 
@@ -143,7 +137,7 @@ class _Gate:
             before, after = sample[:count], sample[count:]
             change = f"the mean was {fmean(before):,.5g}, and is now {fmean(after):,.5g}"
             measures.append(_Measure(scenario, title, change, best_p, (before, after)))
-        self._ask(measures, tests, _RETURNS_WEIGHT)
+        self._ask(measures, tests, tolerances.WEIGHT_OF_RETURNS)
 
     def _ask(self, measures: list[_Measure], tests: list[significance.Test], weight: int = 1) -> None:
         names = [measure.name for measure in measures]

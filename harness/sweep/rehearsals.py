@@ -20,6 +20,7 @@ from harness.history.file_events import FileWritten
 from harness.history.model import History
 from harness.history.run_dir import read_history
 from harness.measures.endings import failure, finished
+from harness.measures.faults import tolerances
 from harness.measures.interference import obstacle
 from harness.runner.parallel import Abandoned
 from harness.scenario.model import UNLIMITED, Expect, Job
@@ -28,8 +29,6 @@ from harness.trials.runs import run_job
 
 #: `unknown`: the script does without the file, and neither ended nor made it within `budget.seconds`.
 Role = Literal["input", "output", "unknown"]
-
-_MOST_PARTS = 8  # a needed folder with more differently named files is a data set, and each would cost a start
 
 
 class Rehearsals:
@@ -47,7 +46,7 @@ class Rehearsals:
         if not self._misses_something(without):
             return self._roles_of_optional(paths, job, without)
         parts, depth = _split(paths, depth)
-        if len(parts) == 1 or (depth > 1 and len(parts) > _MOST_PARTS):
+        if len(parts) == 1 or (depth > 1 and len(parts) > tolerances.FILES_THAT_MAKE_A_DATA_SET):
             return dict.fromkeys(paths, "input")
         return {path: role for part in parts for path, role in self.roles(part, depth).items()}
 

@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from faulty_envs.probes.file_names import may_be_checkpoint
-from harness.checks.faults.faults_fired import faults_fired
 from harness.history import events as ev
 from harness.history.file_events import FileWritten
 from harness.history.model import History
@@ -18,6 +17,7 @@ from harness.history.probe_events import EnvSeen, Update
 from harness.history.run_dir import read_history
 from harness.measures import interference
 from harness.measures.endings import failure
+from harness.measures.faults.fired import why_no_env_was_seen
 from harness.runner import folders
 from harness.runner.script import home, run_script, standard_probes
 from harness.scenario import seeding
@@ -84,7 +84,7 @@ def _obstacle(history: History) -> str | None:
         return None
     if history.of(ev.TimedOut):
         return f"it took no step in {history.seconds:.0f} s"
-    return "it took no step" if history.of(ev.Born) else faults_fired(history).reason.partition(": ")[2]
+    return "it took no step" if history.of(ev.Born) else why_no_env_was_seen(history)
 
 
 def _recovers(job: Job, fault_step: int, steps: int | None) -> bool:

@@ -9,14 +9,10 @@ from faulty_envs.spec import FaultSpec, PlannedFault
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
+from harness.measures.faults import tolerances
 from harness.scenario.model import UNLIMITED, Budget, Expect, Job
 
-# A twin that stands in for the start of a run goes this far past it: a factor, and then some steps or seconds.
-_FURTHER, _MORE_STEPS, _MORE_SECONDS = 2, 1000, 3.0
-# A poor policy may take longer over its episodes. But a script that trains until it succeeds would never end.
-_FURTHER_WITH_POOR_LUCK = 10
-# Enough to carry a mean over any threshold, while its square is still far from the largest float32.
-_STAND_INS = {twins.HIGH: 1e6, twins.LOW: -1e6}
+_STAND_INS = {twins.HIGH: tolerances.EXTREME_NUMBER, twins.LOW: -tolerances.EXTREME_NUMBER}
 
 
 def twin_job(job: Job, role: str, history: History) -> Job:
@@ -53,22 +49,22 @@ def _budget(role: str, history: History) -> Budget:
     budget = history.scenario.budget
     general, kind = twins.without_kind(role)
     if general == twins.PLAIN_START:
-        return _just_past(budget, history.env_steps, history.seconds, _FURTHER)
+        return _just_past(budget, history.env_steps, history.seconds, tolerances.TWIN_LENGTH_FACTOR)
     if not history.scenario.is_script:  # a target that has learnt stops short of its budget
         return replace(budget, env_steps=min(budget.env_steps, history.env_steps)) if history.of(ev.Healing) else budget
     if general == twins.SHIFTED:
         steps = history.returns.counted_until(twins.corruptions(history, kind)[0].t)
-        return _just_past(budget, steps, budget.seconds, _FURTHER)
+        return _just_past(budget, steps, budget.seconds, tolerances.TWIN_LENGTH_FACTOR)
     if general == twins.POOR_LUCK:
-        return _just_past(budget, history.env_steps, history.seconds, _FURTHER_WITH_POOR_LUCK)
+        return _just_past(budget, history.env_steps, history.seconds, tolerances.POOR_LUCK_LENGTH_FACTOR)
     return budget
 
 
 def _just_past(budget: Budget, steps: int, seconds: float, factor: int) -> Budget:
     return replace(
         budget,
-        env_steps=min(budget.env_steps or UNLIMITED, factor * steps + _MORE_STEPS),
-        seconds=min(budget.seconds, factor * seconds + _MORE_SECONDS),
+        env_steps=min(budget.env_steps or UNLIMITED, factor * steps + tolerances.TWIN_EXTRA_STEPS),
+        seconds=min(budget.seconds, factor * seconds + tolerances.TWIN_EXTRA_SECONDS),
     )
 
 

@@ -3,15 +3,21 @@
 import msgspec
 import pytest
 
-from harness.checks import CHECKS, check_all
+from harness.checks import check_all
+from harness.checks.faults import CHECKS
 from harness.history import events as ev
 from harness.history.model import History
-from harness.history.verdict import failed, overall, passed
+from harness.history.saver import BrokenSaves, SaverSeen
+from harness.history.verdict import overall
 from harness.scenario.loading import load_one
 
 FIRST, SECOND = {"worker": 1, "life": 1}, {"worker": 1, "life": 2}
 WITNESSES = ("callbacks", "restorations", "weights", "steps", "exact_resets", "resume")
 STATE = {"env_steps": 9, "weights": "b"}
+
+
+def saver_seen(damage):
+    return SaverSeen(asked=("kill",), broken={"kill": BrokenSaves(fired={"python": 3}, missed=[], damage=damage)})
 
 
 def recovering():
@@ -38,7 +44,7 @@ def recovering():
         "evaluated": ev.Evaluated(episodes=1, finished=1, eval_return=400.0, env_steps=9),
         "healing": ev.Healing(),
         "healed": ev.Stepped(**SECOND, healed=True),
-        "saver": ev.SaverChecked(finding=passed("whole")),
+        "saver": ev.SaverTried(seen=saver_seen(damage=None)),
         "closing": ev.Closing(),
         "closed": ev.Closed(),
         "exited": ev.Exited(pid=10, code=0),
@@ -138,7 +144,7 @@ CASES = [
     ("reset_budget", recovering, {"saver": ev.EvalReset()}, "fail: 2 resets for 1 episode"),
     ("logs_kept", recovering, {"logs": {"rows": {"progress.csv": 0}}}, "fail: progress.csv has 0 rows"),
     ("logs_kept", recovering, {"logs": {"rows": {}}}, "inconclusive: no write was seen"),
-    ("saves_atomically", recovering, {"saver": {"finding": failed("torn")}}, "fail: torn"),
+    ("saves_atomically", recovering, {"saver": {"seen": saver_seen(damage="torn")}}, "fail: unsafe: torn"),
     ("clean_shutdown", recovering, {"closed": {"error": "OSError: no"}}, "fail: closing raised OSError"),
     ("no_leaked_process", recovering, {"leak": ev.Leaked(pid=13, command="sim")}, "fail: leaked"),
     ("fails_fast", failing, {"failed": {"error": "EOFError"}}, "fail: unclear error: EOFError does not name the cause"),

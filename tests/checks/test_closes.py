@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from harness.checks import CHECKS
+from harness.checks.faults import CHECKS
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.probe_events import CloseBegan, CloseEnded, ProcessEnded, ScriptBegan

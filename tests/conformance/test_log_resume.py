@@ -3,7 +3,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness.conformance.log_resume import check_new_metrics
+from harness.checks.faults import CHECKS
+from harness.conformance.log_resume import try_new_metrics
+from harness.history.model import History
+from harness.scenario.loading import load_one
 from harness.storage.result_logs import ResultLogs
 
 
@@ -43,11 +46,12 @@ def nothing(folder):
         (table("a", keeps_columns=False), "fail", "log.csv row 3 gives nothing for 'evaluation', where 5.5 was logged"),
         (table("a", keeps_columns=True), "fail", "row 3 gives nothing for 'evaluation'"),
         (table("w", keeps_columns=False), "fail", "row 1 changed"),
-        (nothing, "inconclusive", "there is no"),
+        (nothing, "inconclusive", "no write was seen"),
     ],
     ids=["sound", "shifts", "drops", "empties", "writes nothing"],
 )
 def test_a_resume_with_other_metrics(tmp_path, logger, verdict, words):
-    finding = check_new_metrics(logger, tmp_path / "logs")
+    tried = try_new_metrics(logger, tmp_path / "logs")
+    finding = CHECKS["logs_kept"](History(load_one({}).scenario, [tried]))
     assert finding.verdict == verdict
     assert words in finding.reason

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.checks import CHECKS
+from harness.checks.faults import CHECKS
 
 
 def plan(*entries, **keys):

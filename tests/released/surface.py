@@ -17,10 +17,9 @@ NAMES = {
         Finding Progress RunResult RunResult.reason RunResult.check ScenarioError Verdict atomic_write check_atomic_save
         check_logs check_store fault_plans make_env make_eval_env read_logs register_env register_policy run
         Target.start Target.train Target.close Target.evaluate Target.saver Target.algorithms Target.Options
-        Target.first_worker Target.witnesses""",
+        Target.first_worker Target.logger Target.witnesses""",
     "harness.events": "Callback Delivered Dropped Published Restored Resumed Saved WorkerFailed record",
-    "harness.private_ray": """
-        PrivateRayError private_cluster private_environment use_environment Cluster.add_node Node.kill""",
+    "harness.private_ray": "private_cluster use_environment Cluster.add_node Node.kill",
     "harness.registry": """
         FolderStore MemoryStore RayStore Registry RegistryError default_registry Registry.env Registry.policy
         Registry.register_env Registry.register_policy Registry.copy_to""",
@@ -32,7 +31,7 @@ NAMES = {
     "harness.storage.result_logs": "ResultLogError ResultLogs ResultLogs.write ResultLogs.error",
     "harness.trainer": """
         APPO PPO Callbacks.on_workers_recreated ThreadDiedError WorkerFailedError APPO.train APPO.evaluate APPO.save
-        APPO.from_checkpoint""",
+        APPO.from_checkpoint RandomActions""",
     "harness.plugin": "run_scenario hold_file",
     "faulty_envs": """
         CartPoleCrashing EnvError FaultyEnv MultiAgentCartPoleCrashing ResetBudget ResetBudget.wrap ResetBudget.used

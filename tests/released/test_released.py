@@ -27,6 +27,13 @@ from tests.released.surface import surface
 RELEASE = Path(__file__).with_name("0.1.0")
 FORMAT_2 = Path(__file__).with_name("format-2")
 SCRIPT_RUNS = ["script-recovers-0", "script-fails-fast-0", "script-crashes-0"]
+#: Listed by a release, but shown on none of its pages, and so free to go.
+NEVER_DOCUMENTED = {
+    "harness.private_ray.PrivateRayError",
+    "harness.private_ray.private_environment",
+    "render_mode",
+    "encoding",
+}
 
 
 @pytest.fixture
@@ -43,9 +50,12 @@ def by_check(result):
 
 
 @pytest.mark.needs_torch
-def test_every_name_flag_and_key_is_still_there():
+@pytest.mark.parametrize("release", [RELEASE, FORMAT_2], ids=lambda folder: folder.name)
+def test_every_name_flag_and_key_is_still_there(release):
     pytest.importorskip("stable_baselines3")
-    assert set((RELEASE / "surface.txt").read_text().splitlines()) - set(surface()) == set()
+    listed = (release / "surface.txt").read_text().splitlines()
+    promised = {fact for fact in listed if NEVER_DOCUMENTED.isdisjoint(fact.split())}
+    assert promised - set(surface()) == set()
 
 
 @pytest.mark.parametrize(("name", "status"), [("pass-0", 0), ("fail-0", 1)])
@@ -79,9 +89,22 @@ def test_a_run_gets_its_page(stored, name):
 @pytest.mark.parametrize("name", ["audit-fail", "audit-pass", "preempt-fail", "script-pass"])
 def test_a_run_of_format_2_keeps_its_verdicts_and_gets_its_page(tmp_path, name):
     run = shutil.copytree(FORMAT_2 / name, tmp_path / name)
-    assert by_check(verdict_of(run)).items() <= by_check(as_data(judge(run))).items()
+    then, now = verdict_of(run), as_data(judge(run))
+    assert by_check(then).items() <= by_check(now).items()
+    assert now["verdict"] == then["verdict"]
     assert verdict_of(run)["checks"][0]["name"] in write_run_page(run).read_text(encoding="utf-8")
     assert read_job(run).scenario.scratch
+
+
+@pytest.mark.parametrize(("event", "check"), [("saver_checked", "saves_atomically"), ("logger_checked", "logs_kept")])
+@pytest.mark.parametrize("verdict", ["pass", "fail", "inconclusive"])
+def test_a_judgement_that_a_driver_stored_is_kept(stored, event, check, verdict):
+    journals = stored / "pass-0" / "journal"
+    times = [json.loads(line)["t"] for path in journals.iterdir() for line in path.read_text().splitlines()]
+    line = {"event": event, "t": max(times), "finding": {"verdict": verdict, "reason": "as it was"}}
+    (journals / "0-0.jsonl").write_text(json.dumps(line) + "\n")
+    finding = judge(stored / "pass-0").check(check)
+    assert (finding.verdict, finding.reason) == (verdict, "as it was")
 
 
 @pytest.mark.parametrize("name", ["pass", "fail"])

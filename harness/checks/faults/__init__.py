@@ -19,11 +19,8 @@ from harness.checks.faults.stays_learnt import stays_learnt
 from harness.checks.faults.steps_add_up import steps_add_up
 from harness.checks.faults.transitions_whole import transitions_whole
 from harness.checks.faults.workers_alive import workers_alive
-from harness.history.events import Fault
-from harness.history.model import History
-from harness.history.verdict import Finding, not_applicable
 
-_ALL: dict[str, Check] = {
+CHECKS: dict[str, Check] = {
     "faults_fired": faults_fired,
     "recovers": recovers,
     "fails_fast": fails_fast,
@@ -42,19 +39,4 @@ _ALL: dict[str, Check] = {
     "saves_atomically": saves_atomically,
     "clean_shutdown": clean_shutdown,
     "no_leaked_process": no_leaked_process,
-}
-
-
-def _needing_a_driver(check: Check) -> Check:
-    def guarded(history: History) -> Finding:
-        if any(fault.nature.orphans for fault in history.of(Fault)):
-            return not_applicable("the harness killed the driver, to see what it leaves behind")
-        return check(history)
-
-    return guarded
-
-
-CHECKS: dict[str, Check] = {
-    name: check if check in (faults_fired, no_leaked_process) else _needing_a_driver(check)
-    for name, check in _ALL.items()
 }

@@ -1,21 +1,18 @@
 from collections import Counter
 
-from harness.checks.common import counted, ended_by, nothing_restored, out_of_scope, reborn
+from harness.checks.common import counted, ended_by
 from harness.checks.evidence import needs
-from harness.history.events import Callback, Iteration, Restored
+from harness.history.events import Callback, Restored
 from harness.history.model import History, Life
 from harness.history.verdict import Finding, failed, passed
-from harness.measures.targets import history_with
+from harness.measures.faults.restorations import last_count_of_restarts, reborn, restorations
+from harness.measures.faults.scope import training_with
 
 
-@needs(history_with(Callback))
-def callbacks_match_restorations(history: History) -> Finding:
+@needs(training_with(Callback), restorations, reborn)
+def callbacks_match_restorations(history: History, told: list[Restored] | list[Callback], lives: list[Life]) -> Finding:
     """Every restoration fires the callback once, for that worker, and every later life that sampled has one."""
-    if skipped := out_of_scope(history):
-        return skipped
-    keeps_history = "restorations" in history.target.witnesses
-    called, lives = history.count_by_worker(Callback), reborn(history)
-    restored = history.count_by_worker(Restored) if keeps_history else called
+    restored, called = Counter(event.worker for event in told), history.count_by_worker(Callback)
     for worker in sorted(restored | called):
         if restored[worker] != called[worker]:
             heard = {history.life_of(event) for event in history.of(Callback)}
@@ -23,8 +20,7 @@ def callbacks_match_restorations(history: History) -> Finding:
             reason = f"was restored {counted(restored[worker], 'time')}, the callback fired"
             return _failed(f"worker {worker} {reason} {counted(called[worker], 'time')}", worker, missed)
 
-    told: list[Restored] | list[Callback] = history.of(Restored) if keeps_history else history.of(Callback)
-    noun = "restoration" if keeps_history else "callback"
+    noun = "restoration" if "restorations" in history.target.witnesses else "callback"
     if all(event.pid for event in told):
         by_life = Counter(history.life_of(event) for event in told)
         for life in lives:
@@ -39,14 +35,11 @@ def callbacks_match_restorations(history: History) -> Finding:
         if restored[worker] and not deaths[worker] and not _died_unborn(history, worker):
             return _failed(f"worker {worker} had {counted(restored[worker], noun)}, but never died", worker, None)
 
-    iteration = history.last(Iteration)
-    if iteration and iteration.restarts is not None and history.driver_at(iteration.t) == 1:
+    if iteration := last_count_of_restarts(history):
         so_far = sum(event.t <= iteration.t for event in history.of(Callback))
         if iteration.restarts != so_far:
-            reason = f"the target counted {counted(iteration.restarts, 'restart')}"
+            reason = f"the target counted {counted(iteration.restarts or 0, 'restart')}"
             return failed(f"{reason}, the callback fired {counted(so_far, 'time')}", seconds=iteration.t)
-    if not restored:
-        return nothing_restored(history)
     each = ", ".join(f"worker {worker}: {count}" for worker, count in sorted(restored.items()))
     return passed(f"{counted(restored.total(), 'restoration')}, each with one callback ({each})")
 

@@ -1,94 +1,65 @@
 from msgspec.structs import replace
 
-from harness.checks.common import acted_on_corruption, hits, timed_out
-from harness.checks.faults.causes import names_cause, names_worker
-from harness.checks.faults.reports import ended_an_episode
+from harness.checks.common import acted_on, timed_out
+from harness.checks.evidence import needs
 from harness.history import events as ev
-from harness.history import twins
 from harness.history.model import History
-from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
-from harness.measures.endings import Failure, failure, finished, hit_the_top, main_thread_end
+from harness.history.verdict import Finding, failed, inconclusive, passed
+from harness.measures.endings import Failure, failure, finished
+from harness.measures.faults.corruption import action_after_corruption
+from harness.measures.faults.reaction import Named, end_of, ended_in_time, fault_to_fail_on, named_in_the_end
+from harness.measures.faults.scope import whole_run
 from harness.measures.said import error_line
-from harness.measures.targets import gives
 
-# An exit that takes longer than this after the error is worth a mention.
+# An exit that takes longer than this after the error is worth a mention. It decides no verdict.
 _SLOW_EXIT_SECONDS = 3.0
 
 
-def fails_fast(history: History) -> Finding:
+@needs(whole_run, fault_to_fail_on, named_in_the_end)
+def fails_fast(history: History, fault: ev.Fault | None, named: Named) -> Finding:
     """The run ends soon after the fault, with an error that names the cause and the worker, and leaves nothing."""
-    scenario, late = history.scenario, history.last(ev.TimedOut)
-    if scenario.expect.outcome != "fails_fast":
-        return not_applicable("the scenario expects the run to recover")
-    faults, error = hits(history), failure(history)
-    if not faults:
-        return _without_a_blow(history, error)
-    first = twins.first_blow(history)
-    after, worker = f"after: {first}", first.worker
-    if not error and finished(history):
-        if _never_looked(history, faults):
-            reason = "the corrupt observation was an episode's last, which the script does not use"
-            return inconclusive(f"{reason}; a twin failed on one at another step, so choose another `n`", after)
-        return failed("silent: the run went on to its end with no error", after, worker=worker, seconds=first.t)
-    if not error and late:
-        if _gave_up_in_time(history, first, late):
-            reason = f"slow exit: the error came in time, but the run was still there {late.t - first.t:.1f} s after"
+    error, late = failure(history), history.last(ev.TimedOut)
+    if fault is None:
+        if late:
+            return timed_out(late)
+        assert error
+        return failed(f"the run failed before any fault, with {error.summary}", error.detail)
+    after, worker = f"after: {fault}", fault.worker
+    if finished(history):
+        return failed("silent: the run went on to its end with no error", after, worker=worker, seconds=fault.t)
+    if late and not error:
+        if named.cause:
+            reason = f"slow exit: the error came in time, but the run was still there {late.t - fault.t:.1f} s after"
             return failed(f"{reason} the fault, and timed out", after, worker=worker, seconds=late.t)
         return timed_out(late, after)
 
-    ended = error.t if error else history.seconds
-    said = error.summary if error else "no error"
+    ended, said = end_of(history), error.summary if error else "no error"
     evidence = [after, *([error.detail] if error else [])]
-    if ended - first.t > scenario.budget.fail_seconds + (first.seconds or 0):
-        return failed(f"the error came {ended - first.t:.1f} s after the fault", *evidence, seconds=ended)
-    if acted := acted_on_corruption(history):
-        return replace(acted, reason=f"too late: {acted.reason}, and only then did the run end, with {said}")
-    problems, ends_badly = [], _bad_end(history, ended - first.t)
-    named = next((fault for fault in reversed(faults) if names_cause(history, fault, error)), None)
-    worker_named = True
-    if named is None and error and _died_unheard(error):
+    if not ended_in_time(history, fault):
+        return failed(f"the error came {ended - fault.t:.1f} s after the fault", *evidence, seconds=ended)
+    if acted := action_after_corruption(history):
+        finding = acted_on(*acted)
+        return replace(finding, reason=f"too late: {finding.reason}, and only then did the run end, with {said}")
+    problems = []
+    if not named.cause and error and _died_unheard(error):
         problems.append(f"unclear error: the script died of {said}, and neither its output nor its logs show that")
-    elif named is None:
-        problems.append(f"unclear error: {said} does not name the cause ({first.kind})")
-    elif not ends_badly and (worker_named := names_worker(history, named)) is False:  # type: ignore[assignment]
-        problems.append(f"unclear error: {said} does not name worker {named.worker}")
-    if problems or ends_badly:
-        return failed("; ".join(problems + ends_badly), *evidence, worker=worker, seconds=ended)
-    if worker_named is None:
+    elif not named.cause:
+        problems.append(f"unclear error: {said} does not name the cause ({fault.kind})")
+    elif named.worker is False:
+        problems.append(f"unclear error: {said} does not name worker {named.cause.worker}")
+    problems += _bad_end(history, ended - fault.t)
+    if problems:
+        return failed("; ".join(problems), *evidence, worker=worker, seconds=ended)
+    if named.worker is None:
         return inconclusive(f"{said} may or may not name the worker: the fault did not end a twin", after)
     lingered = history.seconds - ended
     slow = f"; the exit was slow, and took {lingered:.1f} s more" if lingered > _SLOW_EXIT_SECONDS else ""
-    return passed(f"the run ended {ended - first.t:.2f} s after the fault, with {said}{slow}")
-
-
-def _never_looked(history: History, faults: list[ev.Fault]) -> bool:
-    if not all(ended_an_episode(history, fault) for fault in faults):
-        return False
-    return failure(history.twin(twins.of_kind(twins.ONCE_MORE, faults[0].kind))) is not None
+    return passed(f"the run ended {ended - fault.t:.2f} s after the fault, with {said}{slow}")
 
 
 def _died_unheard(error: Failure) -> bool:
     """As where `sys.excepthook` prints nothing."""
     return bool(error.errors) and error.errors[0].kind not in error.detail
-
-
-def _without_a_blow(history: History, error: Failure | None) -> Finding:
-    if history.of(ev.Fault):
-        return not_applicable("a fault at close asks only for a clean shutdown")
-    if late := history.last(ev.TimedOut):
-        return timed_out(late)
-    if error:
-        return failed(f"the run failed before any fault, with {error.summary}", error.detail)
-    return inconclusive("no fault fired, so there was nothing to fail on")
-
-
-def _gave_up_in_time(history: History, fault: ev.Fault, late: ev.TimedOut) -> bool:
-    """A script that printed its own error, and took no step in the second half of the wait."""
-    if gives(history, ev.Failed):  # its error would have been recorded
-        return False
-    stepped = history.returns.counted_until(late.t) > history.returns.counted_until((fault.t + late.t) / 2)
-    own_words = main_thread_end(history) or not fault.nature.raises or hit_the_top(history, fault)
-    return not stepped and bool(own_words) and names_cause(history, fault, None)
 
 
 def _bad_end(history: History, delay: float) -> list[str]:

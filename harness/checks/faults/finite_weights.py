@@ -3,28 +3,23 @@ from harness.checks.evidence import first_with_evidence, needs
 from harness.history.events import Fault, Iteration
 from harness.history.model import History
 from harness.history.probe_events import NotFinite, Update
-from harness.history.verdict import Finding, failed, not_applicable, passed
-from harness.measures.targets import history_with
+from harness.history.verdict import Finding, failed, passed
+from harness.measures.faults.learning import iterations_with_weights, updates_with_weights
+from harness.measures.faults.scope import run_with
 
 
-@needs(history_with(Iteration))
-def _after_each_iteration(history: History) -> Finding:
+@needs(run_with(Iteration), iterations_with_weights)
+def _after_each_iteration(_: History, seen: list[Iteration]) -> Finding:
     """After every iteration, no weight is NaN or infinite."""
-    seen = [iteration for iteration in history.of(Iteration) if iteration.weights_finite is not None]
-    if not seen:
-        return not_applicable("the target showed no weights")
     for iteration in seen:
         if not iteration.weights_finite:
             return failed(f"the weights were not finite after iteration {iteration.n}", seconds=iteration.t)
     return passed(f"the weights were finite after each of {counted(len(seen), 'iteration')}")
 
 
-@needs(history_with(Update))
-def _after_each_update(history: History) -> Finding:
+@needs(run_with(Update), updates_with_weights)
+def _after_each_update(history: History, updates: list[Update]) -> Finding:
     """No optimizer leaves a weight NaN or infinite, unless the script then goes back to sound weights."""
-    updates = [update for update in history.of(Update) if update.finite is not None]
-    if not updates:
-        return not_applicable("no torch optimizer took a step")
     bad = [(number, update) for number, update in enumerate(updates, 1) if not update.finite]
     if not bad:
         return passed(f"the weights were finite after each of {counted(len(updates), 'update')}")

@@ -1,19 +1,17 @@
 from harness.checks.evidence import first_with_evidence, needs
-from harness.checks.faults.faults_fired import still_missing
 from harness.history import events as ev
 from harness.history.model import History
-from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.measures.endings import finished
-from harness.measures.targets import history_with
+from harness.measures.faults.fired import all_fired_by
+from harness.measures.faults.learning import wanted_return
+from harness.measures.faults.scope import run_with, whole_run
 
 
-@needs(history_with(ev.Evaluated))
-def _in_evaluation(history: History) -> Finding:
+@needs(run_with(ev.Evaluated), wanted_return)
+def _in_evaluation(history: History, wanted: float) -> Finding:
     """After the required faults, and within the step budget, every agent's greedy return reaches `min_return`."""
-    scenario = history.scenario
-    wanted, budget = scenario.expect.min_return, scenario.budget.env_steps
-    if wanted is None:
-        return not_applicable("the scenario sets no min_return")
+    budget = history.scenario.budget.env_steps
     score = next((e for e in reversed(history.of(ev.Evaluated)) if e.purpose == "score"), None)
     reached = score is not None and score.eval_return is not None and score.eval_return >= wanted
     if not reached and not history.of(ev.Healing):
@@ -21,7 +19,7 @@ def _in_evaluation(history: History) -> Finding:
         return inconclusive(f"the run {how} after {history.env_steps:,} of {budget:,} steps, so no return was missed")
     if score is None:
         return inconclusive("the target cannot be evaluated, so min_return cannot be checked")
-    if still_missing(scenario, [fault for fault in history.of(ev.Fault) if fault.t <= score.t], before_close=True):
+    if not all_fired_by(history, score.t):
         return inconclusive("the required faults had not fired by the last evaluation")
     if score.finished < score.episodes:
         return inconclusive(f"the evaluation envs saw {score.finished} of {score.episodes} episodes end")
@@ -37,20 +35,17 @@ def _in_evaluation(history: History) -> Finding:
     return passed(summary)
 
 
-@needs(history_with(ev.Exited))
-def _in_its_last_episodes(history: History) -> Finding:
+@needs(whole_run, wanted_return)
+def _in_its_last_episodes(history: History, wanted: float) -> Finding:
     """After the required faults, the mean raw return of the script's last episodes reaches `min_return`."""
-    scenario, score = history.scenario, history.eval_return
-    wanted, asked, played = scenario.expect.min_return, scenario.expect.eval_episodes, len(history.returns.episodes)
-    if wanted is None:
-        return not_applicable("the scenario sets no min_return")
+    score, asked, played = history.eval_return, history.scenario.expect.eval_episodes, len(history.returns.episodes)
     if (ruined := history.returns.not_finite_at_the_end) and finished(history):
         reason = f"missed the return of {wanted:g}: the return of {len(ruined)} of the last episodes was not finite"
         return failed(reason, worker=ruined[0].worker, seconds=ruined[0].t)
     if score is None or ruined:
         return inconclusive("evidence is missing: the script's last episodes were not seen to end with a finite return")
     last_end = history.returns.episodes[-1].t
-    if still_missing(scenario, [fault for fault in history.of(ev.Fault) if fault.t <= last_end], before_close=True):
+    if not all_fired_by(history, last_end):
         return inconclusive("the required faults had not fired by the last episode")
     if not finished(history) and score < wanted:
         how = "timed out" if history.of(ev.TimedOut) else "ended"

@@ -1,14 +1,14 @@
-from harness.history.events import Leaked, Stopped, TimedOut
-from harness.history.model import History
-from harness.history.verdict import Finding, failed, not_applicable, passed
+from harness.checks.evidence import needs
+from harness.history.events import Leaked
+from harness.history.verdict import Finding, failed, passed
+from harness.measures.endings import leaked_processes
 
 
-def no_leaked_process(history: History) -> Finding:
+@needs(leaked_processes)
+def no_leaked_process(leaks: list[Leaked]) -> Finding:
     """When the driver has gone, so has everything that it started."""
-    if leaks := history.of(Leaked):
-        lines = [f"pid {leak.pid}: {leak.command}" for leak in leaks]
-        reason = f"leaked, and ended by the harness: {lines[0]}" + (f", and {len(leaks) - 1} more" if leaks[1:] else "")
-        return failed(reason, *lines[1:20], seconds=leaks[0].t)
-    if any([history.of(TimedOut), history.of(Stopped)]):
-        return not_applicable("the harness had to end the run")
-    return passed("no process was left")
+    if not leaks:
+        return passed("no process was left")
+    first, *others = [f"pid {leak.pid}: {leak.command}" for leak in leaks]
+    more = f", and {len(others)} more" if others else ""
+    return failed(f"leaked, and ended by the harness: {first}{more}", *others[:19], seconds=leaks[0].t)

@@ -1,12 +1,14 @@
-from harness.history.events import SaverChecked
-from harness.history.model import History
-from harness.history.verdict import Finding, not_applicable
+from harness.checks.evidence import needs
+from harness.checks.saver import save_report
+from harness.history.events import SaverChecked, SaverTried
+from harness.history.verdict import Finding
+from harness.measures.faults.stored import saver_tried
 
 
-def saves_atomically(history: History) -> Finding:
+@needs(saver_tried)
+def saves_atomically(tried: SaverTried | SaverChecked) -> Finding:
     """Wherever the target's saver is broken off, the old state or the new one loads."""
-    if checked := history.last(SaverChecked):
-        return checked.finding
-    if "saves_atomically" in history.scenario.expect.checks:
-        return not_applicable("the target offers no saver")
-    return not_applicable("the saver is tried only where the scenario demands this check")
+    if isinstance(tried, SaverChecked):
+        return tried.finding
+    report = save_report(tried.seen)
+    return Finding(verdict=report.verdict, reason=report.reason)

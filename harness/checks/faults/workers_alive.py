@@ -1,21 +1,15 @@
-from harness.checks.common import ended_by, out_of_scope
+from harness.checks.common import ended_by
 from harness.checks.evidence import needs
-from harness.history import events as ev
+from harness.history.events import Healing
 from harness.history.model import History
-from harness.history.verdict import Finding, failed, not_applicable, passed
-from harness.measures.targets import history_with
+from harness.history.verdict import Finding, failed, passed
+from harness.measures.faults.restorations import healed_workers
+from harness.measures.faults.scope import training_with
 
 
-@needs(history_with(ev.Healing))
-def workers_alive(history: History) -> Finding:
+@needs(training_with(Healing), healed_workers)
+def workers_alive(history: History, alive: set[int]) -> Finding:
     """Once faults stop, every worker samples again before the deadline."""
-    if skipped := out_of_scope(history):
-        return skipped
-    if not history.of(ev.Healing):
-        return not_applicable("the run ended before its heal phase")
-    healed = [history.lives.get((step.worker, step.life)) for step in history.of(ev.Stepped) if step.healed]
-    reported = {"steps", "weights"} & set(history.target.witnesses)
-    alive = {life.worker for life in healed if life and (not reported or life in history.deliveries)}
     for worker in range(1, history.scenario.workers + 1):
         if worker not in alive:
             last = next((life for life in reversed(history.lives.values()) if life.worker == worker), None)

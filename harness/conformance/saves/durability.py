@@ -1,4 +1,4 @@
-"""Would the save survive a power cut? Judged from the order of its writes, syncs and renames."""
+"""Would the save survive a power cut? The order of its writes, syncs and renames tells."""
 
 import os
 import sys
@@ -6,14 +6,12 @@ from pathlib import Path
 
 from harness.conformance.saves.model import EVERY_FILE
 from harness.conformance.saves.plans import Trace
-from harness.history.verdict import Finding, failed, inconclusive, passed
+from harness.history.saver import Syncs
 
-_UNSYNCED = "is not synced after its last write"
-_TOO_LATE = "is renamed into place before its bytes are synced"
+_UNSYNCED, _TOO_LATE = "unsynced", "renamed too early"
 
 
-def syncs_before_it_commits(trace: Trace) -> Finding:
-    """Every file that the save leaves was synced after its last write, and before any rename of it."""
+def syncs_in(trace: Trace) -> Syncs:
     flaws: dict[str, str | None] = {}  # by a file's present name; None once it is safe
     folder_pending = False
     for operation in trace.python if trace.system is None else trace.system:
@@ -31,12 +29,10 @@ def syncs_before_it_commits(trace: Trace) -> Finding:
             folder_pending = True
             for old_name in [name for name in flaws if Path(name).is_relative_to(path)]:
                 flaws[destination + old_name[len(path) :]] = _TOO_LATE if flaws.pop(old_name) else None
-    for path in trace.written:
-        if flaw := flaws.get(path):
-            return failed(f"fsync is missing: {Path(path).name} {flaw}, so a power cut can leave it empty")
-    if unseen := [Path(path).name for path, size in trace.written.items() if size and path not in flaws]:
-        why = "only strace can see whether native code syncs" if trace.system is None else "nor any write to it"
-        return inconclusive(f"no fsync of {unseen[0]} was seen ({why})")
-    if folder_pending and sys.platform != "win32":
-        return passed("every file is synced in time, but not its folder, so a power cut may bring back old")
-    return passed("every file is synced in time")
+    return Syncs(
+        unsynced=[Path(path).name for path in trace.written if flaws.get(path) == _UNSYNCED],
+        renamed_too_early=[Path(path).name for path in trace.written if flaws.get(path) == _TOO_LATE],
+        unseen=[Path(path).name for path, size in trace.written.items() if size and path not in flaws],
+        folder_unsynced=folder_pending and sys.platform != "win32",  # which cannot sync a folder
+        saw_system_calls=trace.system is not None,
+    )

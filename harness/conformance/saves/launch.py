@@ -10,8 +10,9 @@ from typing import Any
 import cloudpickle
 import msgspec
 
-from harness.conformance.saves.model import Setup, SweepReply
-from harness.history.verdict import Finding
+from harness.conformance.saves.model import DEFAULT_NAME, DEFAULT_TIMEOUT, Setup, SweepReply
+from harness.conformance.saves.values import same
+from harness.history.saver import SaverSeen
 from harness.system.launch import ONE_THREAD, Launch, python_calling
 from harness.system.processes import exit_status
 from harness.system.tree import run_to_end
@@ -20,15 +21,23 @@ _STEPS_ALLOWED = 100  # the whole sweep's deadline, in timeouts; each step has i
 _pickling = threading.Lock()  # cloudpickle's list of modules to copy is global
 
 
-def run_sweep(subject: tuple[Any, ...], name: str, timeout: float, checks: tuple[str, ...]) -> tuple[Finding, ...]:
+def try_saver(
+    subject: tuple[Any, ...], checks: tuple[str, ...], name: str = DEFAULT_NAME, timeout: float = DEFAULT_TIMEOUT
+) -> SaverSeen:
+    save, load, old, new = subject
+    for role, function in (("save", save), ("load", load)):
+        if not callable(function):
+            raise TypeError(f"{role} must be a function, not {function!r}")
+    if same(old, new):
+        raise ValueError("old and new are equal, so a lost save could not be told from a good one")
     copied: list[str] = []
     while True:
         with tempfile.TemporaryDirectory(prefix="save-check-", ignore_cleanup_errors=True) as folder:
             setup = Setup(os.path.realpath(folder), name, timeout, checks=checks)
             setup.subject.write_bytes(_pickle(subject, copied))
             reply = _run(setup)
-        if reply.error is None:
-            return reply.findings
+        if reply.seen:
+            return reply.seen
         # pytest can load a test module under a name that no other process can import.
         missing = reply.missing_module
         if missing is None or missing in copied or missing not in sys.modules:

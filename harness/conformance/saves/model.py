@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from harness.history.verdict import Finding
+from harness.history.saver import SaverSeen
 
 OperationKind = Literal["open", "write", "sync", "close", "rename", "remove", "create"]
 Action = Literal["kill", "full_once", "full", "pause", "hold"]
@@ -12,7 +12,7 @@ Moment = Literal["before", "during", "after"]
 Value = Literal["old", "new"]
 
 EVERY_FILE = ""  # the path of a sync of the whole file system
-SAVE_CHECKS = ("kill", "disk_full", "two_savers", "held", "fsync", "retry")
+DEFAULT_NAME, DEFAULT_TIMEOUT = "state", 30.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class SweepReply:
-    findings: tuple[Finding, ...] = ()
+    seen: SaverSeen | None = None
     error: str | None = None
     missing_module: str | None = None
 
@@ -89,3 +89,17 @@ class SaveOutcome:
     operations: list[Operation] = field(default_factory=list)
     mapped: list[str] = field(default_factory=list)  # the files that it mapped into memory
     seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """What became of one call of the loader."""
+
+    value: Value | None = None
+    error: str | None = None
+    other: str = ""  # what it gave in place of either value
+
+    def __str__(self) -> str:
+        if self.error:
+            return f"load raised {self.error}"
+        return f"load gave {self.value}" if self.value else f"load gave neither old nor new, but {self.other}"

@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any
 
 from harness.conformance.saves import python_calls, size_limit, system_calls
-from harness.conformance.saves.model import SaveFault, SaveOutcome, Setup, Value
+from harness.conformance.saves.model import Loaded, SaveFault, SaveOutcome, Setup, Value
 from harness.conformance.saves.values import same
 
 _INJECTORS = {"python": python_calls.inject, "size_limit": size_limit.inject, "strace": system_calls.inject}
@@ -75,20 +75,19 @@ def save_repeatedly(setup: Setup) -> None:
             subject.save(_path(setup), subject.values["new"])
 
 
-def load(setup: Setup) -> str:
-    """Answer "old" or "new", or else say what went wrong."""
+def load(setup: Setup) -> Loaded:
     subject = prepare(setup)
     try:
         loaded = subject.load(_path(setup))
         for name, value in subject.values.items():
             if same(loaded, value):
-                return name
+                return Loaded(name)
     except (Exception, SystemExit) as error:
-        return f"load raised {_describe(error)}"
-    return f"load gave neither old nor new, but {' '.join(reprlib.repr(loaded).split())}"
+        return Loaded(error=_describe(error))
+    return Loaded(other=" ".join(reprlib.repr(loaded).split()))
 
 
-def load_and_list_reads(setup: Setup) -> tuple[str, set[str]]:
+def load_and_list_reads(setup: Setup) -> tuple[Loaded, set[str]]:
     prepare(setup)
     with python_calls.noting_reads() as reads:
         return load(setup), reads
@@ -97,17 +96,17 @@ def load_and_list_reads(setup: Setup) -> tuple[str, set[str]]:
 def aftermath(setup: Setup, must_be_new: bool) -> str | None:
     """Say what is wrong with what a broken save left, if anything."""
     found = load(setup)
-    if found not in ("old", "new"):
-        return found
-    if found == "old" and must_be_new:
+    if found.value is None:
+        return str(found)
+    if found.value == "old" and must_be_new:
         return "save returned as if all were well, but load gave old"
     if error := save(setup, "new", SaveFault("python")).error:
         return f"the next save raised {error}"
     found = load(setup)
-    return None if found == "new" else f"after the next save, {'load gave old' if found == 'old' else found}"
+    return None if found.value == "new" else f"after the next save, {found}"
 
 
-def rehearse(setup: Setup, value: Value) -> tuple[SaveOutcome, str, list[str]]:
+def rehearse(setup: Setup, value: Value) -> tuple[SaveOutcome, Loaded, list[str]]:
     """Save and load with no fault, and list the modules that this needed."""
     return save(setup, value, SaveFault("python")), load(setup), list(sys.modules)
 

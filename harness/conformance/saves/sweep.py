@@ -1,27 +1,24 @@
-"""The sweep itself: rehearse the saver, try each family of faults, and write down the findings."""
+"""The sweep itself: rehearse the saver, try each family of faults, and write down what was seen."""
 
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from harness.conformance.saves import plans, subject, system_calls
 from harness.conformance.saves.bench import Bench, SaveCase
-from harness.conformance.saves.durability import syncs_before_it_commits
-from harness.conformance.saves.model import Operation, SaveFault, SaveOutcome, Setup, SweepReply, Value
+from harness.conformance.saves.durability import syncs_in
+from harness.conformance.saves.model import Loaded, Operation, SaveFault, SaveOutcome, Setup, SweepReply, Value
 from harness.conformance.saves.plans import Trace
 from harness.conformance.saves.python_calls import HOLD_SECONDS
 from harness.conformance.saves.workers import Died, Hung, Workers
-from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
+from harness.history.saver import BrokenSaves, HeldSave, SaverSeen
 from harness.system.launch import FORKS_SAFELY
-
-_TOOLS = {"python": "Python calls", "strace": "system calls", "size_limit": "file sizes", "outside": "other moments"}
 
 
 def main() -> None:
@@ -34,74 +31,70 @@ def main() -> None:
         except Exception as error:
             reply = SweepReply(error=repr(error), missing_module=error.name if isinstance(error, ImportError) else None)
         else:
-            reply = SweepReply(tuple(_findings(Bench(setup, workers))))
+            reply = SweepReply(_observe(Bench(setup, workers)))
     setup.reply.write_bytes(msgspec.json.encode(reply))
     os._exit(0)  # an orderly exit takes torch half a second
 
 
-def _findings(bench: Bench) -> Iterator[Finding]:
+def _observe(bench: Bench) -> SaverSeen:
     try:
         trace = _rehearse(bench)
     except (Died, Hung) as error:
-        trace = inconclusive(f"with no fault at all, save or load failed: {error}")
-    if isinstance(trace, Finding):
-        yield trace.named("round_trip")
-        return
-    yield passed("load gives what was saved").named("round_trip")
-    kills = (
-        bench.kill_from_outside(fault, trace.settled) if fault.tool == "outside" else bench.run(fault)
-        for fault in plans.kills(trace)
-    )
-    patience = 0.25 + 3 * trace.seconds
-    rivalries = (bench.run_two(pause, rival, patience) for pause, rival in plans.rivalries(trace))
-    held = cache(
-        lambda: bench.run(SaveFault("python", "hold", label=f"with the target held open for {HOLD_SECONDS} s"))
-    )
-    bench.reset()
-    old_files = set(bench.sizes())
-    checks: dict[str, Callable[[], Finding]] = {
-        "kill": lambda: _survives(kills, "kills", trace, must_reach_writes=True),
-        "disk_full": lambda: _survives(map(bench.run, plans.full_disks(trace)), "full disks", trace),
-        "two_savers": lambda: _survives(rivalries, "overlaps with a second saver", trace),
-        "held": lambda: _survives_a_hold(held()),
-        "fsync": lambda: syncs_before_it_commits(trace),
-        "retry": lambda: _retries(held(), trace, old_files),
+        return SaverSeen(obstacle=f"with no fault at all, save or load failed: {error}")
+    if isinstance(trace, SaverSeen):
+        return trace
+    patience, asked = 0.25 + 3 * trace.seconds, bench.setup.checks
+    families = {
+        "kill": (
+            bench.kill_from_outside(fault, trace.settled) if fault.tool == "outside" else bench.run(fault)
+            for fault in plans.kills(trace)
+        ),
+        "disk_full": map(bench.run, plans.full_disks(trace)),
+        "two_savers": (bench.run_two(pause, rival, patience) for pause, rival in plans.rivalries(trace)),
     }
-    yield from (check().named(name) for name, check in checks.items() if name in bench.setup.checks)
+    return SaverSeen(
+        operations=[str(operation) for operation in trace.system or trace.python],
+        native=trace.native,
+        writes_sampled=plans.MAX_WRITES if plans.was_sampled(trace) else None,
+        changed_in_memory=[Path(path).name for path in trace.changed_in_memory],
+        asked=asked,
+        broken={name: _until_damage(cases) for name, cases in families.items() if name in asked},
+        held=_held_save(bench, trace) if "held" in asked or "retry" in asked else None,
+        syncs=syncs_in(trace) if "fsync" in asked else None,
+    )
 
 
-def _rehearse(bench: Bench) -> Trace | Finding:
-    """Save old, and then new over it, with no fault. A finding means that there is nothing to sweep."""
+def _rehearse(bench: Bench) -> Trace | SaverSeen:
+    """Save old, and then new over it, with no fault. With no trace, there is nothing to sweep."""
     bench.reset()
     outcome, found = _round_trip(bench, "old")
-    if (outcome.error or found.removeprefix("load raised ")).startswith(("TypeError", "AttributeError")):
+    wrote, made = bool(bench.sizes()), sorted(os.listdir(bench.setup.work))
+    if outcome.error or found.error:  # some savers refuse a Path
         bench.setup = replace(bench.setup, path_as_str=True)
         bench.reset()
-        if (second_try := _round_trip(bench, "old"))[1] == "old":
-            outcome, found = second_try
+        if (second_try := _round_trip(bench, "old"))[1].value == "old":
+            (outcome, found), wrote = second_try, bool(bench.sizes())
     if outcome.error:
-        return inconclusive(f"with no fault at all, save raised {outcome.error}")
-    if not bench.sizes():
-        return inconclusive("save wrote no file at or beside its path, so there was nothing to interrupt")
-    if found.startswith("load raised"):
-        made = sorted(os.listdir(bench.setup.work))
+        return SaverSeen(obstacle=f"with no fault at all, save raised {outcome.error}")
+    if not wrote:
+        return SaverSeen(obstacle="save wrote no file at or beside its path, so there was nothing to interrupt")
+    if found.error:
         hint = "" if bench.setup.name in made else f". The saver made {made[0]!r}: pass that as name="
-        return inconclusive(f"with no fault at all, {found}{hint}")
-    if found != "old":
-        return failed(f"with no fault at all, old was saved and {_in_words(found)}")
+        return SaverSeen(obstacle=f"with no fault at all, {found}{hint}")
+    if found.value != "old":
+        return SaverSeen(wrong_value=f"with no fault at all, old was saved and {found}")
     bench.keep_as_old()
 
     bench.reset()
     old_sizes = bench.sizes()
     before = {path: Path(path).read_bytes() for path in old_sizes}
     outcome, found = _round_trip(bench, "new")
-    if outcome.error or found != "new":
-        what = f"save raised {outcome.error}" if outcome.error else _in_words(found)
-        return failed(f"with no fault at all, new was saved over old and {what}")
+    if outcome.error or found.value != "new":
+        what = f"save raised {outcome.error}" if outcome.error else found
+        return SaverSeen(wrong_value=f"with no fault at all, new was saved over old and {what}")
     if elsewhere := _state_elsewhere(bench, outcome):
-        return inconclusive(
-            f"{elsewhere}. That cannot be put back between faults, so none was tried; save all beside the given path"
-        )
+        advice = "That cannot be put back between faults, so none was tried; save all beside the given path"
+        return SaverSeen(obstacle=f"{elsewhere}. {advice}")
     # File names may hold a time or a process id, so the fsync finding needs files and operations from one save.
     system = _trace_system_calls(bench)
     if system is None:
@@ -123,9 +116,7 @@ def _state_elsewhere(bench: Bench, save: SaveOutcome) -> str | None:
             return f"save writes {path} and load reads it, outside the folder of the given path"
     bench.reset()
     found = bench.workers.start(subject.load, bench.setup).result()
-    return (
-        None if found == "old" else f"part of the state lies outside its folder: with the old one, {_in_words(found)}"
-    )
+    return None if found.value == "old" else f"part of the state lies outside its folder: with the old one, {found}"
 
 
 def _changed_in_memory(path: str, save: SaveOutcome, system: list[Operation] | None) -> bool:
@@ -136,15 +127,11 @@ def _changed_in_memory(path: str, save: SaveOutcome, system: list[Operation] | N
     return path in save.mapped or (system is not None and not was_written)
 
 
-def _round_trip(bench: Bench, value: Value) -> tuple[SaveOutcome, str]:
+def _round_trip(bench: Bench, value: Value) -> tuple[SaveOutcome, Loaded]:
     outcome, found, modules = bench.workers.start(subject.rehearse, bench.setup, value).result()
     if FORKS_SAFELY:
         subject.preload(modules)
     return outcome, found
-
-
-def _in_words(found: str) -> str:
-    return f"load gave {found}" if found in ("old", "new") else found
 
 
 def _trace_system_calls(bench: Bench) -> list[Operation] | None:
@@ -155,58 +142,34 @@ def _trace_system_calls(bench: Bench) -> list[Operation] | None:
     return None
 
 
-def _survives(cases: Iterable[SaveCase], what: str, trace: Trace, must_reach_writes: bool = False) -> Finding:
-    """Stop at the first case that goes wrong. Only faults that are known to have fired count for a pass."""
+def _until_damage(cases: Iterable[SaveCase]) -> BrokenSaves:
     fired: Counter[str] = Counter()
-    missed = []
+    missed, damage = [], None
     for case in cases:
         if case.problem:
-            return failed(f"{case.fault.label}: {case.problem}", *map(str, trace.system or trace.python))
+            damage = f"{case.fault.label}: {case.problem}"
+            break
         if case.outcome.fired:
             fired[case.fault.tool] += 1
         elif case.fault.tool != "size_limit":  # those are guesses: a file's size may vary from save to save
             missed.append(case.fault.label)
-    if missed:
-        return inconclusive(f"a planned fault never fired: {missed[0]}", *missed[1:])
-    if not fired:
-        return inconclusive(f"the saver was never interrupted: no {what} could be made to reach it")
-    if trace.changed_in_memory and must_reach_writes:
-        name = Path(trace.changed_in_memory[0]).name
-        return inconclusive(
-            f"the saver changes {name} in place through mmap, where a kill can tear it and no fault can be aimed; "
-            "write a new file, and rename it"
-        )
-    unreached = trace.native and set(fired) == {"python"}
-    if unreached and must_reach_writes:
-        return inconclusive("the saver was never interrupted while its native code wrote")
-    reason = f"survived {fired.total()} {what}: " + ", ".join(f"{n} at {_TOOLS[tool]}" for tool, n in fired.items())
-    if unreached:
-        reason += " (none inside its native writes)"
-    elif plans.was_sampled(trace):
-        reason += f" (at a sample of up to {plans.MAX_WRITES} of its writes)"
-    return passed(reason)
+    return BrokenSaves(fired=dict(fired), missed=missed, damage=damage)
 
 
-def _survives_a_hold(held: SaveCase) -> Finding:
-    if held.problem:
-        return failed(f"{held.fault.label}: {held.problem}")
-    if not held.outcome.fired and held.outcome.returned:
-        return not_applicable("the hold stopped none of the saver's calls")
-    return passed("a held target stayed whole")
+def _held_save(bench: Bench, trace: Trace) -> HeldSave:
+    bench.reset()
+    old_files = set(bench.sizes())
 
-
-def _retries(held: SaveCase, trace: Trace, old_files: set[str]) -> Finding:
     def opens_old_file(operations: list[Operation]) -> bool:
         return any(operation.kind == "open" and operation.path in old_files for operation in operations)
 
-    if not held.outcome.returned:
-        return failed(f"retry is missing: {held.fault.label}, save failed with {held.outcome.error or held.problem}")
-    if held.outcome.fired:
-        if opens_old_file(held.outcome.operations) and not opens_old_file(trace.python):
-            return failed(f"retry is missing: {held.fault.label}, save overwrites it in place, where a kill tears it")
-        if held.problem:
-            return failed(f"retry is missing: {held.fault.label}, {held.problem}")
-        return passed(f"save succeeds {held.fault.label}")
-    if any(operation.kind == "rename" and operation.destination in old_files for operation in trace.system or []):
-        return inconclusive("retry is unknown: native code replaces the target, and only Windows can refuse that")
-    return not_applicable("the saver was not seen to replace or delete a held file")
+    case = bench.run(SaveFault("python", "hold", label=f"with the target held open for {HOLD_SECONDS} s"))
+    return HeldSave(
+        label=case.fault.label,
+        refused=case.outcome.fired,
+        returned=case.outcome.returned,
+        error=case.outcome.error,
+        damage=case.problem,
+        fell_back_to_overwriting=opens_old_file(case.outcome.operations) and not opens_old_file(trace.python),
+        replaces_natively=any(each.kind == "rename" and each.destination in old_files for each in trace.system or []),
+    )

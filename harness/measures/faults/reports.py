@@ -17,7 +17,8 @@ from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
 from harness.measures.endings import all_said, failure, finished
-from harness.measures.said import Shape, Usual, alike, beyond, messages, shape, tokens
+from harness.measures.faults import tolerances
+from harness.measures.said import Shape, Usual, beyond, messages, shape, tokens
 
 
 class Said(NamedTuple):
@@ -35,9 +36,9 @@ def said_of(history: History, fault: ev.Fault) -> Said:
     plain = twins.plain_start(history) if failure(history) else history.twin(twins.PLAIN)
     if not plain.of(ev.Stepped):
         return Said([], undecided=("a twin with no corrupt data did not get as far, so nothing can be compared",))
-    judge = _Judge(history, fault, plain)
-    said = judge.of_the_run()
-    return judge.of_another_step() if unused and not said.reports else said
+    sifter = _Sifter(history, fault, plain)
+    said = sifter.of_the_run()
+    return sifter.of_another_step() if unused and not said.reports else said
 
 
 def ended_an_episode(history: History, fault: ev.Fault) -> bool:
@@ -51,7 +52,9 @@ def ended_an_episode(history: History, fault: ev.Fault) -> bool:
     return episode is not None and episode.steps == 1 and (next_step is None or episode.t <= next_step.t)
 
 
-class _Judge:
+class _Sifter:
+    """Puts a run's new lines to one twin after another, until one line is left that reports the fault."""
+
     def __init__(self, history: History, fault: ev.Fault, plain: History) -> None:
         self._history, self._fault = history, fault
         corruptions = twins.corruptions(history)
@@ -137,7 +140,7 @@ class _Judge:
         again = self._news_by_shape(twin)
         if form in again and twin is not run:
             return True
-        return any(alike(form, other) for other in again) and not any(alike(form, other) for other in replaced)
+        return any(_alike(form, other) for other in again) and not any(_alike(form, other) for other in replaced)
 
     def _extremes_that_say(self, run: History, line: str, unlucky: History) -> list[str]:
         """NaN fails every comparison, so it sends `if mean < goal` the way that a very high number does.
@@ -164,3 +167,10 @@ class _Judge:
             return len(lines), [int(token) for each in lines[-1:] for token in tokens(each) if token.isdecimal()]
 
         return size(self._like(line, self._twin(twins.ONCE_MORE))) > size(self._like(line, run))
+
+
+def _alike(one: Shape, other: Shape) -> bool:
+    """They could be one line with a random name in it."""
+    if len(one) != len(other):
+        return False
+    return sum(a == b for a, b in zip(one, other, strict=True)) >= len(one) * tolerances.WORDS_IN_COMMON

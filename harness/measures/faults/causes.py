@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from harness.checks.faults.reports import said_of
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded
 from harness.measures.endings import Failure, all_said, failure, hit_the_top, logged, said_after
+from harness.measures.faults.reports import said_of
 from harness.measures.said import Usual, holds, is_value, messages, shape, tokens
 from harness.measures.targets import gives
 
@@ -17,7 +17,7 @@ _BARE = re.compile(r"(?![\w.]*Timeout(Error)?$)([a-z_][\w.]*\.\w+|\w+(Error|Exce
 # No name, though the place of a `nan` in a printed batch moves with the worker.
 _MEASURE = re.compile(r"\d+\.\d+\w*|nan|inf", re.IGNORECASE)
 
-_Mark = tuple[str, int, str]
+_PlacedToken = tuple[str, int, str]
 
 
 def names_cause(history: History, fault: ev.Fault, ended: Failure | None) -> bool:
@@ -48,13 +48,13 @@ def names_worker(history: History, fault: ev.Fault) -> bool | None:
         return True
     if error_is_recorded and not history.scenario.twin:
         return bool(words & {str(fault.worker), str(fault.worker - 1 + history.target.first_worker)})
-    own = _marks([*said, *_warnings(history, fault)])
-    other = _marks_in(history, twins.OTHER_WORKER)
+    own = _placed_tokens([*said, *_warnings(history, fault)])
+    other = _placed_tokens_in(history, twins.OTHER_WORKER)
     if other is None:
         return None
     if not own - other:
         return False
-    same = _marks_in(history, twins.SAME_WORKER)  # what differs here too is a time, a count or noise
+    same = _placed_tokens_in(history, twins.SAME_WORKER)  # what differs here too is a time, a count or noise
     return None if same is None else bool(own & same - other)
 
 
@@ -135,21 +135,21 @@ def _logged_news(history: History, run: History) -> list[str]:
     return list(filter(Usual(logged(twins.plain_start(history))).lacks, lines)) if lines else []
 
 
-def _marks(lines: Iterable[str]) -> set[_Mark]:
+def _placed_tokens(lines: Iterable[str]) -> set[_PlacedToken]:
     """Each token with its place after the last word, so that "worker 1" differs from "status 1"."""
-    marks = set()
+    placed = set()
     for line in lines:
         word, distance = "", 0
         for token in tokens(line):
             if not _MEASURE.fullmatch(token):
-                marks.add((word, distance, token))
+                placed.add((word, distance, token))
             word, distance = (word, distance + 1) if is_value(token) else (token, 0)
-    return marks
+    return placed
 
 
-def _marks_in(history: History, role: str) -> set[_Mark] | None:
+def _placed_tokens_in(history: History, role: str) -> set[_PlacedToken] | None:
     twin = history.twin(role)
     faults = twin.of(ev.Fault)
     if not faults or not failure(twin):
         return None
-    return _marks([*messages(said_after(twin, faults[0])), *_logged_news(history, twin)])
+    return _placed_tokens([*messages(said_after(twin, faults[0])), *_logged_news(history, twin)])
