@@ -6,8 +6,7 @@ import sys
 import pytest
 
 from harness import check_store
-from harness.conformance.stores import faulty
-from harness.registry import MemoryStore
+from harness.registry import MemoryStore, faulty_stores
 from harness.registry.faulty_stores import FAULTY_STORES
 
 pytestmark = pytest.mark.registry
@@ -33,7 +32,7 @@ FEWEST_CALLS = {
 
 
 def test_every_faulty_store_is_listed():
-    defined = {name for name, value in vars(faulty).items() if isinstance(value, type) and name[0] != "_"}
+    defined = {name for name, value in vars(faulty_stores).items() if isinstance(value, type) and name[0] != "_"}
     assert defined - {"MemoryStore"} == {store.__name__ for store in FAULTY_STORES}
 
 
@@ -46,21 +45,21 @@ def test_a_faulty_store_fails_with_the_smallest_case(faulty):
 
 
 def test_what_a_shared_store_failed_to_delete_does_not_pass_for_a_shorter_case():
-    store = faulty.StaleCache()
+    store = faulty_stores.StaleCache()
     finding = check_store(lambda: store)
     assert finding.verdict == "fail"
     assert {"put('a', b'1')", "delete('a')"} <= set(finding.evidence)
 
 
 def test_the_reason_gives_the_calls_the_answer_and_what_was_due():
-    finding = check_store(faulty.EmptyForMissing)
+    finding = check_store(faulty_stores.EmptyForMissing)
     assert finding.name == "store_contract"
     assert finding.reason == "the store differs from a dict: get('a') returned b'', expected None"
 
 
 def test_keys_that_look_alike_are_printed_apart_and_large_values_short():
-    assert "\\u0301" in check_store(faulty.NormalizesUnicode).reason
-    assert len(check_store(faulty.CutsLargeValues).reason) < 400
+    assert "\\u0301" in check_store(faulty_stores.NormalizesUnicode).reason
+    assert len(check_store(faulty_stores.CutsLargeValues).reason) < 400
 
 
 class LosesPutAfterDelete(MemoryStore):
@@ -86,7 +85,7 @@ def test_the_state_machine_finds_a_bug_of_order_and_repeats_itself():
 
 
 def test_a_failure_that_does_not_repeat_is_called_flaky():
-    stores = itertools.chain([faulty.EmptyForMissing()], iter(MemoryStore, None))
+    stores = itertools.chain([faulty_stores.EmptyForMissing()], iter(MemoryStore, None))
     finding = check_store(lambda: next(stores))
     assert finding.verdict == "fail"
     assert "flaky" in finding.reason
