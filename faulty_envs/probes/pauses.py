@@ -12,6 +12,7 @@ from itertools import count
 from typing import Any
 
 from faulty_envs import journal
+from faulty_envs.probes.taps import processes
 
 FOLDER = "pauses"
 AT_UPDATE = "update"  # holds a number: pause after each update from that one on
@@ -22,8 +23,7 @@ _inherited_handlers: list[object] = []
 
 
 def install() -> None:
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=lambda: _inherited_handlers.append(signal.getsignal(signal.SIGTERM)))
+    processes.after_fork(in_child=lambda: _inherited_handlers.append(signal.getsignal(signal.SIGTERM)))
 
 
 def path(name: str) -> str:

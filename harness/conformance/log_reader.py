@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from faulty_envs.probes.file_names import row_format
 from harness.storage.atomic import retry_while_held
 from harness.storage.event_file import read_summaries
 from harness.storage.log_text import csv_records, flatten, json_row
@@ -46,20 +47,9 @@ def read_logs(folder: str | os.PathLike[str]) -> LogSnapshot:
         raise NotADirectoryError(f"{folder} is a file: give the folder that holds the logs")
     paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
     return LogSnapshot(
-        {name: read_log(path, kind) for name, path in paths.items() if (kind := kind_of(path))},
+        {name: read_log(path, kind) for name, path in paths.items() if (kind := row_format(path.name))},
         {name: retry_while_held(path.read_bytes, path) for name, path in paths.items() if path.name == "error.txt"},
     )
-
-
-def kind_of(path: Path) -> str | None:
-    if ".tfevents." in path.name:
-        return "events"
-    if path.suffix == ".csv":
-        return "csv"
-    # Most .json files are single documents. These two are the line-by-line logs of Ray Tune and SB3.
-    if path.suffix in (".jsonl", ".ndjson") or path.name in ("result.json", "progress.json"):
-        return "json"
-    return None
 
 
 def read_log(path: Path, kind: str, *, guess_header: bool = False) -> LogFile:

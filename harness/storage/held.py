@@ -12,6 +12,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from faulty_envs.probes.taps import audit_hook
+
 _MESSAGES = {
     5: "Access is denied",
     32: "The process cannot access the file because it is being used by another process",
@@ -64,19 +66,23 @@ def _injected_errors(files: list[Path], seconds: float | None) -> Iterator[None]
 
 @functools.cache
 def _install_hook() -> None:
-    """An audit hook sees a call however the function was imported. It cannot be removed, so there is one."""
-    sys.addaudithook(_refuse_if_held)
+    """The audit hook sees a call however the function was imported."""
+    audit_hook.intercept("os.remove", _refuse_removal)
+    audit_hook.intercept("os.rename", _refuse_rename)
 
 
-def _refuse_if_held(event: str, arguments: tuple[Any, ...]) -> None:
-    if not _holds or event not in ("os.rename", "os.remove"):
+def _held_now() -> list[Path]:
+    return [file for files, until in list(_holds.values()) if time.monotonic() < until for file in files]
+
+
+def _refuse_removal(name: Any, folder: int) -> None:
+    if (held := _held_now()) and _locate(name, folder) in held:
+        raise _windows_error(32, name)
+
+
+def _refuse_rename(source: Any, destination: Any, source_folder: int, destination_folder: int) -> None:
+    if not (held := _held_now()):
         return
-    held = [file for files, until in list(_holds.values()) if time.monotonic() < until for file in files]
-    if event == "os.remove":
-        if _locate(*arguments) in held:
-            raise _windows_error(32, arguments[0])
-        return
-    source, destination, source_folder, destination_folder = arguments
     moved = _locate(source, source_folder)
     if moved in held:
         raise _windows_error(32, source, destination)

@@ -1,6 +1,5 @@
 """The small trainer."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ import msgspec
 import numpy as np
 
 from faulty_envs.errors import ConfigError
+from faulty_envs.probes.taps import audit_hook
 from faulty_envs.spec import recipe_of
 from harness import events
 from harness.registry import RegistryError
@@ -59,7 +59,7 @@ class Reference(Target):
         if scenario.kills_driver or hits_saves:
             settings["checkpoint_every"] = self.options.checkpoint_every or 1
         if hits_saves:
-            sys.addaudithook(self._witness.before_rename)
+            audit_hook.intercept("os.rename", self._witness.before_rename)
         trainer, checkpoints = self.trainers[self.algorithm], self.folder / CHECKPOINTS
         try:
             if self.resuming and any(checkpoints.glob("checkpoint_*")):
@@ -124,9 +124,9 @@ class _Witness(Callbacks):
         restorations = msgspec.to_builtins(dict(self._restorations_before()), str_keys=True)
         return {"iteration": trainer.iteration, "env_steps": trainer.env_steps, "restorations": restorations, **arrays}
 
-    def before_rename(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def before_rename(self, _source: Any, target: Any, *_folders: int) -> None:
         """The hardest moment of a save: all is written, and nothing is in place."""
-        if event == "os.rename" and Path(arguments[1]).name.startswith("checkpoint_"):
+        if Path(target).name.startswith("checkpoint_"):
             self._target._reached("save", None)
 
     def on_workers_recreated(self, worker_ids: list[int]) -> None:

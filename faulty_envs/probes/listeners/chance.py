@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import os
 import random
-import sys
 from itertools import count
 from typing import Any
 
 from faulty_envs.on_import import when_imported
+from faulty_envs.probes.taps import processes
 
 _source = random.Random()
 _forks = count(1)
@@ -24,9 +24,8 @@ def install(settings: dict[str, Any]) -> None:
     when_imported("tempfile", _spare_temporary_names)
     when_imported("numpy.random", functools.partial(_pin_numpy, seed))
     when_imported("torch", functools.partial(_pin_torch, seed))
-    when_imported("multiprocessing.process", functools.partial(_pin_children, seed))
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_parent=_forks.__next__, after_in_child=_part_from_parent)
+    processes.in_new_worker(functools.partial(_pin_worker, seed, os.getpid()))
+    processes.after_fork(in_child=_part_from_parent, in_parent=_forks.__next__)
 
 
 def _draw() -> int:
@@ -61,18 +60,11 @@ def _part_from_parent() -> None:
     random.seed(_draw())
 
 
-def _pin_children(seed: int, module: Any) -> None:
+def _pin_worker(seed: int, installed_in: int, process: Any) -> None:
     """Workers that start afresh would differ by chance, so they must not all get the parent's seed."""
-    bootstrap, imported_in = module.BaseProcess._bootstrap, os.getpid()
-
-    @functools.wraps(bootstrap)
-    def pinned_bootstrap(process: Any, *arguments: Any, **keywords: Any) -> Any:
-        _source.seed(f"{seed}/{process._identity}")
-        random.seed(_draw())
-        own_seed = _draw()
-        if os.getpid() == imported_in:  # a fork inherits these two, with or without us
-            when_imported("numpy.random", lambda numpy_random: numpy_random.seed(own_seed))
-            when_imported("torch", lambda _: sys.modules["torch"].manual_seed(own_seed))
-        return bootstrap(process, *arguments, **keywords)
-
-    module.BaseProcess._bootstrap = pinned_bootstrap
+    _source.seed(f"{seed}/{process._identity}")
+    random.seed(_draw())
+    own_seed = _draw()
+    if os.getpid() == installed_in:  # a fork inherits these two, with or without us
+        when_imported("numpy.random", lambda numpy_random: numpy_random.seed(own_seed))
+        when_imported("torch", lambda torch: torch.manual_seed(own_seed))

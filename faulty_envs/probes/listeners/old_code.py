@@ -11,7 +11,6 @@ import json
 import os
 import re
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
@@ -23,8 +22,7 @@ from urllib.parse import unquote
 
 from faulty_envs import journal
 from faulty_envs.probes import frames
-
-_comparing = threading.local()  # our own reading of today's files is no evidence
+from faulty_envs.probes.taps import audit_hook
 
 
 def install(settings: dict[str, Any]) -> None:
@@ -36,7 +34,11 @@ def install(settings: dict[str, Any]) -> None:
         if type(module) is ModuleType:  # a lazy one would load as it is looked at
             witness.see(vars(module).get("__file__"), is_code=True)
     sys.meta_path.insert(0, _Finder(places, settings["packages"]))
-    sys.addaudithook(lambda event, arguments: witness.audit(event, arguments))  # cheaper to call than a bound method
+    audit_hook.listen("exec", lambda code: witness.see(getattr(code, "co_filename", None), is_code=True))
+    audit_hook.listen("import", lambda _name, file, *_: witness.see(file, is_code=True))  # only if it is compiled
+    audit_hook.listen("open", witness.see_opening)
+    audit_hook.listen("subprocess.Popen", lambda _program, command, *_: witness.see_command(command))
+    audit_hook.listen("os.system", witness.see_command)
 
 
 class _Places:
@@ -98,15 +100,13 @@ def _differ(one: Path, other: Path) -> bool:
     if one.is_dir() and other.is_dir():
         shared = {*os.listdir(one)} & {*os.listdir(other)} - {"__pycache__"}
         return any(_differ(one / name, other / name) for name in shared)
-    _comparing.now = True
     try:
         if one.samefile(other):  # large data is linked, and must not be read
             return False
-        return one.stat().st_size != other.stat().st_size or one.read_bytes() != other.read_bytes()
+        with audit_hook.hearing(False):  # our own reading of today's files is no evidence
+            return one.stat().st_size != other.stat().st_size or one.read_bytes() != other.read_bytes()
     except OSError:
         return True
-    finally:
-        _comparing.now = False
 
 
 class _Witness:
@@ -115,27 +115,20 @@ class _Witness:
         self._seen: set[tuple[str, bool]] = set()
         self._copies = set(_installed_from(places.tree))
 
-    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "exec":
-            self.see(getattr(arguments[0], "co_filename", None), is_code=True)
-        elif event == "import":  # only a compiled module's has a file
-            self.see(arguments[1], is_code=True)
-        elif event == "open" and not arguments[2] & os.O_WRONLY:
-            self.see(arguments[0], is_code=False)
-        elif event in (
-            "subprocess.Popen",
-            "os.system",
-        ):  # another program's reads are unseen, but not its arguments
-            self._see_command(arguments[1] if event == "subprocess.Popen" else arguments[0])
+    def see_opening(self, file: object, _mode: object, flags: int) -> None:
+        if not flags & os.O_WRONLY:
+            self.see(file, is_code=False)
 
-    def _see_command(self, command: Any) -> None:
-        for word in map(os.fsdecode, command if isinstance(command, (list, tuple)) else [command]):
+    def see_command(self, command: Any) -> None:
+        """Another program's reads are unseen, but not its arguments."""
+        words = command if isinstance(command, (list, tuple)) else [command]
+        for word in (os.fsdecode(word) for word in words if isinstance(word, (str, bytes, os.PathLike))):
             for part in (word, word.rpartition("=")[2], *re.split(r"[\s=<'\"]", word)):
                 if os.path.isabs(part):
                     self.see(part, is_code=False)
 
     def see(self, file: object, is_code: bool) -> None:
-        if not isinstance(file, (str, bytes, os.PathLike)) or getattr(_comparing, "now", False):
+        if not isinstance(file, (str, bytes, os.PathLike)):
             return
         path = os.path.abspath(os.fsdecode(file))
         if (path, is_code) in self._seen or "\0" in path or path.endswith(".pyc"):

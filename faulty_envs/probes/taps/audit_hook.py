@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -20,11 +21,16 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
-def listen(event: str, handler: Callable[..., object]) -> None:
+def intercept(event: str, handler: Callable[..., object]) -> None:
     """The handler gets the event's arguments. An error from it takes the call's place."""
     if not _handlers:
         sys.addaudithook(_hook)
     _handlers.setdefault(event, []).append(handler)
+
+
+def listen(event: str, handler: Callable[..., object]) -> None:
+    """Like `intercept`, for a probe: the handler is called through `unheard`."""
+    intercept(event, functools.partial(unheard, handler))
 
 
 def unheard(handler: Callable[..., object], *arguments: Any) -> None:
@@ -40,9 +46,9 @@ def unheard(handler: Callable[..., object], *arguments: Any) -> None:
 
 
 @contextmanager
-def heard_again() -> Iterator[None]:
-    """Around a listener's wait, in which the script's signal handlers run."""
-    was_listening, _thread.is_listening = _thread.is_listening, False
+def hearing(is_on: bool) -> Iterator[None]:
+    """Off around work of our own. On again around a listener's wait, in which the script's signal handlers run."""
+    was_listening, _thread.is_listening = _thread.is_listening, not is_on
     try:
         yield
     finally:
@@ -52,4 +58,4 @@ def heard_again() -> Iterator[None]:
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _handlers:  # Python calls this for every `id()`
         for handler in _handlers[event]:
-            unheard(handler, *arguments)
+            handler(*arguments)

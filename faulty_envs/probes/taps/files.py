@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from faulty_envs.probes.taps import audit_hook, native_files
+from faulty_envs.probes.taps import audit_hook, native_files, patching
 
 #: `write` makes the file if need be, and `edit` does not. `move` takes a name away, which `rename` then gives anew.
 Kind = Literal["write", "edit", "mkdir", "remove", "move", "rename", "link"]
@@ -66,7 +66,10 @@ def on_listing(listener: Callable[[str], None]) -> None:
 
 def on_miss(listener: Callable[[str], None]) -> None:
     """The script asked after a path, as `exists` does, and it was not there."""
-    _watch_stat()
+    patching.wrap("os:stat", _look, everywhere=False)  # or each import would be heard
+    if sys.platform == "win32":  # there, these do not go through `os.stat`
+        for name in ("exists", "isfile", "isdir"):
+            patching.wrap(f"os.path:{name}", _look, everywhere=False)
     _for_misses.append(listener)
 
 
@@ -92,8 +95,7 @@ def _attach() -> None:
     }
     for event, handler in handlers.items():
         audit_hook.listen(event, handler)
-    native_files.intercept((*native_files.SAVERS, *native_files.OTHER_WRITERS), _write_natively)
-    native_files.intercept(native_files.LOADERS, _read_natively)
+    native_files.around_each(_use_natively)
 
 
 def _open(path: Any, _mode: Any, flags: int) -> None:
@@ -139,14 +141,12 @@ def _connect(database: Any) -> None:
         _change("write", name)
 
 
-def _write_natively(path: str, call: Callable[[], Any]) -> Any:
-    audit_hook.unheard(_change, "write", path)
-    return call()
-
-
-def _read_natively(path: str, call: Callable[[], Any]) -> Any:
-    audit_hook.unheard(_tell, _for_reads, path)
-    return call()
+def _use_natively(use: native_files.Use, proceed: Callable[[], Any]) -> Any:
+    if use.reads:
+        audit_hook.unheard(_tell, _for_reads, use.path)
+    if use.kind != "load":
+        audit_hook.unheard(_change, "write", use.path)
+    return proceed()
 
 
 def _change(
@@ -180,27 +180,11 @@ def _tell(listeners: list[Callable[[str], None]], path: Any) -> None:
             listener(absolute)
 
 
-@functools.cache
-def _watch_stat() -> None:
-    real_stat = os.stat
-    vars(os)["stat"] = _telling_misses(real_stat)
-    for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
-        if real_stat in abilities:
-            abilities.add(os.stat)
-    if sys.platform == "win32":  # there, these do not go through `os.stat`
-        for name in ("exists", "isfile", "isdir"):
-            setattr(os.path, name, _telling_misses(getattr(os.path, name)))
-
-
-def _telling_misses(real: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(real)
-    def look(path: Any, *arguments: Any, **keywords: Any) -> Any:
-        found = None
-        try:
-            found = real(path, *arguments, **keywords)
-            return found
-        finally:
-            if not found:
-                audit_hook.unheard(_tell, _for_misses, path)
-
-    return look
+def _look(real: Callable[..., Any], path: Any, *arguments: Any, **keywords: Any) -> Any:
+    found = None
+    try:
+        found = real(path, *arguments, **keywords)
+        return found
+    finally:
+        if not found:
+            audit_hook.unheard(_tell, _for_misses, path)

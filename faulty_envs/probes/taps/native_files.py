@@ -1,71 +1,106 @@
-"""Library calls that open a file in native code, where Python's audit hooks see nothing."""
+"""Tell listeners of library calls that open a file in native code, where Python's audit hook sees nothing."""
 
 from __future__ import annotations
 
 import functools
 import os
-import sys
-from collections.abc import Callable, Iterable
-from types import ModuleType
-from typing import Any, NamedTuple
+import weakref
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
-from faulty_envs.on_import import when_imported
+from faulty_envs.probes.taps import patching
+
+#: `save` writes a whole file, and closes it. `open` makes an object that writes until its `close`, which `on_close`
+#: tells of. Of a `write`, nothing more is known.
+Kind = Literal["load", "save", "open", "write"]
 
 
-class Call(NamedTuple):
-    module: str
-    attribute: str
-    position: int  # of the path among the arguments
+class Use(NamedTuple):
+    kind: Kind
+    path: str  # as the script spelt it
+    reads: bool  # it takes in what the file holds, if there is one
+
+
+class _LibraryCall(NamedTuple):
+    kind: Kind
+    place: str
+    position: int  # of the path among the arguments; for `open`, a mode follows it
     keyword: str
-    mode_position: int | None = None  # of a mode such as `open` takes, if the call may also just read
 
 
-#: These write a whole file, and close it.
-SAVERS = (
-    Call("torch.serialization", "save", 1, "f"),
-    Call("torch.jit._script", "RecursiveScriptModule.save", 1, "f"),
-    Call("safetensors", "serialize_file", 1, "filename"),
-)
-OTHER_WRITERS = (
-    Call("h5py", "File.__init__", 1, "name", mode_position=2),
-    Call("pyarrow.parquet", "ParquetWriter.__init__", 1, "where"),
-    Call("cv2", "imwrite", 0, "filename"),
-)
-LOADERS = (
-    Call("torch.jit._serialization", "load", 0, "f"),
-    Call("safetensors.torch", "load_file", 0, "filename"),
-    Call("safetensors.numpy", "load_file", 0, "filename"),
-    Call("h5py", "File.__init__", 1, "name"),
-    Call("cv2", "imread", 0, "filename"),
+_LIBRARY_CALLS = (
+    _LibraryCall("save", "torch.serialization:save", 1, "f"),
+    _LibraryCall("save", "torch.jit._script:RecursiveScriptModule.save", 1, "f"),
+    _LibraryCall("save", "safetensors:serialize_file", 1, "filename"),
+    _LibraryCall("open", "h5py:File.__init__", 1, "name"),
+    _LibraryCall("write", "pyarrow.parquet:ParquetWriter.__init__", 1, "where"),
+    _LibraryCall("write", "cv2:imwrite", 0, "filename"),
+    _LibraryCall("load", "torch.jit._serialization:load", 0, "f"),
+    _LibraryCall("load", "safetensors.torch:load_file", 0, "filename"),
+    _LibraryCall("load", "safetensors.numpy:load_file", 0, "filename"),
+    _LibraryCall("load", "cv2:imread", 0, "filename"),
 )
 
-
-def intercept(calls: Iterable[Call], around: Callable[[str, Callable[[], Any]], Any]) -> None:
-    """Run each call that is given a path as `around(path, call)`."""
-    for call in calls:
-        when_imported(call.module, functools.partial(_patch, call, around))
+_around: list[Callable[[Use, Callable[[], Any]], Any]] = []
+_for_closes: list[Callable[[str, bool], None]] = []
+_being_written: dict[int, tuple[str, bool]] = {}  # by the id of an open object: what its close will tell
 
 
-def _patch(call: Call, around: Callable[[str, Callable[[], Any]], Any], module: ModuleType) -> None:
-    class_name, _, name = call.attribute.rpartition(".")
-    owner = getattr(module, class_name, None) if class_name else module
-    real = getattr(owner, name, None)
-    if real is None:  # another version of the library
-        return
+def around_each(listener: Callable[[Use, Callable[[], Any]], Any]) -> None:
+    """The listener gets the use and a function that makes the call, and returns its result. The first is outermost."""
+    _attach()
+    _around.append(listener)
 
-    @functools.wraps(real)
-    def wrapper(*arguments: Any, **keywords: Any) -> Any:
-        def given(position: int, keyword: str) -> Any:
-            return arguments[position] if position < len(arguments) else keywords.get(keyword)
 
-        path = given(call.position, call.keyword)
-        only_reads = call.mode_position is not None and given(call.mode_position, "mode") in (None, "r")
-        if only_reads or not isinstance(path, (str, bytes, os.PathLike)):
-            return real(*arguments, **keywords)
-        return around(os.fsdecode(path), functools.partial(real, *arguments, **keywords))
+def on_close(listener: Callable[[str, bool], None]) -> None:
+    """Just after the end of an `open`. It gets the absolute path, and whether the file began empty."""
+    _attach()
+    _for_closes.append(listener)
 
-    setattr(owner, name, wrapper)
-    # A warm fork imported the library before this, so it has other names for the call, such as `torch.save`.
-    for other in list(sys.modules.values()):
-        if type(other) is ModuleType and vars(other).get(name) is real:
-            setattr(other, name, wrapper)
+
+@functools.cache
+def _attach() -> None:
+    for call in _LIBRARY_CALLS:
+        patching.wrap(call.place, functools.partial(_call, call))
+        if call.kind == "open":
+            patching.wrap(call.place.replace("__init__", "close"), _close)
+
+
+def _call(call: _LibraryCall, real: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    use = _use_of(call, arguments, keywords)
+    if use is None:
+        return real(*arguments, **keywords)
+    if use.kind == "open" and _for_closes:
+        _note_opening(arguments[0], use)
+    proceed = functools.partial(real, *arguments, **keywords)
+    for listener in reversed(_around):
+        proceed = functools.partial(listener, use, proceed)
+    return proceed()
+
+
+def _use_of(call: _LibraryCall, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Use | None:
+    """None if it is given a file object, which Python has opened."""
+
+    def given(position: int, keyword: str) -> Any:
+        return arguments[position] if position < len(arguments) else keywords.get(keyword)
+
+    path = given(call.position, call.keyword)
+    if not isinstance(path, (str, bytes, os.PathLike)):
+        return None
+    if call.kind != "open":
+        return Use(call.kind, os.fsdecode(path), reads=call.kind == "load")
+    mode = given(call.position + 1, "mode") or "r"
+    return Use("load" if mode == "r" else "open", os.fsdecode(path), reads=mode in ("r", "r+", "a"))
+
+
+def _note_opening(file: object, use: Use) -> None:
+    begins_empty = not use.reads or not os.path.exists(use.path)
+    _being_written[id(file)] = os.path.abspath(use.path), begins_empty
+    weakref.finalize(file, _being_written.pop, id(file), None)
+
+
+def _close(real: Callable[[Any], None], file: object) -> None:
+    real(file)
+    if written := _being_written.pop(id(file), None):
+        for listener in _for_closes:
+            listener(*written)

@@ -1,20 +1,19 @@
 """See and break the file operations that Python code makes. This works on every platform."""
 
-import builtins
 import errno
-import io
 import mmap
 import os
-import pathlib
 import signal
 import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial, wraps
+from functools import partial
+from importlib import import_module
 from typing import Any, TypeVar
 
+from faulty_envs.probes.taps import audit_hook, open_files, patching
 from harness.conformance.saves.model import EVERY_FILE, Moment, Operation, OperationKind, SaveFault, SaveOutcome, Setup
 from harness.storage.held import hold_file
 
@@ -35,36 +34,29 @@ _BY_PATH: dict[str, OperationKind] = {
     "truncate": "write",
 }
 _BY_DESCRIPTOR: dict[str, OperationKind] = {
-    "fsync": "sync",
     "fdatasync": "sync",
     "ftruncate": "write",
     "sendfile": "write",
     "writev": "write",
     "pwrite": "write",
 }
-_real_open, _real_os_open, _real_write = io.open, os.open, os.write
+_real_open = open
 _spy: "_Spy | None" = None
 _reads: set[str] | None = None
 
 
 def install() -> None:
-    """Call this before the saver's modules load, so that `from os import replace` gets the wrapper too."""
-    wrappers: dict[str, Callable[..., Any]] = {"open": _os_open, "write": _os_write}
-    for table, wrap in ((_BY_PATH, _wrap_by_path), (_BY_DESCRIPTOR, _wrap_by_descriptor)):
-        wrappers |= {name: wrap(getattr(os, name), kind) for name, kind in table.items() if hasattr(os, name)}
+    """Call this before the saver's modules load, so that `from os import replace as move` gets the wrapper too."""
+    open_files.subscribe(_OpenFiles())
+    for table, around in ((_BY_PATH, _call_by_path), (_BY_DESCRIPTOR, _call_by_descriptor)):
+        for name, kind in table.items():
+            patching.wrap(f"os:{name}", partial(around, kind))
+    patching.wrap("os:sync", _sync_every_file)
     if sys.platform != "win32":
-        import fcntl
-
-        wrappers["sync"] = _wrap_sync(os.sync)
-        setattr(fcntl, "fcntl", _wrap_fcntl(fcntl.fcntl, getattr(fcntl, "F_FULLFSYNC", None)))  # noqa: B010
-    for name, wrapper in wrappers.items():
-        for module in (os, sys.modules[os.name]):
-            setattr(module, name, wrapper)
-    for module in (builtins, io, sys.modules["_io"]):
-        setattr(module, "open", _open)  # noqa: B010 - the types differ
-    if accessor := getattr(pathlib, "_normal_accessor", None):  # Python 3.10 keeps references of its own
-        vars(accessor).update({name: wrappers[name] for name in _BY_PATH if name != "symlink"}, open=_open)
-    sys.addaudithook(_hear)
+        import_module("fcntl")  # now, and not in the middle of a save
+        patching.wrap("fcntl:fcntl", _fcntl, everywhere=False)
+    audit_hook.intercept("open", _note_read)
+    audit_hook.intercept("mmap.__new__", _note_mapping)
 
 
 @contextmanager
@@ -78,13 +70,14 @@ def noting_reads() -> Iterator[set[str]]:
         _reads = None
 
 
-def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and _reads is not None:
-        if not isinstance(arguments[0], int) and not arguments[2] & os.O_WRONLY:
-            _reads.add(_absolute(arguments[0]))
-    elif event == "mmap.__new__" and _spy is not None and arguments[2] in (mmap.ACCESS_DEFAULT, mmap.ACCESS_WRITE):
-        with suppress(OSError):  # anonymous memory has no descriptor
-            _spy.outcome.mapped += filter(None, [_spy.path_of(arguments[0])])
+def _note_read(path: Any, _mode: object, flags: int) -> None:
+    if _reads is not None and not isinstance(path, int) and not flags & os.O_WRONLY:
+        _reads.add(_absolute(path))
+
+
+def _note_mapping(descriptor: int, _length: int, access: int, _offset: int) -> None:
+    if _spy is not None and access in (mmap.ACCESS_DEFAULT, mmap.ACCESS_WRITE):
+        _spy.outcome.mapped += filter(None, [_spy.path_of(descriptor)])
 
 
 @contextmanager
@@ -113,8 +106,10 @@ class _Spy:
             self.paths[status.st_dev, status.st_ino] = _absolute(path)
 
     def path_of(self, descriptor: Any) -> str | None:
-        status = os.fstat(descriptor if isinstance(descriptor, int) else descriptor.fileno())
-        return self.paths.get((status.st_dev, status.st_ino))
+        with suppress(OSError):  # anonymous memory has no descriptor, and one may have been closed behind our back
+            status = os.fstat(descriptor if isinstance(descriptor, int) else descriptor.fileno())
+            return self.paths.get((status.st_dev, status.st_ino))
+        return None
 
     def perform(
         self,
@@ -174,104 +169,61 @@ class _Spy:
             raise _disk_full(path)
 
 
-class _WatchedFile(io.FileIO):
-    """It sits under the buffer, so it sees a write when the operating system does."""
+class _OpenFiles(open_files.Listener):
+    def follows(self, file: Any, mode: str) -> bool:
+        return _spy is not None  # a file may be opened for reading only to be synced
 
-    def write(self, data: Any, /) -> int:
-        if _spy is None or (path := _spy.path_of(self)) is None:
-            return super().write(data)
-        return _spy.write(path, super().write, data, _writes_through(self))
+    def open(self, proceed: Callable[[open_files.Opening], int], opening: open_files.Opening) -> int:
+        if _spy is None:
+            return proceed(opening)
+        if opening.flags & (os.O_CREAT | os.O_TRUNC) or "+" in opening.mode:
+            descriptor = _spy.perform("open", "open", _absolute(opening.path), partial(proceed, opening))
+        else:
+            descriptor = proceed(opening)
+        _spy.opened(descriptor, opening.path)
+        return descriptor
 
-    def close(self) -> None:
-        path = None
-        if _spy is not None and not self.closed:
-            with suppress(OSError):  # the descriptor may have been closed behind our back
-                path = _spy.path_of(self)
-        if _spy is None or path is None:
-            return super().close()
-        return _spy.perform("close", "close", path, super().close)
+    def write(self, proceed: Callable[[int, Any], int], descriptor: int, data: Any) -> int:
+        if _spy is None or (path := _spy.path_of(descriptor)) is None:
+            return proceed(descriptor, data)
+        return _spy.write(path, partial(proceed, descriptor), data, _writes_through(descriptor))
 
+    def sync(self, proceed: Callable[[int], None], descriptor: int) -> None:
+        _on_descriptor("sync", "fsync", descriptor, partial(proceed, descriptor))
 
-def _open(
-    file: Any,
-    mode: str = "r",
-    buffering: int = -1,
-    encoding: str | None = None,
-    errors: str | None = None,
-    newline: str | None = None,
-    closefd: bool = True,
-    opener: Any = None,
-) -> Any:
-    if _spy is None or not set(mode) & set("wax+"):
-        result = _real_open(file, mode, buffering, encoding, errors, newline, closefd, opener)
-        if _spy is not None and not isinstance(file, int) and opener is None:
-            _spy.opened(result.fileno(), file)  # a file may be opened for reading only to be synced
-        return result
-    name = file if isinstance(file, int) else os.fspath(file)
-    create = partial(_WatchedFile, name, mode.replace("t", ""), closefd, opener)
-    if isinstance(file, int) or opener is not None:  # os.open has seen it
-        raw = create()
-    else:
-        raw = _spy.perform("open", "open", _absolute(file), create)
-        _spy.opened(raw.fileno(), file)
-    if buffering == 0:
-        return raw
-    size = buffering if buffering > 1 else io.DEFAULT_BUFFER_SIZE
-    buffered = io.BufferedRandom(raw, size) if "+" in mode else io.BufferedWriter(raw, size)
-    if "b" in mode:
-        return buffered
-    text = io.TextIOWrapper(buffered, encoding, errors, newline, line_buffering=buffering == 1)
-    vars(text)["mode"] = mode
-    return text
+    def close_file(self, proceed: Callable[[int], None], descriptor: int) -> None:
+        _on_descriptor("close", "close", descriptor, partial(proceed, descriptor))
 
 
-def _os_open(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
-    run = partial(_real_os_open, path, flags, mode, dir_fd=dir_fd)
-    if _spy is None:
-        return run()
-    descriptor = _spy.perform("open", "open", _absolute(path), run) if flags & (os.O_CREAT | os.O_TRUNC) else run()
-    _spy.opened(descriptor, path)
-    return descriptor
-
-
-def _os_write(descriptor: int, data: Any) -> int:
+def _on_descriptor(kind: OperationKind, call: str, descriptor: Any, run: Callable[[], T]) -> T:
     if _spy is None or (path := _spy.path_of(descriptor)) is None:
-        return _real_write(descriptor, data)
-    return _spy.write(path, partial(_real_write, descriptor), data, _writes_through(descriptor))
+        return run()
+    return _spy.perform(kind, call, path, run, synced=_writes_through(descriptor))
 
 
-def _wrap_by_path(real: Callable[..., T], kind: OperationKind) -> Callable[..., T]:
-    @wraps(real)
-    def wrapper(*arguments: Any, **options: Any) -> T:
-        given = (*arguments, *(options[key] for key in ("path", "src", "dst") if key in options))
-        paths = [_absolute(path) for path in given if isinstance(path, str | bytes | os.PathLike)]
-        if _spy is None or not paths:
-            return real(*arguments, **options)
-        destination = paths[1] if len(paths) > 1 else None
-        return _spy.perform(kind, real.__name__, paths[0], partial(real, *arguments, **options), destination)
-
-    return wrapper
+def _call_by_path(kind: OperationKind, real: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    given = (*arguments, *(options[key] for key in ("path", "src", "dst") if key in options))
+    paths = [_absolute(path) for path in given if isinstance(path, str | bytes | os.PathLike)]
+    if _spy is None or not paths:
+        return real(*arguments, **options)
+    destination = paths[1] if len(paths) > 1 else None
+    return _spy.perform(kind, real.__name__, paths[0], partial(real, *arguments, **options), destination)
 
 
-def _wrap_by_descriptor(real: Callable[..., T], kind: OperationKind) -> Callable[..., T]:
-    @wraps(real)
-    def wrapper(*arguments: Any, **options: Any) -> T:
-        if _spy is None or not arguments or (path := _spy.path_of(arguments[0])) is None:
-            return real(*arguments, **options)
-        run = partial(real, *arguments, **options)
-        return _spy.perform(kind, real.__name__, path, run, synced=_writes_through(arguments[0]))
-
-    return wrapper
+def _call_by_descriptor(kind: OperationKind, real: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    run = partial(real, *arguments, **options)
+    return _on_descriptor(kind, real.__name__, arguments[0], run) if arguments else run()
 
 
-def _wrap_sync(real: Callable[[], None]) -> Callable[[], None]:
-    return lambda: real() if _spy is None else _spy.perform("sync", "sync", EVERY_FILE, real)
+def _sync_every_file(real: Callable[[], None]) -> None:
+    return real() if _spy is None else _spy.perform("sync", "sync", EVERY_FILE, real)
 
 
-def _wrap_fcntl(real: Callable[..., T], full_sync: int | None) -> Callable[..., T]:
+def _fcntl(real: Callable[..., T], descriptor: Any, command: int, *rest: Any) -> T:
     """On macOS, one of fcntl's commands is the only true sync."""
-    as_sync = _wrap_by_descriptor(real, "sync")
-    return lambda descriptor, command, *rest: (as_sync if command == full_sync else real)(descriptor, command, *rest)
+    if command == getattr(sys.modules["fcntl"], "F_FULLFSYNC", None):
+        return _call_by_descriptor("sync", real, descriptor, command, *rest)
+    return real(descriptor, command, *rest)
 
 
 def _writes_through(descriptor: Any) -> bool:

@@ -8,13 +8,14 @@ from dataclasses import replace
 from math import isclose
 from pathlib import Path, PurePosixPath
 
+from faulty_envs.probes.file_names import row_format
+from faulty_envs.probes.logs import is_text
 from harness.conformance.log_check import flaws
-from harness.conformance.log_reader import LogFile, LogSnapshot, Row, kind_of, read_log
+from harness.conformance.log_reader import LogFile, LogSnapshot, Row, read_log
 from harness.history.preempt_events import Log, LogsCompared, LogsCounted
 from harness.measures.preempt import tolerances
 from harness.runner.preempt.outputs import Outputs
 
-_MAY_BE_JSON_LINES = (".json", ".log", ".txt")
 _LARGEST_TO_GUESS = 20 * 2**20
 
 
@@ -59,12 +60,12 @@ class Logs:
         return logs
 
     def _read_one(self, name: str, path: Path) -> LogFile | None:
-        if kind := kind_of(path):
+        if kind := row_format(path.name):
             log = read_log(path, kind, guess_header=True)
             is_a_document = path.suffix == ".json" and not log.rows  # such as a `result.json` of many lines
             return None if is_a_document else log
         with suppress(OSError):
-            if path.suffix in _MAY_BE_JSON_LINES and path.stat().st_size <= _LARGEST_TO_GUESS:
+            if path.stat().st_size <= _LARGEST_TO_GUESS and is_text(path):
                 log = read_log(path, "json")
                 if name in self._guessed or (len(log.rows) > 1 and not log.damage):
                     self._guessed.add(name)

@@ -17,9 +17,9 @@ from faulty_envs.journal import JOURNALS, OUTPUT
 from faulty_envs.probes.file_names import is_module
 from faulty_envs.probes.listeners.guard import ledger
 from faulty_envs.probes.listeners.guard.fence import SHARED_MEMORY
+from faulty_envs.probes.logs import is_text
 from harness.history import events as ev
 from harness.history.run_dir import JournalTail
-from harness.history.text_files import is_text
 from harness.runner.scratch import places
 from harness.runner.scratch.lessons import Attempts, Lessons, Outdated
 from harness.runner.scratch.mirror import Mirror

@@ -6,21 +6,18 @@ waits, once and briefly, for those that were started just before it. Threads do 
 
 from __future__ import annotations
 
-import functools
 import math
 import os
-import sys
 import threading
 import time
 import weakref
 import zlib
 from collections import Counter
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from faulty_envs import journal
-from faulty_envs.on_import import when_imported
 from faulty_envs.probes import frames, is_top
+from faulty_envs.probes.taps import processes
 
 FOLDER = "numbers"
 # An elder may never make an env, so every wait is bounded. Peers were started by one line, or are one program.
@@ -50,11 +47,9 @@ _had_turn: set[int] = set()
 def install() -> None:
     global _installed
     _installed = True
-    threading.Thread.start = _noting_thread(threading.Thread.start)  # type: ignore[method-assign]
-    when_imported("multiprocessing.process", _patch_multiprocessing)
-    when_imported("subprocess", _patch_subprocess)
-    if hasattr(os, "fork"):
-        os.fork = _noting_fork(os.fork)
+    processes.before_thread(_note_thread)
+    processes.on_worker_started(lambda pid: _append("process", pid, frames.call_path()))
+    processes.on_program_started(_note_program)
 
 
 def wait() -> set[int]:
@@ -151,49 +146,14 @@ def _wait_for_threads() -> None:
             time.sleep(_POLL_SECONDS)
 
 
-def _noting_thread(start: Callable[[Any], None]) -> Any:
-    @functools.wraps(start)
-    def noting(thread: threading.Thread) -> None:
-        if type(thread).__hash__ is not None:
-            _threads[thread] = _ThreadTurn(frames.call_path())
-        start(thread)
-
-    return noting
+def _note_thread(thread: threading.Thread) -> None:
+    if type(thread).__hash__ is not None:
+        _threads[thread] = _ThreadTurn(frames.call_path())
 
 
-def _noting_fork(fork: Callable[[], int]) -> Callable[[], int]:
-    @functools.wraps(fork)
-    def noting() -> int:
-        caller = sys._getframe(1).f_code.co_filename
-        pid = fork()
-        if pid and not frames.is_standard(caller):  # multiprocessing's forks are noted as it starts them
-            _append("process", pid, frames.call_path())
-        return pid
-
-    return noting
-
-
-def _patch_multiprocessing(module: Any) -> None:
-    start = module.BaseProcess.start
-
-    @functools.wraps(start)
-    def noting(process: Any) -> None:
-        start(process)
-        _append("process", process.pid, frames.call_path())
-
-    module.BaseProcess.start = noting
-
-
-def _patch_subprocess(module: Any) -> None:
-    init = module.Popen.__init__
-
-    @functools.wraps(init)
-    def noting(process: Any, *arguments: Any, **keywords: Any) -> None:
-        init(process, *arguments, **keywords)
-        words = process.args if isinstance(process.args, (list, tuple)) else str(process.args).split()
-        _append("program", process.pid, zlib.crc32(ascii(words[:2]).encode()))
-
-    module.Popen.__init__ = noting
+def _note_program(process: Any) -> None:
+    words = process.args if isinstance(process.args, (list, tuple)) else str(process.args).split()
+    _append("program", process.pid, zlib.crc32(ascii(words[:2]).encode()))
 
 
 def _list_file() -> str:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from faulty_envs.probes.listeners.saves import other_writers, saves, searches
+from faulty_envs.probes.listeners.saves import log_files, other_writers, python_writers, searches
 
 
 def install(settings: dict[str, Any]) -> None:
-    saves.install()
+    log_files.install()
+    python_writers.install()
     other_writers.install()
     searches.install()

@@ -1,96 +1,83 @@
-"""Give stages to saves that go through h5py, or through another program such as `cp` or `mv`.
+"""Give stages to saves that go through native code, such as `torch.save`, or through another program, such as `cp`.
 
-Neither can be stopped halfway. As for `torch.save`, `write` comes afterwards, and the supervisor cuts the file.
+Neither can be stopped halfway. So the `write` stage comes afterwards, and the supervisor cuts the file short.
 """
 
 from __future__ import annotations
 
 import filecmp
-import functools
 import os
 import shlex
 import stat
-import subprocess
-import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from faulty_envs.on_import import when_imported
 from faulty_envs.probes.listeners.digests import training
-from faulty_envs.probes.listeners.saves import saves
+from faulty_envs.probes.listeners.saves import stages
+from faulty_envs.probes.taps import native_files, processes
 
 _COPIERS = ("cp", "copy")  # known to write a new file under its final name
 _MOST_WORDS = 40
-_FAILED = 1
 
 
 def install() -> None:
-    when_imported("h5py", lambda h5py: _attach_to_h5py(h5py.File))
-    _attach_to_popen(subprocess.Popen)
-    real_system = os.system
+    native_files.around_each(_use_natively)
+    native_files.on_close(_see_close)
+    processes.around_program(lambda command, folder: _Command(command, folder).tell if training.has_updated() else None)
 
-    @functools.wraps(real_system)
-    def system(command: Any) -> int:
-        if not training.has_updated():
-            return real_system(command)
-        watch = _Command(command)
-        status = real_system(command)
-        return status if status or watch.tell() else _FAILED << (0 if os.name == "nt" else 8)
 
-    vars(os)["system"] = system
+def _use_natively(use: native_files.Use, proceed: Callable[[], Any]) -> Any:
+    if use.kind == "save" and (name := stages.name_of(use.path)):
+        return _save_natively(use.path, name, proceed)
+    if use.kind == "open":
+        _tell("open", use.path, binary=True)
+    return proceed()
+
+
+def _save_natively(path: str, name: str, proceed: Callable[[], Any]) -> Any:
+    stages.tell("open", name, binary=True)
+    with stages.in_native_saver():
+        if not os.path.lexists(path):  # so that a writer with a temporary file of its own shows by the inode
+            with suppress(OSError):
+                open(path, "wb").close()
+        inode = os.stat(path).st_ino if os.path.exists(path) else None
+        result = proceed()
+    status = os.stat(path)
+    if status.st_ino == inode:
+        try:
+            stages.tell("write", name, size=status.st_size, binary=True, whole=True)
+        except OSError as error:
+            stages.tell("close", name, size=os.path.getsize(path), binary=True)
+            raise RuntimeError(f"cannot write {path}: {error.strerror}") from None  # as torch does
+    stages.tell("close", name, size=status.st_size, binary=True)
+    return result
+
+
+def _see_close(path: str, began_empty: bool) -> None:
+    if os.path.isfile(path):
+        _tell_whole(path, cut_short=began_empty)
 
 
 def _tell_whole(path: str, cut_short: bool) -> None:
     """OSError if the supervisor makes the write fail."""
     try:
         if cut_short:
-            saves.tell_stage("write", path, size=os.path.getsize(path), binary=True, whole=True)
+            _tell("write", path, size=os.path.getsize(path), binary=True, whole=True)
     finally:
-        saves.tell_stage("close", path, size=os.path.getsize(path), binary=True, unheld=not cut_short)
+        _tell("close", path, size=os.path.getsize(path), binary=True, unheld=not cut_short)
 
 
-def _attach_to_h5py(kind: Any) -> None:
-    real_init, real_close = kind.__init__, kind.close
-
-    @functools.wraps(real_init)
-    def init(file: Any, name: Any, mode: Any = "r", *arguments: Any, **keywords: Any) -> None:
-        if isinstance(name, (str, bytes, os.PathLike)) and mode not in (None, "r"):
-            path = os.path.abspath(os.fsdecode(name))
-            saves.tell_stage("open", path, binary=True)
-            being_written[id(file)] = path, mode == "w" or not os.path.exists(path)
-            weakref.finalize(file, being_written.pop, id(file), None)
-        real_init(file, name, mode, *arguments, **keywords)
-
-    @functools.wraps(real_close)
-    def close(file: Any) -> None:
-        real_close(file)
-        path, began_empty = being_written.pop(id(file), ("", False))
-        if os.path.isfile(path):
-            _tell_whole(path, cut_short=began_empty)
-
-    being_written: dict[int, tuple[str, bool]] = {}
-    kind.__init__, kind.close = init, close
+def _tell(operation: str, path: str, **fields: Any) -> None:
+    name = stages.name_of(path)
+    if name and stages.may_be_saved(name, path):
+        stages.tell(operation, name, **fields)
 
 
-def _attach_to_popen(kind: Any) -> None:
-    real_init, real_wait = kind.__init__, kind.wait
-    watches: weakref.WeakKeyDictionary[Any, _Command] = weakref.WeakKeyDictionary()
-
-    @functools.wraps(real_init)
-    def init(process: Any, args: Any, *arguments: Any, **keywords: Any) -> None:
-        if training.has_updated():
-            watches[process] = _Command(args, keywords.get("cwd"))
-        real_init(process, args, *arguments, **keywords)
-
-    @functools.wraps(real_wait)
-    def wait(process: Any, *arguments: Any, **keywords: Any) -> Any:
-        real_wait(process, *arguments, **keywords)
-        watch = watches.pop(process, None)
-        if watch and not process.returncode and not watch.tell():
-            process.returncode = _FAILED
-        return process.returncode
-
-    kind.__init__, kind.wait = init, wait
+def _tell_of_new_name(source: str, path: str) -> None:
+    target = stages.name_of(path)
+    if target and stages.may_be_saved(target, path):
+        stages.tell("link" if os.path.exists(source) else "rename", stages.name_of(source) or "", target=target)
 
 
 class _Version(NamedTuple):
@@ -102,7 +89,7 @@ class _Version(NamedTuple):
 class _Command:
     """The files that its words name, as they were before it ran."""
 
-    def __init__(self, command: Any, folder: Any = None) -> None:
+    def __init__(self, command: Any, folder: Any) -> None:
         self._words = _words(command)
         named = [os.path.abspath(os.path.join(os.fsdecode(folder or ""), word)) for word in self._words[1:]]
         # As in `cp last.pt backups`.
@@ -122,13 +109,13 @@ class _Command:
     def _tell_of(self, path: str, before: _Version | None, now: _Version) -> None:
         others = {other: was for other, was in self._before.items() if was and other != path}
         if source := next((other for other, was in others.items() if was == now), None):
-            saves.tell_stage("link" if os.path.exists(source) else "rename", source, target=path)
+            _tell_of_new_name(source, path)
             return
         is_a_copy = any(_version(other) and filecmp.cmp(other, path, shallow=False) for other in others)
         is_in_place = before.inode == now.inode if before else os.path.basename(self._words[0]) in _COPIERS
         # After a second command, half of this file would be a state that never was.
         is_alone = not any(sign in word for word in self._words for sign in "&;|")
-        saves.tell_stage("open", path, binary=True)
+        _tell("open", path, binary=True)
         _tell_whole(path, cut_short=is_a_copy and is_in_place and is_alone)
 
 

@@ -1,0 +1,59 @@
+"""Put a function of ours around one of the standard library's, or of a package's."""
+
+from __future__ import annotations
+
+import functools
+import os
+import pathlib
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from faulty_envs.on_import import when_imported
+
+_RENAMED = {"open": ("bltn_open", "_builtin_open")}  # by `tarfile` and `bz2`
+
+
+@functools.cache
+def wrap(place: str, around: Callable[..., Any], everywhere: bool = True) -> None:
+    """Make each call of `place`, such as `subprocess:Popen.wait`, one of `around(real, *arguments, **keywords)`.
+
+    That happens once, when the module is imported, and only if this system or version has the function. `everywhere`
+    includes the modules that have imported it already, as `torch` has imported `save` in a warm fork.
+    """
+    module_name, _, attribute = place.partition(":")
+    class_name, _, name = attribute.rpartition(".")
+
+    def attach(module: ModuleType) -> None:
+        owner = getattr(module, class_name, None) if class_name else module
+        if owner is None or (real := getattr(owner, name, None)) is None:
+            return
+
+        @functools.wraps(real)
+        def wrapper(*arguments: Any, **keywords: Any) -> Any:
+            return around(real, *arguments, **keywords)
+
+        setattr(owner, name, wrapper)
+        _replace_in_tables(name, real, wrapper)
+        if everywhere and not class_name:
+            _replace_in_modules(name, real, wrapper)
+
+    when_imported(module_name, attach)
+
+
+def _replace_in_tables(name: str, real: Any, wrapper: Any) -> None:
+    for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+        if real in abilities:
+            abilities.add(wrapper)
+    accessor = getattr(pathlib, "_normal_accessor", None)  # before Python 3.11
+    if getattr(accessor, name, None) is real:
+        setattr(accessor, name, wrapper)
+
+
+def _replace_in_modules(name: str, real: Any, wrapper: Any) -> None:
+    for module in list(sys.modules.values()):
+        if type(module) is ModuleType:  # a lazy one would load as it is looked at
+            for each in (name, *_RENAMED.get(name, ())):
+                if vars(module).get(each) is real:
+                    setattr(module, each, wrapper)
