@@ -13,7 +13,8 @@ import re
 
 _MODULES = (".py", ".pyi", ".pyx", ".so", ".pyd", ".dll", ".dylib", ".sh")
 _SETTINGS = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".gin", ".env", ".gitignore", ".gitkeep")
-_CHECKPOINTS = (".pt", ".pth", ".ckpt", ".safetensors", ".zip", ".pkl", ".pickle", ".npz", ".tar", ".bin")
+_NEVER_COMPILED = (".pt", ".pth", ".ckpt", ".safetensors", ".zip", ".npz")
+_CHECKPOINTS = (*_NEVER_COMPILED, ".pkl", ".pickle", ".tar", ".bin")
 _OTHER_ROWS = (".tsv", ".wandb", "progress.json", "result.json")
 _PLAIN_LOGS = (".log", ".out", "log.txt")
 _MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".mp4", ".webm", ".avi", ".html")
@@ -69,6 +70,11 @@ def is_media(name: str) -> bool:
 def is_weights(name: str) -> bool:
     """Such a file is tried first as the checkpoint."""
     return name.lower().endswith(_CHECKPOINTS)
+
+
+def is_never_compiled(name: str) -> bool:
+    """The guard keeps such a file out of the user's compile caches, which outlive the run."""
+    return name.lower().endswith(_NEVER_COMPILED)
 
 
 def may_be_checkpoint(name: str) -> bool:

@@ -6,14 +6,13 @@ import os
 from enum import Enum, auto
 from typing import Any
 
-from faulty_envs.probes.file_names import within
+from faulty_envs.probes.file_names import is_never_compiled, within
 from faulty_envs.probes.listeners.guard.ledger import Ledger
 from faulty_envs.probes.taps.files import Change
 
 DEVICES = ("/dev", "/proc")
 #: Semaphores and shared memory can lie nowhere else, so it is always open.
 SHARED_MEMORY = "/dev/shm"
-_NOT_FROM_A_COMPILER = (".pt", ".pth", ".ckpt", ".safetensors", ".zip", ".npz")
 
 
 class Answer(Enum):
@@ -59,7 +58,7 @@ class Fence:
         if _is_optional(path) and not self._is_compiled(path):
             return Answer.SKIP
         if self._is_compiled(path):
-            return Answer.STOP if path.lower().endswith(_NOT_FROM_A_COMPILER) else Answer.ALLOW
+            return Answer.STOP if is_never_compiled(path) else Answer.ALLOW
         if _is_device(path):
             return Answer.ALLOW
         is_new = self._may_be_added(path)
