@@ -17,20 +17,26 @@ import psutil
 import harness
 from benchmarks.timing import timed
 
-LEARNERS = Path(__file__).parents[1] / "tests" / "scripts" / "learners"
-NEEDS = {"single_file": "torch", "sb3": "stable_baselines3", "with_torchrl": "torchrl"}
+TESTS = Path(__file__).parents[1] / "tests"
 STEPS, PAIRS = 8192, 3
+#: Each script with its arguments, and the package that it needs.
+SCRIPTS = {
+    "PPO in one file": ([TESTS / "scripts/learners/single_file.py", STEPS], "torch"),
+    "Stable-Baselines3": ([TESTS / "scripts/learners/sb3.py", STEPS], "stable_baselines3"),
+    "TorchRL": ([TESTS / "scripts/learners/with_torchrl.py", STEPS], "torchrl"),
+    "PPO on 4,096 rows": ([TESTS / "batches/ppo.py", "--rows", 4096, "--rounds", 30], "torch"),
+}
 
 
 def seconds(output):
     return float(re.search(r"^seconds (\S+)", output, re.MULTILINE)[1])
 
 
-def ratio(script, out):
+def ratio(words, out):
     never_due = {"plan": [{"kind": "raise", "n": 10**9}]}
     with ThreadPoolExecutor() as beside:
-        bare = beside.submit(timed, script, STEPS)
-        scenario = {"command": [sys.executable, str(script), str(STEPS)], "faults": never_due}
+        bare = beside.submit(timed, *words)
+        scenario = {"command": [sys.executable, *map(str, words)], "faults": never_due}
         probed = harness.run(scenario | {"budget": {"seconds": 600}}, out=out)
     return seconds((probed.run_dir / "output.txt").read_text()) / seconds(bare.result()[1])
 
@@ -38,11 +44,11 @@ def ratio(script, out):
 def main():
     cores = psutil.Process().cpu_affinity()
     psutil.Process().cpu_affinity(cores[:1])
-    for name, package in NEEDS.items():
+    for name, (words, package) in SCRIPTS.items():
         if not find_spec(package):
             print(f"  {name}: needs {package}")
             continue
         with tempfile.TemporaryDirectory() as out:
-            ratios = [ratio(LEARNERS / f"{name}.py", out) for _ in range(PAIRS)]
+            ratios = [ratio(words, out) for _ in range(PAIRS)]
         print(f"  {name}: {median(ratios):.3f} of the bare script ({min(ratios):.2f} to {max(ratios):.2f})", flush=True)
     psutil.Process().cpu_affinity(cores)

@@ -40,13 +40,18 @@ class Journal:
         # Process ids are reused, above all on Windows.
         self._fd = os.open(run / JOURNALS / f"{os.getpid()}-{os.urandom(4).hex()}.jsonl", _APPEND, 0o666)
 
-    def write(self, event: dict[str, object], encode: Callable[[Any], bytes] = _encode) -> None:
+    def write(self, event: dict[str, object], encode: Callable[[Any], bytes] = _encode, t: float | None = None) -> None:
         with self._lock:
             # perf_counter is one clock for the whole machine, and nobody sets it back.
-            event["t"] = round(time.perf_counter(), 6)
+            event["t"] = round(t or time.perf_counter(), 6)
             if self.rank:
                 event["rank"] = self.rank
             os.write(self._fd, encode(event) + b"\n")
+
+    def write_json(self, members: str, t: float | None = None) -> None:
+        """For an event that comes hundreds of times a second, and holds only numbers: encoding costs the most."""
+        with self._lock:
+            os.write(self._fd, f'{{{members},"rank":{self.rank},"t":{t or time.perf_counter():.6f}}}\n'.encode())
 
     def close(self) -> None:
         os.close(self._fd)
@@ -67,6 +72,12 @@ def current() -> Journal | None:
 def write(event: str, **fields: object) -> None:
     if journal := current():
         journal.write({"event": event, **fields})
+
+
+def write_past(t: float | None, event: str, **fields: object) -> None:
+    """An event that happened at `t`, by `time.perf_counter`, and was noticed only now."""
+    if journal := current():
+        journal.write({"event": event, **fields}, t=t)
 
 
 def finite(number: float) -> float | None:

@@ -20,9 +20,9 @@ class PoorLuck:
     def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         """The action is the first argument, or the keyword of that name."""
         if arguments:
-            arguments = (self._first(arguments[0]), *arguments[1:])
+            arguments = (self.first(arguments[0]), *arguments[1:])
         elif "action" in keywords:
-            keywords["action"] = self._first(keywords["action"])
+            keywords["action"] = self.first(keywords["action"])
         observation, reward, *rest = step(*arguments, **keywords)
         return (observation, self.lowered(reward), *rest)
 
@@ -38,9 +38,13 @@ class PoorLuck:
         self._worst = min(self._worst, float(reward.min() if hasattr(reward, "min") else reward))
         return self._worst + (reward - self._worst) / self._steps
 
-    def _first(self, action: Any, agent: Any = None) -> Any:
+    def first(self, action: Any, agent: Any = None) -> Any:
         if isinstance(action, dict):
-            return {key: self._first(each, (agent, key)) for key, each in action.items()}
+            return {key: self.first(each, (agent, key)) for key, each in action.items()}
         if agent not in self._first_actions:
-            self._first_actions[agent] = copy(action)  # the script may use its array again
-        return copy(self._first_actions[agent])
+            self._first_actions[agent] = _copy(action)  # the script may use its array again
+        return _copy(self._first_actions[agent])
+
+
+def _copy(action: Any) -> Any:
+    return action.detach().clone() if hasattr(action, "detach") else copy(action)  # a tensor's copy shares its memory

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from faulty_envs.kinds import CHANCE_STALL, Kind, Site
+from faulty_envs.kinds import CHANCE_STALL, KINDS, Kind, Site
 
 
 class Place(NamedTuple):
@@ -45,6 +45,7 @@ class Recipe:
     """`keys` are those of the spec that differ from their defaults."""
 
     def __init__(self, keys: Mapping[str, Any]) -> None:
+        self._keys = keys
         self.seed: int | None = keys.get("seed")
         self.stall_seconds = keys.get("stall_time_sec", 0.0)
         self.poor_luck: bool = keys.get("poor_luck", False)
@@ -60,6 +61,8 @@ class Recipe:
             self._entries.setdefault(aim, []).append((blow, entry.get("at", "step"), entry.get("n", 1)))
         self.has_faults = bool(self.chances or self._entries)
         self.hits_init = any(entry.get("at") == "init" for entry in keys.get("plan", ()))
+        by_chance = any(each.in_reset or each.after_steps is not None for each in self.chances)
+        self.hits_resets = by_chance or any(entry.get("at") == "reset" for entry in keys.get("plan", ()))
         self._planned: dict[Place, Planned] = {}
 
     def __deepcopy__(self, memo: object) -> Recipe:
@@ -68,6 +71,14 @@ class Recipe:
     @property
     def longest_init_delay(self) -> float:
         return float(max(self.init_delay) if isinstance(self.init_delay, (list, tuple)) else self.init_delay)
+
+    def for_later_rows(self) -> Recipe:
+        """A crash or a stall takes a whole batch. So one that names no worker is for its first row alone."""
+        later = Recipe(self._keys)
+        for aim, entries in later._entries.items():
+            if aim[0] is None:
+                entries[:] = [entry for entry in entries if KINDS[entry[0].kind].spoil]
+        return later
 
     def planned(self, place: Place) -> Planned:
         if place not in self._planned:

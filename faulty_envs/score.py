@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 import weakref
 import zlib
-from collections.abc import Sequence
 from typing import Any
 
 from faulty_envs import journal
@@ -13,7 +13,7 @@ from faulty_envs import journal
 #: A killed process takes fewer than this many steps of each env with it, uncounted.
 REPORT_EVERY = 256
 
-_open: weakref.WeakSet[Score] = weakref.WeakSet()
+_open: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class Score:
@@ -21,7 +21,7 @@ class Score:
         self.worker, self._pid = worker, os.getpid()
         self.returns = [0.0] * agents
         self.length = self.unreported = 0
-        _open.add(self)
+        report_at_the_end(self)
 
     def step(self, reward: float, done: bool, observation: Any) -> None:
         """`reward` is the first agent's. Add the others' to `returns` before the call."""
@@ -41,21 +41,17 @@ class Score:
 
     def end(self, observation: Any = None, cut: bool = False) -> None:
         """`cut` says that a reset came before the env had ended the episode."""
-        if self.length:
-            self.record_episode(self.worker, self.returns, self.length, observation, cut)
+        if self.length and (own := journal.current()):
+            steps, self.unreported = self.unreported, 0
+            returns = ",".join([repr(float(total)) if math.isfinite(total) else "null" for total in self.returns])
+            own.write_json(
+                f'"event":"episode","worker":{self.worker},"returns":[{returns}],"length":{self.length},'
+                f'"steps":{steps},"cut":{"true" if cut else "false"},"last":{_digest(observation)}'
+            )
         self.forget()
 
     def forget(self) -> None:
         self.returns, self.length = [0.0] * len(self.returns), 0
-
-    def record_episode(
-        self, worker: int, returns: Sequence[float], length: int, observation: Any, cut: bool = False
-    ) -> None:
-        steps, self.unreported = self.unreported, 0
-        totals = [journal.finite(total) for total in returns]
-        journal.write(
-            "episode", worker=worker, returns=totals, length=length, steps=steps, cut=cut, last=_digest(observation)
-        )
 
     def report(self) -> None:
         steps, self.unreported = self.unreported, 0
@@ -79,6 +75,11 @@ def _digest(observation: Any) -> int:
     if hasattr(observation, "tobytes"):
         return zlib.crc32(observation.tobytes())
     return zlib.crc32(ascii(observation).encode()) if isinstance(observation, (int, float, list)) else 0
+
+
+def report_at_the_end(score: Any) -> None:
+    """Call its `report` before each fault, and as the process ends."""
+    _open.add(score)
 
 
 def report_all() -> None:

@@ -29,6 +29,7 @@ ROW = struct.Struct(f"<5id{MARKS}f")
 #: env, and a checksum of the action that it was given
 ACTION = struct.Struct("<iI")
 
+_PLACES, _PLACES_OF_A_RANK = 2**14, 1021  # odd, as neighbours' tapes differ by parity
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _files: dict[tuple[int, str], int] = {}
 
@@ -38,11 +39,12 @@ def folder() -> Path:
 
 
 def process_number() -> int:
-    """By the process's place among those that `multiprocessing` started, which is the same in every twin."""
+    """By its rank, and its place among those that `multiprocessing` started, which is the same in every twin."""
     module = sys.modules.get("multiprocessing.process")
-    place = 0
+    own = journal.current()
+    place = own.rank * _PLACES_OF_A_RANK % _PLACES if own else 0
     for index in module.current_process()._identity if module else ():
-        place = (place * 131 + index) % 2**14
+        place = (place * 131 + index) % _PLACES
     return place
 
 

@@ -109,6 +109,7 @@ class Counted(Event, kw_only=True):
 
     worker: int
     steps: int
+    rows: int = 1  # of a batch, which took them together; `worker` is its first
 
 
 class Episode(Event, kw_only=True):

@@ -17,8 +17,9 @@ class EnvSeen(Event, kw_only=True):
     """A process began to use envs of this kind."""
 
     name: str  # as the scenario's `env` would name it
-    interface: Literal["gymnasium", "vector", "parallel", "aec"]
+    interface: Literal["gymnasium", "vector", "batched", "rsl_rl", "torchrl", "parallel", "aec"]
     agents: int
+    rows: int = 1
 
 
 class EnvMade(Event, kw_only=True):

@@ -113,14 +113,14 @@ class Script:
 
 
 def standard_probes(scenario: Scenario) -> dict[str, dict[str, Any]]:
-    envs = {
-        "env": scenario.plain_env,
+    faults = {
         "faults": msgspec.to_builtins(scenario.seeded_faults),
         "step_budget": scenario.step_limit,
         "note_resets": scenario.expect.reset_budget is not None,
     }
     forced = {"start_method": {"method": scenario.start_method}} if scenario.start_method else {}
-    return {"exceptions": {}, "faults": envs, "updates": {}, **forced}
+    injected = {"faults": faults} if scenario.trial == "faults" else {}
+    return {"exceptions": {}, **injected, "chosen_envs": {"env": scenario.plain_env}, "updates": {}, **forced}
 
 
 def _launch(job: Job, run: Path, probes: Probes, surroundings: Surroundings, command: Sequence[str] | None) -> Launch:

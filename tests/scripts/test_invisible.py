@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.scripts.conftest import printed
+import faulty_envs
+from harness.history.probe_events import ScriptBegan
+from tests.scripts.conftest import events, printed
 
 LOOKING = """
 import copy, inspect, pickle, sys
@@ -59,3 +61,8 @@ def test_a_seeded_script_ends_on_the_same_weights(run, learner):
 
 def digests(output):
     return [line for line in output.splitlines() if line.startswith("weights ")]
+
+
+def test_the_probes_attach_once_where_they_lie_inside_the_project(run, monkeypatch):
+    monkeypatch.chdir(Path(faulty_envs.__file__).parents[1])
+    assert len(events(run({"command": [sys.executable, "-c", "pass"]}), ScriptBegan)) == 1

@@ -19,9 +19,14 @@ def _install(run: str) -> None:
     import_module("faulty_envs.probes").install(Path(run))
 
 
+def _leave_the_path() -> None:
+    """Before the probes, which may rewrite the path so that this folder is found again."""
+    here = os.path.normcase(os.path.dirname(__file__))
+    sys.path[:] = [folder for folder in sys.path if os.path.normcase(folder) != here]
+
+
 def _run_the_users_own() -> None:
-    here, ours = os.path.dirname(__file__), sys.modules.pop(__name__)
-    sys.path[:] = [folder for folder in sys.path if os.path.normcase(folder) != os.path.normcase(here)]
+    ours = sys.modules.pop(__name__)
     try:
         import_module(__name__)
     except ModuleNotFoundError as error:
@@ -32,6 +37,7 @@ def _run_the_users_own() -> None:
 
 
 if __name__ == "sitecustomize":
+    _leave_the_path()
     try:
         if os.environ.get("RL_HARNESS_RUN") and sys.version_info >= (3, 8):
             _install(os.environ["RL_HARNESS_RUN"])

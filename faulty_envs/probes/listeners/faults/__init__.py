@@ -1,7 +1,4 @@
-"""Watch the script's envs: inject the faults, and keep the score.
-
-Classes are patched and nothing is wrapped, so the script sees its own types, attributes and wrapper order.
-"""
+"""Inject the faults into the script's envs, and keep their score."""
 
 from __future__ import annotations
 
@@ -9,13 +6,13 @@ from typing import Any
 
 from faulty_envs.probes.listeners.faults import turns
 from faulty_envs.probes.listeners.faults.watchers import Watchers
-from faulty_envs.probes.taps.envs import classes, table
-from faulty_envs.probes.taps.envs.choice import Choice
+from faulty_envs.probes.taps import envs
 
 
 def install(settings: dict[str, Any]) -> None:
     watchers = Watchers(settings)
-    table.set_up(Choice(settings["env"]), watchers.at_first_use, watchers.at_making if watchers.see_making else None)
-    classes.patch_as_imported(settings["env"], with_making=watchers.see_making)
+    if watchers.see_making:
+        envs.on_making(watchers.at_making)
+    envs.on_use(watchers.at_first_use)
     if watchers.recipe.has_faults:  # without faults, no one need wait for a number
         turns.install()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -10,12 +11,13 @@ from faulty_envs.injector import spoiled_by
 from faulty_envs.probes.listeners.faults import finite
 from faulty_envs.probes.listeners.faults.single import Watcher
 from faulty_envs.probes.listeners.faults.worker import Rules, Worker
+from faulty_envs.probes.taps.envs.interfaces import Interface
 from faulty_envs.score import as_number
 
 
 class _AgentsWatcher(Watcher):
-    def __init__(self, rules: Rules, env: Any) -> None:
-        super().__init__(rules, env)
+    def __init__(self, rules: Rules, env: Any, interface: Interface) -> None:
+        super().__init__(rules, env, interface)
         agents = getattr(env, "possible_agents", None) or getattr(env, "agents", ())
         self._index = {agent: index for index, agent in enumerate(agents)}
         self._worker = Worker(rules, max(len(self._index), 1))
@@ -68,8 +70,9 @@ class ParallelWatcher(_AgentsWatcher):
 class TurnWatcher(_AgentsWatcher):
     """`step` returns nothing here. A corrupt value waits until its agent next looks."""
 
-    def __init__(self, rules: Rules, env: Any) -> None:
-        super().__init__(rules, env)
+    def __init__(self, rules: Rules, env: Any, interface: Interface) -> None:
+        super().__init__(rules, env, interface)
+        self._env = weakref.ref(env)
         self._waiting: dict[Any, list[Spoil]] = {}
 
     def reset(self, reset: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -81,7 +84,7 @@ class TurnWatcher(_AgentsWatcher):
         return result
 
     def step(self, step: Any, action: Any) -> Any:
-        env = step.__self__
+        env: Any = self._env()
         agent = env.agent_selection
         if agent not in self._index or env.terminations.get(agent) or env.truncations.get(agent):
             return step(action)  # an agent that is done only leaves

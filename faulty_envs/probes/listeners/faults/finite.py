@@ -13,15 +13,17 @@ _SMALL = 64  # up to this size, Python's own sum is quicker than a call of numpy
 _noted: set[tuple[str, bool]] = set()
 
 
-def note(worker: int, observation: Any, reward: Any = 0.0, action: Any = 0, taken: bool = True) -> None:
-    """`taken` is false where the env's step raised."""
+def note(
+    worker: int, observation: Any, reward: Any = 0.0, action: Any = 0, taken: bool = True, t: float | None = None
+) -> None:
+    """`taken` is false where the env's step raised. `t` is the time of the step, if that is past."""
     # This runs in every step, so each value goes straight to the test for its type.
     if _TESTS[type(observation)](observation) and _TESTS[type(reward)](reward) and _TESTS[type(action)](action):
         return
     for what, value in (("action", action), ("observation", observation), ("reward", reward)):
         if (what, taken) not in _noted and not is_finite(value):
             _noted.add((what, taken))
-            journal.write("not_finite", worker=worker, what=what, taken=taken)
+            journal.write_past(t, "not_finite", worker=worker, what=what, taken=taken)
 
 
 def is_finite(value: Any) -> bool:
@@ -38,7 +40,7 @@ def _array_is_finite(array: Any) -> bool:
 class _TestsByType(dict[type, Callable[[Any], bool]]):
     def __missing__(self, kind: type) -> Callable[[Any], bool]:
         numpy = sys.modules.get("numpy")
-        if issubclass(kind, (float, numpy.floating) if numpy else float):
+        if issubclass(kind, (float, numpy.floating, numpy.integer) if numpy else float):
             self[kind] = math.isfinite
         elif numpy and issubclass(kind, numpy.ndarray):
             self[kind] = _array_is_finite

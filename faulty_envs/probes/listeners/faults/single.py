@@ -9,6 +9,7 @@ from typing import Any
 from faulty_envs.poor_luck import PoorLuck
 from faulty_envs.probes.listeners.faults import finite
 from faulty_envs.probes.listeners.faults.worker import Rules, Worker
+from faulty_envs.probes.taps.envs.interfaces import Interface, Request
 from faulty_envs.score import as_number
 
 
@@ -17,8 +18,8 @@ class Watcher:
 
     workers: list[Worker]
 
-    def __init__(self, rules: Rules, env: Any) -> None:
-        self._budget = rules.budget
+    def __init__(self, rules: Rules, env: Any, interface: Interface) -> None:
+        self._budget, self._interface = rules.budget, interface
         self._poor_luck = PoorLuck() if rules.recipe.poor_luck else None
 
     def close(self, close: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
@@ -29,8 +30,8 @@ class Watcher:
 
 
 class SingleWatcher(Watcher):
-    def __init__(self, rules: Rules, env: Any) -> None:
-        super().__init__(rules, env)
+    def __init__(self, rules: Rules, env: Any, interface: Interface) -> None:
+        super().__init__(rules, env, interface)
         self._worker = Worker(rules)
         self.workers = [self._worker]
 
@@ -38,10 +39,9 @@ class SingleWatcher(Watcher):
         worker = self._worker
         [spoiled] = worker.enter_reset()
         result = reset(*arguments, **keywords)
-        with_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-        parts = worker.injectors[0].leave_reset(result if with_info else (result,), spoiled)
-        finite.note(worker.score.worker, parts[0])
-        return parts if with_info else parts[0]
+        [observation] = worker.injectors[0].leave_reset((self._interface.read_reset(result),), spoiled)
+        finite.note(worker.score.worker, observation)
+        return self._interface.write_reset(result, observation) if spoiled else result
 
     def quiet_step(self, step: Callable[[Any, Any], Any], env: Any, action: Any) -> Any:
         """Most steps have nothing due, and must cost next to nothing. None if this is not one of them."""
@@ -65,11 +65,8 @@ class SingleWatcher(Watcher):
         worker = self._worker
         if self._budget.left <= 0:
             self._budget.run_out()
-        if worker.unsettled:
-            worker.go_on()
-        injector = worker.injectors[0]
-        spoiled = injector.enter_step()
-        action = arguments[0] if arguments else keywords.get("action")
+        [spoiled] = worker.enter_step()
+        action = self._interface.actions(Request(arguments, keywords))
         if self._poor_luck:
             step = functools.partial(self._poor_luck.step, step)
         try:
@@ -78,7 +75,7 @@ class SingleWatcher(Watcher):
             finite.note(worker.score.worker, None, action=action, taken=False)
             raise
         self._count(result)
-        result = injector.leave_step(result, spoiled, not spoiled)
+        result = worker.injectors[0].leave_step(result, spoiled, not spoiled)
         finite.note(worker.score.worker, result[0], result[1], action)
         return result
 

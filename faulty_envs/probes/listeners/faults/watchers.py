@@ -9,19 +9,15 @@ from typing import Any
 from faulty_envs import journal
 from faulty_envs.probes import frames
 from faulty_envs.probes.listeners.faults.agents import ParallelWatcher, TurnWatcher
+from faulty_envs.probes.listeners.faults.batch import BatchWatcher
 from faulty_envs.probes.listeners.faults.single import SingleWatcher, Watcher
-from faulty_envs.probes.listeners.faults.vector import VectorWatcher
 from faulty_envs.probes.listeners.faults.worker import Rules, StepBudget
 from faulty_envs.probes.taps.envs.choice import innermost
+from faulty_envs.probes.taps.envs.interfaces import Interface
 from faulty_envs.recipe import Recipe
 from faulty_envs.schedule import NEVER, draw_seconds
 
-_BY_INTERFACE: dict[str, type[Watcher]] = {
-    "gymnasium": SingleWatcher,
-    "vector": VectorWatcher,
-    "parallel": ParallelWatcher,
-    "aec": TurnWatcher,
-}
+_FOR_AGENTS: dict[str, type[Watcher]] = {"parallel": ParallelWatcher, "aec": TurnWatcher}
 
 
 class Watchers:
@@ -44,30 +40,31 @@ class Watchers:
         self._made = count()
         self._seen: set[str] = set()
 
-    def at_first_use(self, env: Any, api: str) -> Watcher:
+    def at_first_use(self, env: Any, interface: Interface) -> Watcher:
         if self._note_making:
             journal.write("env_used", path=self._paths.pop(id(innermost(env)), None))
-        return self._watcher(env, api)
+        return self._watcher(env, interface)
 
-    def at_making(self, env: Any, api: str) -> Watcher | None:
+    def at_making(self, env: Any, interface: Interface) -> Watcher | None:
         path = frames.call_path()
         if self._note_making:
             self._paths[id(innermost(env))] = path
             journal.write("env_made", path=path)
         if self.recipe.hits_init and path not in self._only_for_spaces:
-            watcher = self._watcher(env, api)
+            watcher = self._watcher(env, interface)
             for worker in watcher.workers:
                 worker.init()
             return watcher
         time.sleep(draw_seconds(self.recipe.init_delay, f"{self.recipe.seed}/{next(self._made)}"))
         return None
 
-    def _watcher(self, layer: Any, api: str) -> Watcher:
+    def _watcher(self, layer: Any, interface: Interface) -> Watcher:
         env = innermost(layer)
         module = type(env).__module__.replace("__mp_main__", "__main__")
         name = getattr(getattr(env, "spec", None), "id", None) or f"{module}:{type(env).__qualname__}"
         if name not in self._seen:
             self._seen.add(name)
             agents = len(getattr(env, "possible_agents", None) or [0])
-            journal.write("env_seen", name=str(name), interface=api, agents=agents)
-        return _BY_INTERFACE[api](self._rules, layer)
+            journal.write("env_seen", name=str(name), interface=interface.name, agents=agents, rows=interface.rows or 1)
+        kind = BatchWatcher if interface.rows else _FOR_AGENTS.get(interface.name, SingleWatcher)
+        return kind(self._rules, layer, interface)

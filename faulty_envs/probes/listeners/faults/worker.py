@@ -51,6 +51,8 @@ class Worker:
         #: It has yet to begin, or something has happened to it: call `go_on` before a step.
         self.unsettled = True
         self._begun = self._broken = False
+        #: Told of each fault after it is journalled, and before it fires.
+        self.on_fault: Callable[[Kind], None] | None = None
 
     def __del__(self) -> None:
         if hasattr(self, "score"):
@@ -69,6 +71,15 @@ class Worker:
         self.go_on()
         notes = {"line": frames.users_line()} if self._rules.note_resets else None
         return [injector.enter_reset(notes) for injector in self.injectors]
+
+    def enter_step(self) -> list[list[Spoil]]:
+        if self.unsettled:
+            self.go_on()
+        return [injector.enter_step() for injector in self.injectors]
+
+    def break_down(self) -> None:
+        self.unsettled = self._broken = True
+        self.number.release()
 
     def go_on(self) -> None:
         if self._broken:  # its steps keep failing until a reset
@@ -123,5 +134,6 @@ class Worker:
             self.unsettled = True
             self.number.offer()
         elif not kind.passes:
-            self.unsettled = self._broken = True
-            self.number.release()
+            self.break_down()
+        if self.on_fault:
+            self.on_fault(name)

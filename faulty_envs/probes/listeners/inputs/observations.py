@@ -19,7 +19,9 @@ from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.probes import pauses
-from faulty_envs.probes.taps.envs import table as envs
+from faulty_envs.probes.taps import envs
+from faulty_envs.probes.taps.envs import arrays
+from faulty_envs.probes.taps.envs.interfaces import Interface
 
 BOARD = "observations"
 _SLOTS, _MOST_ROWS, _COLUMNS = 128, 256, 8
@@ -35,7 +37,7 @@ _ROWS_KEPT = 4  # of each step
 
 
 def install() -> None:
-    envs.watch_with(lambda env, api: _Shower(api == "vector") if api in ("gymnasium", "vector") else None)
+    envs.on_use(lambda env, interface: None if interface.name in ("parallel", "aec") else _Shower(interface))
 
 
 @cache
@@ -52,35 +54,39 @@ def _columns(width: int) -> list[int]:
 class _Shower:
     """The env's side."""
 
-    def __init__(self, is_vector: bool) -> None:
-        self._is_vector, self._shown, self._slot = is_vector, 0, _free_slot()
-        self._steps, self._rows = 0, 1
+    def __init__(self, interface: Interface) -> None:
+        self._interface, self._shown, self._slot = interface, 0, _free_slot()
+        self._steps, self._rows = 0, interface.rows or 1
         journal.write("env_watched")
 
-    def reset(self, call: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-        result = call(*arguments, **keywords)
-        if self._slot is not None:
-            with suppress(TypeError, ValueError, KeyError, IndexError, RuntimeError):  # it is not made of numbers
-                self._show(self._slot, result[0] if isinstance(result, tuple) else result)
+    def reset(self, reset: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        result = reset(*arguments, **keywords)
+        self._show(self._interface.read_reset(result))
         return result
 
-    def step(self, call: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    peek = reset
+
+    def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         self._steps += 1
         if self._steps % _COUNT_EVERY == 0:
             journal.write("counted", worker=(self._slot or 0) + 1, steps=_COUNT_EVERY * self._rows)
-        return self.reset(call, *arguments, **keywords)
+        result = step(*arguments, **keywords)
+        self._show(self._interface.read(result).observations)
+        return result
 
-    def _show(self, slot: int, observation: Any) -> None:
-        numpy = sys.modules["numpy"]
-        parts = [observation[key] for key in sorted(observation)] if isinstance(observation, Mapping) else [observation]
-        rows = self._rows = len(parts[0]) if self._is_vector else 1
-        table = numpy.concatenate([numpy.asarray(part).reshape(rows, -1) for part in parts], axis=1)
-        if rows <= _MOST_ROWS:
+    def _show(self, observation: Any) -> None:
+        if self._slot is None or self._rows > _MOST_ROWS:
+            return
+        with suppress(TypeError, ValueError, KeyError, IndexError, RuntimeError):  # it is not made of numbers
+            is_a_dict = isinstance(observation, Mapping)
+            parts = [observation[key] for key in sorted(observation.keys())] if is_a_dict else [observation]
+            columns = [arrays.on_host(part).reshape(self._rows, -1) for part in parts]
+            table = sys.modules["numpy"].concatenate(columns, axis=1)
             data = _SHAPE.pack(*table.shape) + table[:, _columns(table.shape[1])].astype("d").tobytes()
-            start = _COUNTS.size + slot * _SLOT_SIZE
+            start = _COUNTS.size + self._slot * _SLOT_SIZE
             _board()[start : start + len(data)] = data
             self._shown += 1
-            struct.pack_into("I", _board(), 4 * slot, self._shown)
+            struct.pack_into("I", _board(), 4 * self._slot, self._shown)
 
 
 def _free_slot() -> int | None:

@@ -1,12 +1,40 @@
-"""Envs play a tape in place of their own data. The settings are those of `Tape`."""
+"""Envs play a tape in place of their own data.
+
+The settings are those of `Tape`, and any of these:
+
+- `real`: no tape is played, and only the ends of the env's own episodes are recorded
+- `actions`: a checksum of each action is recorded
+- `conventions`: how a batch deals with an episode's end, as `Study` found. Without them, it is studied instead.
+"""
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
-from faulty_envs.probes.listeners.tape.players import Deck
-from faulty_envs.probes.taps.envs import table
+from faulty_envs import journal
+from faulty_envs.probes.listeners.tape import limits
+from faulty_envs.probes.listeners.tape.batch_player import BatchPlayer
+from faulty_envs.probes.listeners.tape.deck import Deck
+from faulty_envs.probes.listeners.tape.players import ParallelPlayer, RealEnv, SinglePlayer
+from faulty_envs.probes.listeners.tape.study import Study
+from faulty_envs.probes.taps import envs
+from faulty_envs.probes.taps.envs.interfaces import Interface
 
 
 def install(settings: dict[str, Any]) -> None:
-    table.watch_with(Deck(settings).player_for)
+    envs.on_use(functools.partial(_watcher_for, Deck(settings)))
+
+
+def _watcher_for(deck: Deck, env: Any, interface: Interface) -> object:
+    if deck.settings.get("real"):
+        return RealEnv(deck.number_for_a_real_env(), interface)
+    limit = limits.time_limit(env)
+    known_limit = limit if limit is not None and limits.script_knows(limit) else None
+    journal.write("env_taped", taped=interface.name != "aec", limit=limit, known_limit=known_limit)
+    if not interface.rows:
+        player = {"gymnasium": SinglePlayer, "parallel": ParallelPlayer}.get(interface.name)
+        return player(deck, env, interface) if player else None
+    if interface.autoreset or "conventions" in deck.settings:
+        return BatchPlayer(deck, env, interface)
+    return Study(interface)

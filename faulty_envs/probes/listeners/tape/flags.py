@@ -9,7 +9,7 @@ import textwrap
 from typing import Any
 
 from faulty_envs.probes import frames
-from faulty_envs.probes.taps.envs.choice import innermost, interface
+from faulty_envs.probes.taps.envs.choice import family, innermost
 
 _PLACES = {"termination": 2, "truncation": 3}  # in what `step` returns
 
@@ -25,7 +25,7 @@ def impossible_ends(env: Any, has_limit: bool) -> list[str]:
 def _may_end_episodes(frame: Any) -> bool:
     """It belongs to a wrapper of the user's own, or to a further time limit."""
     owner = frame.f_locals.get("self")
-    if not interface(owner):
+    if not family(owner):
         return False
     return not frames.is_installed(frame.f_code.co_filename) or "_max_episode_steps" in getattr(owner, "__dict__", ())
 

@@ -1,4 +1,4 @@
-"""Does the script know its env's time limit? Then it may tell a truncation by the episode's length."""
+"""An env's time limit. A script that knows it may tell a truncation by the episode's length."""
 
 from __future__ import annotations
 
@@ -8,6 +8,11 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from faulty_envs.probes import frames
+
+
+def time_limit(env: Any) -> int | None:
+    limit = getattr(getattr(env, "spec", None), "max_episode_steps", None) or getattr(env, "_max_episode_steps", None)
+    return limit if isinstance(limit, int) else None
 
 
 def script_knows(limit: int) -> bool:

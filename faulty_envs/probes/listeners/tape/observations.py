@@ -9,39 +9,42 @@ from types import SimpleNamespace
 from typing import Any
 
 from faulty_envs.probes.records import MARKS
+from faulty_envs.probes.taps.envs import arrays
 
-_Brush = Callable[[float], Any]
+#: Paints one part of the observations, given a level for each row.
+_Brush = Callable[[Any], Any]
 
 
 class Painter:
-    """`example` is a real observation. It gives the types, and the parts that cannot be made up, such as text."""
+    """`example` is a real observation. It gives the types, and the parts that cannot be made up, such as text.
 
-    def __init__(self, space: Any, example: Any) -> None:
-        self._np = import_module("numpy")
-        self._marks: list[float] = []
-        self._brush = self._brush_for(self._space_of(example) if space is None else space, example)
+    For a batch it has `rows`, and `space` is that of one of them.
+    """
 
-    def paint(self, level: float) -> tuple[Any, list[float]]:
-        """The observation, and a few of its floats, by which it can be recognised in a batch."""
-        self._marks = []
-        observation = self._brush(level)
-        return observation, (self._marks + [0.0] * MARKS)[:MARKS]
+    def __init__(self, space: Any, example: Any, rows: int | None = None) -> None:
+        self._np, self._rows = import_module("numpy"), rows
+        self._marks: list[Any] = []
+        self._brush = self._brush_for(space, example)
 
-    def _space_of(self, example: Any) -> Any:
-        """For an env that declares none."""
-        values = self._np.asarray(example)
-        if values.dtype.kind != "f":
-            return None
-        bound = self._np.full(values.shape, self._np.inf)
-        return SimpleNamespace(low=-bound, high=bound, dtype=values.dtype)
+    def paint(self, level: Any) -> tuple[Any, list[list[float]]]:
+        """The observation, and for each row a few of its floats, by which it can be recognised in a batch."""
+        np, self._marks = self._np, []
+        levels = np.atleast_1d(level)
+        observation = self._brush(levels)
+        marks = np.concatenate([*self._marks, np.zeros((len(levels), MARKS))], axis=1)[:, :MARKS]
+        return observation, marks.tolist()
 
     def _brush_for(self, space: Any, example: Any) -> _Brush:
         parts = getattr(space, "spaces", None)
-        if isinstance(parts, Mapping) and isinstance(example, Mapping):
-            return self._dict_brush(parts, example)
+        if isinstance(example, Mapping):
+            return self._dict_brush(
+                parts if isinstance(parts, Mapping) else dict.fromkeys(example.keys(), space), example
+            )
         if isinstance(parts, tuple) and isinstance(example, (tuple, list)):
             brushes = [self._brush_for(part, value) for part, value in zip(parts, example)]
-            return lambda level: tuple(brush(level) for brush in brushes)
+            return lambda levels: tuple(brush(levels) for brush in brushes)
+        if space is None or (hasattr(example, "shape") and getattr(space, "shape", None) != self._shape(example)):
+            space = self._space_of(example)
         if hasattr(space, "low") and hasattr(space, "high"):
             return self._box_brush(space, example)
         if hasattr(space, "nvec"):
@@ -49,43 +52,69 @@ class Painter:
         if hasattr(space, "n") and hasattr(space, "start"):
             return self._two_values(space.start, space.start + space.n - 1, example)
         if hasattr(space, "n"):  # MultiBinary
-            return self._two_values(self._np.zeros(space.shape), self._np.ones(space.shape), example)
-        return lambda level: copy.deepcopy(example)
+            return self._two_values(self._np.zeros(space.shape, int), self._np.ones(space.shape, int), example)
+        return self._constant(example)
 
-    def _dict_brush(self, parts: Mapping[str, Any], example: Mapping[str, Any]) -> _Brush:
+    def _shape(self, example: Any) -> tuple[int, ...]:
+        return tuple(example.shape[1:] if self._rows else example.shape)
+
+    def _space_of(self, example: Any) -> Any:
+        """For a part whose space is not declared, or is declared wrongly. Bytes are taken for an image."""
+        values = arrays.on_host(example)
+        if values.dtype.kind != "f" and values.dtype != "uint8":
+            return None
+        low, high = (-self._np.inf, self._np.inf) if values.dtype.kind == "f" else (0, 255)
+        shape = self._shape(values)
+        return SimpleNamespace(low=self._np.full(shape, low), high=self._np.full(shape, high), dtype=values.dtype)
+
+    def _dict_brush(self, parts: Mapping[str, Any], example: Any) -> _Brush:
         # By Gymnasium's and PettingZoo's convention this key says which actions are legal, so it is no free datum.
         brushes = {
-            key: self._brush_for(None if key == "action_mask" else parts.get(key), value)
+            key: self._constant(value) if key == "action_mask" else self._brush_for(parts.get(key), value)
             for key, value in example.items()
         }
-        return lambda level: {key: brush(level) for key, brush in brushes.items()}
+
+        def brush(levels: Any) -> Any:
+            painted = example.copy()  # of its own type, such as a TensorDict
+            for key, own_brush in brushes.items():
+                painted[key] = own_brush(levels)
+            return painted
+
+        return brush
 
     def _box_brush(self, space: Any, example: Any) -> _Brush:
         np = self._np
-        low, high = space.low.astype(float), space.high.astype(float)
-        if space.dtype.kind != "f":
+        shape = self._shape(example) if hasattr(example, "shape") else np.shape(space.low)
+        low, high = (np.broadcast_to(bound, shape).astype(float) for bound in (space.low, space.high))
+        dtype = np.dtype(space.dtype)
+        if dtype.kind != "f":
             high = np.minimum(high, np.maximum(low, 0) + 255)
             low = np.maximum(low, high - 510)
             margin = (high - low) // 4
-            return self._two_values(low + margin, high - margin, example)
+            return self._two_values((low + margin).astype(dtype), (high - margin).astype(dtype), example)
         radius = np.minimum(high / 4 - low / 4, 1.0)
         centre = np.clip(0.0, low + 2 * radius, high - 2 * radius)
         if np.ndim(radius) == 1:
             radius[1::3] *= -1  # or a norm over the features would erase the level
 
-        def brush(level: float) -> Any:
-            values = np.asarray(centre + radius * level).astype(space.dtype)
-            self._marks += values.flat[:MARKS].tolist()
+        def brush(levels: Any) -> Any:
+            values = (centre + np.multiply.outer(levels, radius)).astype(dtype)
+            self._marks.append(values.reshape(len(levels), -1)[:, :MARKS])
             return self._like(example, values)
 
         return brush
 
     def _two_values(self, low: Any, high: Any, example: Any) -> _Brush:
-        return lambda level: self._like(example, self._np.array(high if level > 0 else low))
+        both = self._np.stack([low, high])
+        return lambda levels: self._like(example, both[(levels > 0).astype(int)])
 
-    def _like(self, example: Any, values: Any) -> Any:
+    def _constant(self, example: Any) -> _Brush:
+        return lambda levels: copy.deepcopy(example)
+
+    def _like(self, example: Any, rows: Any) -> Any:
+        values = rows if self._rows else rows[0, ...]
+        if arrays.is_tensor(example):
+            return example.new_tensor(values)
         if isinstance(example, self._np.ndarray):
             return values.astype(example.dtype)
-        if hasattr(example, "new_tensor"):
-            return example.new_tensor(values)
-        return type(example)(values.tolist())
+        return type(example)(values.tolist()) if not self._rows else values

@@ -7,12 +7,10 @@ its *level*. An episode has one reward that is not zero, so that a script's norm
 from __future__ import annotations
 
 import random
-import time
 from typing import Any, NamedTuple
 
 from faulty_envs import journal
-from faulty_envs.probes import ending, frames, records
-from faulty_envs.probes.listeners.tape.observations import Painter
+from faulty_envs.probes import ending, frames
 from faulty_envs.probes.records import GOES_ON, TERMINATED, TRUNCATED
 
 SHORTEST, LONGEST = 9, 13
@@ -23,8 +21,17 @@ REWARD = -5.0
 _MOST_SEEDS = 8
 
 
-class Step(NamedTuple):
-    observation: Any
+class Row(NamedTuple):
+    env: int
+    number: int
+    episode: int
+    step: int
+    end: int
+    level: float
+
+
+class Played(NamedTuple):
+    row: Row  # that the step leads to
     reward: float
     terminated: bool
     truncated: bool
@@ -71,18 +78,14 @@ class Tape:
         self._most_steps: int | None = unending["steps"] if number in unending["envs"] else None
         self.only_end: int | None = settings.get("only_end")
 
-    def load(self, painter: Painter) -> None:
-        """For an env that is about to be reset."""
-        self._painter = painter
-
-    def reset(self, seed: object = None) -> Any:
+    def reset(self, seed: object = None) -> Row:
         if seed is not None:
             self._seed = ascii(seed)
         if self._step or not self._episode:
             self._begin_episode()
         return self._play(GOES_ON)
 
-    def step(self) -> Step:
+    def step(self) -> Played:
         if self._seed is not None and self._seeds_told < _MOST_SEEDS:
             journal.write("env_seeded", env=self.number, seed=self._seed)
             self._seed, self._seeds_told = None, self._seeds_told + 1
@@ -93,12 +96,12 @@ class Tape:
         self._step += 1
         reward = self._reward()
         end = self._end() if self._step == self._length else GOES_ON
-        observation = self._play(end)
+        row = self._play(end)
         if end and self._row in self._ends:
             end = TERMINATED + TRUNCATED - end
         if end == TRUNCATED and self._settings.get("unflagged"):
             end = GOES_ON
-        return Step(observation, reward, end == TERMINATED, end == TRUNCATED)
+        return Played(row, reward, end == TERMINATED, end == TRUNCATED)
 
     def _step_past_the_end(self) -> None:
         if (end := self._end()) not in self._ends_passed:
@@ -126,13 +129,10 @@ class Tape:
         reward: float = REWARD * self._settings.get("reward_scale", 1)
         return -reward if self._row in self._rewards else reward
 
-    def _play(self, end: int) -> Any:
+    def _play(self, end: int) -> Row:
         self._row += 1
         # These signs are balanced over any few rows or envs, under any mask, so running statistics hardly move.
         negative = is_odd(self.number) ^ is_odd(self._row)
         negative ^= is_odd(self._row & self._row_mask) ^ self._odd_env ^ (self._row in self._observations)
         size = self._random.uniform(0.6, 1.0)
-        observation, marks = self._painter.paint(-size if negative else size)
-        where = self.number, self._row, self._episode, self._step + 1, end
-        records.append(records.TAPE, records.ROW.pack(*where, time.perf_counter(), *marks))
-        return observation
+        return Row(self.number, self._row, self._episode, self._step + 1, end, -size if negative else size)

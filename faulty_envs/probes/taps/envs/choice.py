@@ -1,4 +1,4 @@
-"""Which of the script's objects are the scenario's envs, and which interface each has."""
+"""Which of the script's objects are the scenario's envs, and which library's family each is of."""
 
 from __future__ import annotations
 
@@ -7,12 +7,25 @@ import sys
 from typing import Any
 
 from faulty_envs.probes import frames
+from faulty_envs.probes.taps.envs.interfaces import declared_rows
 
 ANY_ENV = "*"
 #: What `gymnasium.make` puts around an env. We stand just outside these, and inside every other wrapper.
 MAKE_WRAPPERS = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker")
-_INTERFACES = {"gymnasium.vector.vector_env.VectorEnv": "vector", "gymnasium.core.Env": "gymnasium"}
-_INTERFACES.update({"pettingzoo.utils.env.ParallelEnv": "parallel", "pettingzoo.utils.env.AECEnv": "aec"})
+#: The base class of each library's envs.
+FAMILIES = {
+    "gymnasium.vector.vector_env.VectorEnv": "vector",
+    "gymnasium.core.Env": "gymnasium",
+    "pettingzoo.utils.env.ParallelEnv": "parallel",
+    "pettingzoo.utils.env.AECEnv": "aec",
+    "rsl_rl.env.vec_env.VecEnv": "rsl_rl",
+    "torchrl.envs.common.EnvBase": "torchrl",
+}
+# The libraries' classes that stand around other envs, or around a model of one.
+_WRAPPERS = {
+    "gymnasium": ("Wrapper", "VectorWrapper", "VectorEnvWrapper", "SyncVectorEnv", "AsyncVectorEnv"),
+    "torchrl": ("TransformedEnv", "BatchedEnvBase", "AsyncEnvPool", "ModelBasedEnvBase"),
+}
 
 
 def innermost(layer: Any) -> Any:
@@ -22,9 +35,9 @@ def innermost(layer: Any) -> Any:
     return layer
 
 
-def interface(env: Any) -> str | None:
+def family(env: Any) -> str | None:
     names = (f"{kind.__module__}.{kind.__name__}" for kind in type(env).__mro__)
-    return next((_INTERFACES[name] for name in names if name in _INTERFACES), None)
+    return next((FAMILIES[name] for name in names if name in FAMILIES), None)
 
 
 def is_module(actual: str, wanted: str) -> bool:
@@ -40,24 +53,26 @@ def is_module(actual: str, wanted: str) -> bool:
 
 
 class Choice:
-    """`name` is `*`, an id with or without its module and version, or `module:attr` of a class or a function."""
+    def __init__(self) -> None:
+        self._from_factory: set[type] = set()
+        self.name(ANY_ENV)
 
-    def __init__(self, name: str) -> None:
+    def name(self, name: str) -> None:
+        """`*`, an id with or without its module and version, or `module:attr` of a class or a function."""
         self._name = name
         self._module, _, self._attribute = name.rpartition(":")
-        self._from_factory: set[type] = set()
 
-    def interface_of(self, env: Any) -> str | None:
+    def family_of(self, env: Any) -> str | None:
         """None if it is not one of the scenario's envs."""
-        if _is_wrapper(env):
+        own = family(env)
+        if _is_wrapper(env) or _adapts_an_env(env, own):
             return None
-        api = interface(env)
         if self._name == ANY_ENV:
             # A vector env of the script's own may only pass calls on to envs that we see elsewhere.
             registered = getattr(env, "spec", None) is not None
-            return api if registered or (api != "vector" and not _holds_an_env(env, api)) else None
+            return own if registered or (own != "vector" and not _holds_its_like(env, own)) else None
         if self._names_class(type(env)) or self._names_spec(getattr(env, "spec", None)):
-            return api or ("parallel" if hasattr(env, "possible_agents") else "gymnasium")
+            return own or ("parallel" if hasattr(env, "possible_agents") else "gymnasium")
         return None
 
     def note_making(self, env: Any) -> None:
@@ -90,17 +105,27 @@ def _is_wrapper(env: Any) -> bool:
 
 
 def passes_calls_on(kind: type) -> bool:
-    """One of the libraries' classes that stand around other envs."""
-    module = kind.__module__
-    if module.startswith("gymnasium."):
-        return kind.__name__ in ("Wrapper", "VectorWrapper", "VectorEnvWrapper", "SyncVectorEnv", "AsyncVectorEnv")
-    return module.startswith(("pettingzoo.utils.wrappers", "pettingzoo.utils.conversions"))
+    library = kind.__module__.partition(".")[0]
+    if library in _WRAPPERS:
+        return kind.__name__ in _WRAPPERS[library]
+    return kind.__module__.startswith(("pettingzoo.utils.wrappers", "pettingzoo.utils.conversions"))
 
 
-def _holds_an_env(env: Any, api: str | None) -> bool:
+def _adapts_an_env(env: Any, own: str | None) -> bool:
+    """It gives another library's interface to an env that is watched itself, and may pass for that by its `spec`."""
+    if own == "vector":
+        return any(family(held) == "gymnasium" and declared_rows(held.unwrapped) for held in _held_envs(env))
+    return own in ("rsl_rl", "torchrl") and bool(_held_envs(env))
+
+
+def _holds_its_like(env: Any, own: str | None) -> bool:
     """A wrapper in all but name. A fault must come from inside it, since it may be what catches errors."""
-    for value in getattr(env, "__dict__", {}).values():
-        first = value[0] if isinstance(value, (list, tuple)) and value else value
-        if first is not env and interface(first) in ((api,) if api == "gymnasium" else ("parallel", "aec")):
-            return True
-    return False
+    alike = (own,) if own == "gymnasium" else ("parallel", "aec")
+    return any(family(held) in alike for held in _held_envs(env))
+
+
+def _held_envs(env: Any) -> list[Any]:
+    attributes = getattr(env, "__dict__", {})
+    values = [*attributes.values(), *attributes.get("_modules", {}).values()]  # where a torch module keeps others
+    firsts = [value[0] if isinstance(value, (list, tuple)) and value else value for value in values]
+    return [first for first in firsts if first is not env and family(first)]

@@ -4,84 +4,88 @@ from __future__ import annotations
 
 import builtins
 import functools
+from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any
 
 from faulty_envs.on_import import when_imported
 from faulty_envs.probes.taps.envs import table  # as a module, so that cloudpickle refers to it when it copies a class
-from faulty_envs.probes.taps.envs.choice import MAKE_WRAPPERS, is_module, passes_calls_on
+from faulty_envs.probes.taps.envs.choice import FAMILIES, MAKE_WRAPPERS, is_module, passes_calls_on
+from faulty_envs.probes.taps.envs.interfaces import Interface, Request, RslRl, TorchRl
 
-_METHODS = ("reset", "step", "close", "observe")
+_METHODS = {"rsl_rl": RslRl.METHODS, "torchrl": TorchRl.METHODS}
 _MARK = "_rl_harness_patch"
 _STARRED = 0x04 | 0x08  # inspect.CO_VARARGS and CO_VARKEYWORDS, without its slow import
 
 
-def patch_as_imported(env_name: str, with_making: bool) -> None:
+def patch_as_imported(env_name: str) -> None:
     module, _, attribute = env_name.rpartition(":")
-    patcher = _Patcher(with_init=with_making or bool(module))
-    when_imported("gymnasium", patcher.gymnasium)
-    when_imported("pettingzoo.utils.env", patcher.pettingzoo)
-    if with_making:
-        when_imported("gymnasium", _patch_make)
+    with_init = bool(table.at_making or module)
+    for root, family in FAMILIES.items():
+        home, _, class_name = root.rpartition(".")
+        patch = functools.partial(
+            _patch_env_class, methods=_METHODS.get(family, Interface.METHODS), with_init=with_init
+        )
+        when_imported(home, functools.partial(_patch_subclasses, class_name, patch))
+    when_imported("gymnasium", _patch_gymnasium)
     if module and attribute.isidentifier():
-        patcher.class_named(module, attribute)
+        _patch_class_named(module, attribute, with_init)
 
 
-class _Patcher:
-    def __init__(self, with_init: bool) -> None:
-        self._with_init = with_init
-
-    def gymnasium(self, gymnasium: Any) -> None:
-        self._family(gymnasium.Env)
-        self._family(gymnasium.vector.VectorEnv)
-        for name in MAKE_WRAPPERS:
-            _patch_methods(getattr(gymnasium.wrappers, name))
-
-    def pettingzoo(self, envs: Any) -> None:
-        self._family(envs.ParallelEnv)
-        self._family(envs.AECEnv)
-
-    def class_named(self, module: str, name: str) -> None:
-        """It need inherit from nothing, and may be in the script itself, which is never imported."""
-        build_class = builtins.__build_class__
-
-        @functools.wraps(build_class)
-        def build_and_patch(body: Any, class_name: str, /, *bases: Any, **keywords: Any) -> Any:
-            built = build_class(body, class_name, *bases, **keywords)
-            if class_name == name and isinstance(built, type) and is_module(built.__module__, module):
-                self._env_class(built)
-            return built
-
-        builtins.__build_class__ = build_and_patch
-
-    def _family(self, root: Any) -> None:
-        """Every subclass, present or future."""
-
-        def init_subclass(kind: Any, /, **keywords: Any) -> None:
-            super(root, kind).__init_subclass__(**keywords)
-            self._env_class(kind)
-
-        root.__init_subclass__ = classmethod(init_subclass)
-        waiting = root.__subclasses__()
-        while waiting:
-            kind = waiting.pop()
-            self._env_class(kind)
-            waiting += kind.__subclasses__()
-
-    def _env_class(self, kind: Any) -> None:
-        if not any(map(passes_calls_on, kind.__mro__)):
-            _patch_methods(kind)
-            if self._with_init and not hasattr(kind.__init__, _MARK):
-                kind.__init__ = _patched_init(vars(kind).get("__init__") or _inherited(kind, "__init__", kind.__init__))
+def _patch_gymnasium(gymnasium: Any) -> None:
+    for name in MAKE_WRAPPERS:
+        _patch_methods(getattr(gymnasium.wrappers, name), Interface.METHODS)
+    if table.at_making:
+        _patch_make(gymnasium)
 
 
-def _patch_methods(kind: Any) -> None:
-    for name in _METHODS:
-        owner = next((each for each in kind.__mro__ if name in vars(each)), None)
-        method = vars(owner)[name] if owner else None
+def _patch_class_named(module: str, name: str, with_init: bool) -> None:
+    """It need inherit from nothing, and may be in the script itself, which is never imported."""
+    build_class = builtins.__build_class__
+
+    @functools.wraps(build_class)
+    def build_and_patch(body: Any, class_name: str, /, *bases: Any, **keywords: Any) -> Any:
+        built = build_class(body, class_name, *bases, **keywords)
+        if class_name == name and isinstance(built, type) and is_module(built.__module__, module):
+            is_of_a_family = any(f"{kind.__module__}.{kind.__name__}" in FAMILIES for kind in built.__mro__)
+            if not is_of_a_family:
+                _patch_env_class(built, Interface.METHODS, with_init)
+        return built
+
+    builtins.__build_class__ = build_and_patch
+
+
+def _patch_subclasses(class_name: str, patch: Callable[[Any], None], module: Any) -> None:
+    """Every one, present or future."""
+    root = getattr(module, class_name)
+    own_hook = vars(root).get("__init_subclass__")
+
+    def init_subclass(kind: Any, /, **keywords: Any) -> None:
+        (own_hook.__get__(None, kind) if own_hook else super(root, kind).__init_subclass__)(**keywords)
+        patch(kind)
+
+    root.__init_subclass__ = classmethod(init_subclass)
+    waiting = root.__subclasses__()
+    while waiting:
+        kind = waiting.pop()
+        patch(kind)
+        waiting += kind.__subclasses__()
+
+
+def _patch_env_class(kind: Any, methods: Mapping[str, str], with_init: bool) -> None:
+    if not any(map(passes_calls_on, kind.__mro__)):
+        _patch_methods(kind, methods)
+        if with_init and not hasattr(kind.__init__, _MARK):
+            kind.__init__ = _patched_init(vars(kind).get("__init__") or _inherited(kind, "__init__", kind.__init__))
+
+
+def _patch_methods(kind: Any, methods: Mapping[str, str]) -> None:
+    for attribute, name in methods.items():
+        owner = next((each for each in kind.__mro__ if attribute in vars(each)), None)
+        method = vars(owner)[attribute] if owner else None
         if not isinstance(method, FunctionType) or getattr(method, _MARK, None) is method:
             continue
-        setattr(kind, name, _patched(name, method if owner is kind else _inherited(kind, name, method)))
+        setattr(kind, attribute, _patched(name, method if owner is kind else _inherited(kind, attribute, method)))
 
 
 def _inherited(kind: Any, name: str, method: Any) -> Any:
@@ -98,7 +102,7 @@ def _patched(name: str, method: Any) -> Any:
     def patched(env: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if table.thread.busy:
             return method(env, *arguments, **keywords)
-        return table.call(name, method, env, arguments, keywords)
+        return table.call(name, method, env, Request(arguments, keywords))
 
     def patched_step(self: Any, action: Any) -> Any:
         if table.thread.busy:
@@ -122,7 +126,7 @@ def _parameters(method: FunctionType) -> tuple[str, ...]:
 def _patched_init(init: Any) -> Any:
     @functools.wraps(init)
     def patched(env: Any, /, *arguments: Any, **keywords: Any) -> None:
-        table.construct(init, env, arguments, keywords)
+        table.construct(init, env, Request(arguments, keywords))
 
     setattr(patched, _MARK, True)
     return patched

@@ -1,7 +1,8 @@
-"""Send the calls of a patched class to its env's watcher. Watchers are kept here, so the env gains no attribute."""
+"""Send the calls of a patched class to its env's watchers. Those are kept here, so the env gains no attribute."""
 
 from __future__ import annotations
 
+import functools
 import os
 import threading
 import weakref
@@ -10,9 +11,16 @@ from contextlib import suppress
 from typing import Any
 
 from faulty_envs.probes import own_errors
+from faulty_envs.probes.taps.envs import arrays
 from faulty_envs.probes.taps.envs.choice import Choice, innermost
+from faulty_envs.probes.taps.envs.interfaces import Interface, Request, interface_for, rows_in
 
-_UNSEEN = object()
+#: Makes a watcher for an env, or gives None. See `envs.on_use`.
+Factory = Callable[[Any, Interface], Any]
+
+_USES = ("reset", "step", "peek")  # an env that is only closed was asked for its spaces alone
+# It tells live objects apart as `id` does, without the audit event that `id` raises.
+address = object.__hash__
 
 
 class _Thread(threading.local):
@@ -21,45 +29,47 @@ class _Thread(threading.local):
     making = False
 
 
+class _Watched:
+    """One env. It has no interface unless it is one of the scenario's."""
+
+    def __init__(self, interface: Interface | None, watchers: list[Any]) -> None:
+        self.interface, self.watchers = interface, watchers
+        self.has_stepped = False
+        self.quiet_step: Callable[[Any, Any, Any], Any] | None = None
+
+
+class _OtherRows(BaseException):
+    """An env's first step shows that it was misread. This gets past the watchers' handling of the env's errors."""
+
+    def __init__(self, result: Any) -> None:
+        self.result = result
+
+
 thread = _Thread()
-_watchers: dict[int, Any] = {}  # by the id of each layer; None for an object that is not watched
-_choice: Choice
-_at_first_use: Callable[[Any, str], Any] | None = None
-_at_making: Callable[[Any, str], Any] | None = None
+choice = Choice()
+at_first_use: list[Factory] = []
+at_making: list[Factory] = []
+_watched: dict[int, _Watched] = {}  # by the address of each layer
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_watched.clear)  # a fork's copy of an env is another env
 
 
-def set_up(
-    choice: Choice, at_first_use: Callable[[Any, str], Any], at_making: Callable[[Any, str], Any] | None
-) -> None:
-    global _choice, _at_first_use, _at_making
-    if _at_first_use is None:
-        _at_first_use, _at_making = at_first_use, at_making
-    _choice = choice
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=_watchers.clear)  # a fork's copy of an env is another env
-
-
-def watch_with(factory: Callable[[Any, str], Any]) -> None:
-    """Instead of faults and scores. `factory(env, api)` gives an object with `reset`, `step` and `close`.
-
-    Each gets the env's real method, and then the call's arguments. `api` is gymnasium, vector, parallel or aec.
-    """
-    global _at_first_use, _at_making
-    _at_first_use, _at_making = factory, None
-
-
-def call(name: str, method: Any, env: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    watcher = _watchers.get(id(env), _UNSEEN)
-    if watcher is _UNSEEN:
-        # An env that is closed unused was only asked for its spaces.
-        in_use = name in ("reset", "step")
-        watcher = _adopt(env, _at_first_use) if in_use else _watchers.get(id(innermost(env)))
-    handler = getattr(watcher, name, None)
-    if handler is None:
-        return method(env, *arguments, **keywords)
+def call(name: str, method: Any, env: Any, request: Request) -> Any:
+    watched = _watched.get(address(env))
+    if name not in _USES:
+        watched = watched or _watched.get(address(innermost(env)))
+    elif watched is None:
+        watched = _adopt(env, at_first_use, request)
+    elif watched.interface and not watched.interface.fits(request):
+        _watch(watched, env, interface_for(watched.interface.name, innermost(env), request))
+    if not (watched and watched.watchers) or (watched.interface and watched.interface.rows and arrays.is_only_traced()):
+        return method(env, *request.arguments, **request.keywords)
     thread.busy = True
     try:
-        return handler(method.__get__(env), *arguments, **keywords)
+        if name == "step" and not watched.has_stepped:
+            return _first_step(watched, method.__get__(env), env, request)
+        return _through(watched, name, method.__get__(env), request)
     except Exception as error:
         own_errors.report_if_ours(error)
         raise
@@ -69,54 +79,97 @@ def call(name: str, method: Any, env: Any, arguments: tuple[Any, ...], keywords:
 
 def step(method: Any, env: Any, action: Any) -> Any:
     """`call`, by the shortest way."""
-    quiet_step = getattr(_watchers.get(id(env)), "quiet_step", None)
-    if quiet_step:
+    watched = _watched.get(address(env))
+    if watched and watched.quiet_step:
         thread.busy = True
         try:
-            if (result := quiet_step(method, env, action)) is not None:
+            if (result := watched.quiet_step(method, env, action)) is not None:
                 return result
         except Exception as error:
             own_errors.report_if_ours(error)
             raise
         finally:
             thread.busy = False
-    return call("step", method, env, (action,), {})
+    return call("step", method, env, Request((action,), {}))
 
 
-def construct(init: Any, env: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+def _through(watched: _Watched, name: str, real: Any, request: Request) -> Any:
+    for watcher in watched.watchers:
+        if handler := getattr(watcher, name, None):
+            real = functools.partial(handler, real)
+    return real(*request.arguments, **request.keywords)
+
+
+def _first_step(watched: _Watched, step: Any, env: Any, request: Request) -> Any:
+    """Only a step can show that an env is a batch which does not say so, or a single env that says it is one."""
+    interface = watched.interface
+    assert interface is not None
+
+    def checked_step(*arguments: Any, **keywords: Any) -> Any:
+        result = step(*arguments, **keywords)
+        watched.has_stepped = True
+        rows = rows_in(result)
+        is_a_batch_after_all = interface.name == "gymnasium" and (rows or 1) > 1
+        if is_a_batch_after_all or (interface.name == "batched" and rows != interface.rows):
+            raise _OtherRows(result)
+        return result
+
+    try:
+        result = _through(watched, "step", checked_step, request)
+    except _OtherRows as misread:
+        result, rows = misread.result, rows_in(misread.result)
+    else:
+        if len(watched.watchers) == 1:
+            watched.quiet_step = getattr(watched.watchers[0], "quiet_step", None)
+        return result
+    _watch(watched, env, Interface("batched" if rows else "gymnasium", rows))
+    return _through(watched, "step", lambda *_, **__: result, request)
+
+
+def construct(init: Any, env: Any, request: Request) -> None:
     """Stands in for an env's `__init__`."""
-    _choice.note_making(env)
-    make(lambda: init(env, *arguments, **keywords) or env)
+    choice.note_making(env)
+    make(lambda: init(env, *request.arguments, **request.keywords) or env)
 
 
 def make(build: Callable[[], Any]) -> Any:
     """Tell of the env that `build` returns, unless that is only a part of one that is being made."""
-    if thread.making or thread.busy or _at_making is None:
+    if thread.making or thread.busy or not at_making:
         return build()
     thread.making = True
     try:
         env = build()
     finally:
         thread.making = False
-    _adopt(env, _at_making)
+    _adopt(env, at_making, Request((), {}))
     return env
 
 
-def _adopt(layer: Any, factory: Callable[[Any, str], Any] | None) -> Any:
+def _adopt(layer: Any, factories: list[Factory], request: Request) -> _Watched | None:
     env = innermost(layer)
-    if id(env) not in _watchers and factory:
+    if address(env) not in _watched:
+        watched = _Watched(None, [])
         with own_errors.reported():
-            api = _choice.interface_of(env)
-            watcher = factory(layer, api) if api else None
-        if watcher is None and factory is _at_making:
+            family = choice.family_of(env)
+            interface = interface_for(family, env, request) if family else None
+        if interface:
+            _watch(watched, layer, interface, factories)
+        if factories is at_making and not watched.watchers:
             return None  # it may yet get a spec, or turn out to be used
-        _keep(env, watcher)
-    _keep(layer, _watchers.get(id(env)))
-    return _watchers.get(id(layer))
+        _keep(env, watched)
+    if address(env) in _watched:
+        _keep(layer, _watched[address(env)])
+    return _watched.get(address(layer))
 
 
-def _keep(layer: Any, watcher: Any) -> None:
-    if id(layer) not in _watchers:
-        with suppress(TypeError):  # it has __slots__, so we could not tell when its id is reused
-            weakref.finalize(layer, _watchers.pop, id(layer), None).atexit = False
-            _watchers[id(layer)] = watcher
+def _watch(watched: _Watched, layer: Any, interface: Interface, factories: list[Factory] = at_first_use) -> None:
+    watched.interface, watched.watchers, watched.quiet_step = interface, [], None  # the old ones give up what they hold
+    with own_errors.reported():
+        watched.watchers = [watcher for factory in factories if (watcher := factory(layer, interface))]
+
+
+def _keep(layer: Any, watched: _Watched) -> None:
+    if address(layer) not in _watched:
+        with suppress(TypeError):  # it has __slots__, so we could not tell when its address is reused
+            weakref.finalize(layer, _watched.pop, address(layer), None).atexit = False
+            _watched[address(layer)] = watched
