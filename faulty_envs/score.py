@@ -12,6 +12,8 @@ from faulty_envs import journal
 
 #: A killed process takes fewer than this many steps of each env with it, uncounted.
 REPORT_EVERY = 256
+#: Of a batch's rows. Later ones are scored, but get no faults: each worker costs an open file.
+MOST_WORKERS = 256
 
 _open: weakref.WeakSet[Any] = weakref.WeakSet()
 

@@ -1,6 +1,6 @@
 """What the probes write in the journals of an audit's twins, and the places on the tape that reports name."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -23,6 +23,13 @@ class EnvBegan(Event, kw_only=True):
     start: int  # a checksum of its first observation
     chance: int | None  # a checksum of the generators that it drew from
     never: list[End]  # ends that its code cannot give
+    rows: int = 1  # of a batch: each is an env on the tape, and `env` is the first
+
+
+class EndsStudied(Event, kw_only=True):
+    """A twin played no tape, and watched how a batch deals with an episode's end. The last of these counts."""
+
+    conventions: dict[str, Any] | None  # the tape's setting of that name, once they have shown
 
 
 class EndPassed(Event, kw_only=True):
@@ -111,5 +118,6 @@ class TapeEpisode(msgspec.Struct, array_like=True):
 
 
 AuditEvent = (
-    EnvTaped | EnvBegan | EnvSeeded | EndPassed | NetworkMade | GraphUnreadable | LayerScrambled | WeightsWatched
-)
+    EnvTaped | EnvBegan | EndsStudied | EnvSeeded | EndPassed | NetworkMade | GraphUnreadable | LayerScrambled
+    | WeightsWatched
+)  # fmt: skip

@@ -7,6 +7,7 @@ from itertools import accumulate
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
+from faulty_envs.score import MOST_WORKERS
 from harness.history import events as ev
 
 if TYPE_CHECKING:
@@ -28,6 +29,10 @@ class Finished(NamedTuple):
 
 def worst_agent(episodes: list[Finished]) -> float:
     return min(map(fmean, zip(*(episode.returns for episode in episodes), strict=False)))
+
+
+def _rows(report: ev.Episode | ev.Counted) -> int:
+    return report.rows if isinstance(report, ev.Counted) else 1
 
 
 class Returns:
@@ -75,6 +80,12 @@ class Returns:
             return next((e.eval_return for e in reversed(history.of(ev.Evaluated)) if e.purpose == "score"), None)
         last = self.episodes[-history.scenario.expect.eval_episodes :]
         return worst_agent(last) if last else None
+
+    def steps_of(self, worker: int, after: float) -> int:
+        """Those that one worker took after that time. A batch reports for all its rows at once."""
+        later = (report for report in self._reports if report.t > after)
+        own = (report for report in later if 0 <= worker - report.worker < min(_rows(report), MOST_WORKERS))
+        return round(sum(report.steps / _rows(report) for report in own))
 
     def counted_until(self, t: float) -> int:
         index = bisect_right(self._reports, t, key=lambda report: report.t)

@@ -3,7 +3,6 @@
 import math
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -42,13 +41,10 @@ def look_at(job: Job) -> Script:
     if obstacle := _obstacle(history):
         raise NothingSeen(obstacle)
     seen, steps, ended = history.of(EnvSeen), history.env_steps, bool(history.of(ev.Exited))
-    steps_of = Counter[int]()
-    reports: list[ev.Episode | ev.Counted] = [*history.of(ev.Episode), *history.of(ev.Counted)]
-    for report in reports:
-        steps_of[report.worker] += report.steps
-    enough = max(_SHORT_STEPS, _STEPS_OF_EACH_ENV * len(steps_of))
+    rows = {born.worker: 1 for born in history.of(ev.Born)} | {x.worker: x.rows for x in history.of(ev.Counted)}
+    enough = max(_SHORT_STEPS, _STEPS_OF_EACH_ENV * sum(rows.values()))
     short_steps = None if ended and steps <= enough else min(enough, steps)
-    fault_step = min(FAULT_STEP, max(steps_of.values(), default=0))
+    fault_step = min(FAULT_STEP, max((history.returns.steps_of(worker, after=0) for worker in rows), default=0))
     return Script(
         command=job.scenario.command,
         passes_seed=seeding.passes_seed(job.scenario.command, home(job)),

@@ -81,8 +81,7 @@ def _far_from(fault: ev.Fault, history: History) -> int:
     """Another call of its env: halfway to the start or to the end, whichever is further, so in another batch."""
     if fault.at != "step":
         return fault.n + 1
-    reports: list[ev.Episode | ev.Counted] = [*history.of(ev.Episode), *history.of(ev.Counted)]
-    later_steps = sum(report.steps for report in reports if report.worker == fault.worker and report.t > fault.t)
+    later_steps = history.returns.steps_of(fault.worker, after=fault.t)
     return fault.n // 2 if fault.n > max(later_steps, 1) else fault.n + max(later_steps // 2, 1)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from faulty_envs.probes.listeners.tape.tape import LONGEST
-from harness.history.audit_events import End, EnvBegan, EnvTaped, GraphUnreadable
+from harness.history.audit_events import End, EndsStudied, EnvBegan, EnvTaped, GraphUnreadable
 from harness.history.file_events import WriteStopped
 from harness.history.model import History
 from harness.history.recordings import ENDS
@@ -64,10 +64,20 @@ def tape_of_possible_ends(history: History) -> TapeTwins:
 
 def _first_tape(history: History, never: End | None) -> TapeTwins:
     prefix = f"no-{never}-" if never else ""
-    settings = {"only_end": ENDS["truncation" if never == "termination" else "termination"]} if never else {}
+    settings: dict[str, Any] = {}
+    if never:
+        settings = {"only_end": ENDS["truncation" if never == "termination" else "termination"]}
     live, base = LiveTwins(history, prefix, settings), BaseTwin(history, prefix, settings)
     for stopped in base.twin.history.of(WriteStopped):
         raise Unmeasurable(str(stopped))
+    if (studied := base.twin.history.last(EndsStudied)) and not base.twin.failed:
+        if not studied.conventions:
+            raise Unmeasurable(
+                "the batched env did not show when a row that has ended begins again, so no tape can imitate it; "
+                "let the script run until some of its episodes have ended twice"
+            )
+        prefix, settings = f"{prefix}batch-", settings | {"conventions": studied.conventions}
+        live, base = LiveTwins(history, prefix, settings), BaseTwin(history, prefix, settings)
     if base.twin.ran_to_end and not base.calls and base.rows.end.any():
         # A script that counts episodes may run out of short ones before it begins to learn.
         length = _known_limit(base) or _USUAL_LIMIT

@@ -48,5 +48,4 @@ def stepped_after(history: History, reset: ev.Reset) -> bool:
     later = (event for event in life.events if event.t > reset.t and isinstance(event, ev.Reset) and not event.agent)
     if following := next(later, None):
         return following.position > reset.position
-    reports: list[ev.Episode | ev.Counted] = [*history.of(ev.Episode), *history.of(ev.Counted)]
-    return any(report.worker == reset.worker and report.t > reset.t for report in reports)
+    return history.returns.steps_of(reset.worker, after=reset.t) > 0

@@ -13,9 +13,7 @@ from faulty_envs.probes.listeners.faults.single import Watcher
 from faulty_envs.probes.listeners.faults.worker import Rules, Worker
 from faulty_envs.probes.taps.envs import arrays
 from faulty_envs.probes.taps.envs.interfaces import NEXT_STEP, Interface, Request
-
-#: Later rows are scored, but get no faults: each worker costs an open file.
-MOST_WORKERS = 256
+from faulty_envs.score import MOST_WORKERS
 
 #: By row, what is to be done to its data.
 _Spoils = dict[int, list[Spoil]]

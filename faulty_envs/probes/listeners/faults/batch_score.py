@@ -142,8 +142,8 @@ class BatchScore:
                 self._count(ended.t, ended.steps)
                 row = int(ended.rows[index])
                 worker = self.workers[row if row < len(self.workers) else 0]
-                total, length = journal.finite(float(ended.returns[index])), int(ended.lengths[index])
-                episode = {"returns": [total], "length": length, "steps": 0, "cut": ended.cut, "last": ended.last}
+                earned, length = journal.finite(float(ended.returns[index])), int(ended.lengths[index])
+                episode = {"returns": [earned], "length": length, "steps": 0, "cut": ended.cut, "last": ended.last}
                 journal.write_past(ended.t, "episode", worker=worker, **episode)
             before += len(ended.rows)
 

@@ -40,7 +40,7 @@ class Study:
         self._no_finals: set[str] = set()
         self._finals: list[dict[str, Any]] | None = None
         self._flags: dict[str, str] = {}
-        journal.write("ends_studied", steps=0, conventions=None)
+        journal.write("ends_studied", conventions=None)
 
     def reset(self, reset: Any, *arguments: Any, **keywords: Any) -> Any:
         if self._ended.any() and self._interface.rows_to_reset(Request(arguments, keywords)) is not None:
@@ -94,7 +94,7 @@ class Study:
 
     def _conclude(self, autoreset: str | None) -> None:
         conventions = {"autoreset": autoreset, "finals": self._finals or [], "flags": self._flags}
-        journal.write("ends_studied", steps=self._steps, conventions=conventions if autoreset else None)
+        journal.write("ends_studied", conventions=conventions if autoreset else None)
         ending.enough()
 
 

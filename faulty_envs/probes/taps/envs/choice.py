@@ -11,7 +11,10 @@ from faulty_envs.probes.taps.envs.interfaces import declared_rows
 
 ANY_ENV = "*"
 #: What `gymnasium.make` puts around an env. We stand just outside these, and inside every other wrapper.
-MAKE_WRAPPERS = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker")
+MAKE_WRAPPERS = {
+    "gymnasium.wrappers": ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
+    "mani_skill.utils.registration": ("TimeLimitWrapper",),  # it overwrites the env's own `truncated`
+}
 #: The base class of each library's envs.
 FAMILIES = {
     "gymnasium.vector.vector_env.VectorEnv": "vector",
@@ -30,9 +33,13 @@ _WRAPPERS = {
 
 def innermost(layer: Any) -> Any:
     """The env under make's own wrappers. It may be another wrapper, which makes `layer` the script's own."""
-    while type(layer).__name__ in MAKE_WRAPPERS and type(layer).__module__.startswith("gymnasium."):
+    while _is_makes(type(layer)):
         layer = layer.env
     return layer
+
+
+def _is_makes(kind: type) -> bool:
+    return any(kind.__name__ in names and kind.__module__.startswith(home) for home, names in MAKE_WRAPPERS.items())
 
 
 def family(env: Any) -> str | None:

@@ -27,16 +27,17 @@ def patch_as_imported(env_name: str) -> None:
             _patch_env_class, methods=_METHODS.get(family, Interface.METHODS), with_init=with_init
         )
         when_imported(home, functools.partial(_patch_subclasses, class_name, patch))
-    when_imported("gymnasium", _patch_gymnasium)
+    for home, names in MAKE_WRAPPERS.items():
+        when_imported(home, functools.partial(_patch_wrappers, names))
+    if table.at_making:
+        when_imported("gymnasium", _patch_make)
     if module and attribute.isidentifier():
         _patch_class_named(module, attribute, with_init)
 
 
-def _patch_gymnasium(gymnasium: Any) -> None:
-    for name in MAKE_WRAPPERS:
-        _patch_methods(getattr(gymnasium.wrappers, name), Interface.METHODS)
-    if table.at_making:
-        _patch_make(gymnasium)
+def _patch_wrappers(names: tuple[str, ...], module: Any) -> None:
+    for name in names:
+        _patch_methods(getattr(module, name), Interface.METHODS)
 
 
 def _patch_class_named(module: str, name: str, with_init: bool) -> None:
