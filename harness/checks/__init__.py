@@ -1,7 +1,6 @@
-"""Pure checks, one to a file and a folder for each trial: History -> Finding."""
+"""Pure checks, one to a file and a folder for each trial: what its measures give -> Finding."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -32,19 +31,6 @@ def check_all(history: History) -> list[Finding]:
     findings = [_judge(name, check, history).named(name) for name, check in checks.items()]
     refused = refusals(history)
     return [interference.in_view_of(refused, history, finding) for finding in findings]
-
-
-def wanted_twin(history: History) -> str | None:
-    """The role of the next twin that a check needs."""
-    if obstacle(history):
-        return None
-    try:
-        for check in BY_TRIAL[history.scenario.trial].values():
-            with suppress(StoppedTwin):
-                check(history)
-    except MissingTwin as missing:
-        return missing.role
-    return None
 
 
 def _judge(name: str, check: Check, history: History) -> Finding:

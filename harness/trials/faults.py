@@ -1,17 +1,19 @@
-"""Does it survive a bad env, and still learn? One run with the faults, and then the twins that its checks ask for."""
+"""Does it survive a bad env, and still learn? One run with the faults, and then the twins that its measures need."""
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from faulty_envs.kinds import KINDS
 from faulty_envs.spec import recipe_of
-from harness.checks import wanted_twin
 from harness.history import events as ev
-from harness.history.model import History
+from harness.history.model import History, MissingTwin, StoppedTwin
 from harness.history.probe_events import EnvMade, EnvUsed
 from harness.history.run_dir import REGISTRY, read_history
 from harness.history.twins import PLAIN
+from harness.measures import Measure, NoSubject, Unmeasurable
+from harness.measures.interference import obstacle
 from harness.runner import folders
 from harness.runner.adapter import run_adapter
 from harness.runner.scratch import Lessons
@@ -21,12 +23,25 @@ from harness.scenario.model import Job, Unsupported
 from harness.trials.twins import twin_job
 
 
-def conduct(job: Job, run: Path, watcher: Watcher | None, warm: bool) -> None:
+def conduct(job: Job, run: Path, watcher: Watcher | None, warm: bool, measures: Sequence[Measure[object]]) -> None:
     trial = (_ScriptTrial if job.scenario.is_script else _AdapterTrial)(job, run, watcher, warm)
     trial.run_with_faults()
-    while job.scenario.twin and (role := wanted_twin(history := read_history(run))):
+    while job.scenario.twin and (role := wanted_twin(history := read_history(run), measures)):
         twin = twin_job(job, role, history)
         trial.run_twin(twin, folders.new_twin(run, role, twin))
+
+
+def wanted_twin(history: History, measures: Sequence[Measure[object]]) -> str | None:
+    """The role of the next twin that a measure needs."""
+    if obstacle(history):
+        return None
+    try:
+        for measure in measures:
+            with suppress(NoSubject, Unmeasurable, StoppedTwin):
+                measure(history)
+    except MissingTwin as missing:
+        return missing.role
+    return None
 
 
 class _Trial:

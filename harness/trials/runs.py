@@ -62,10 +62,13 @@ def run_job(job: Job, out: Path | None = None, *, watcher: Watcher | None = None
 def _conduct(job: Job, folder: Path, watcher: Watcher | None, warm: bool) -> History | None:
     """The history, if the trial had to measure it in order to choose its runs."""
     trial = import_module(f"harness.trials.{job.scenario.trial}")  # only this one: the audit loads NumPy
+    measures = [measure for check in BY_TRIAL[job.scenario.trial].values() for measure in NEEDS[check]]
     if job.scenario.trial == "audit":
-        measures = [measure for check in BY_TRIAL["audit"].values() for measure in NEEDS[check]]
         return cast(History, trial.conduct(job, folder, watcher, measures))
-    trial.conduct(job, folder, watcher, warm)
+    if job.scenario.trial == "faults":
+        trial.conduct(job, folder, watcher, warm, measures)
+    else:
+        trial.conduct(job, folder, watcher, warm)
     return None
 
 
