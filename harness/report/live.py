@@ -20,7 +20,7 @@ def progress(name: str) -> Iterator[Any]:
     from rich.console import Console
     from rich.text import Text
 
-    line = _Line(one_line(name))
+    line = _ProgressLine(one_line(name))
     with Console(stderr=True).status(Text(str(line))) as status:
         yield lambda events: status.update(Text(str(line.after(events))))
 
@@ -31,7 +31,7 @@ def _tell_of_lives(events: Sequence[ev.Event]) -> None:
             print(one_line(str(event)), file=sys.stderr)
 
 
-class _Line:
+class _ProgressLine:
     def __init__(self, name: str) -> None:
         self._name, self._phase = name, "starting"
         self._steps = self._faults = self._rebirths = 0
@@ -39,7 +39,7 @@ class _Line:
         self._updates = 0
         self._audits, self._runs = False, 0
 
-    def after(self, events: Sequence[ev.Event]) -> "_Line":
+    def after(self, events: Sequence[ev.Event]) -> "_ProgressLine":
         for event in events:
             match event:
                 case ev.Iteration():

@@ -7,16 +7,16 @@ from pathlib import Path
 from harness.report import junit, summary
 from harness.report.pages import write_page
 from harness.report.run_page import write_run_page
-from harness.search.matrix import Cell
+from harness.search.matrix import MatrixCell
 
 _PACKAGES = {"gymnasium": "gymnasium", "sb3": "stable-baselines3", "rllib": "ray", "reference": "rl-harness"}
 
 
-def grid(cells: Sequence[Cell]) -> list[summary.Row]:
+def grid(cells: Sequence[MatrixCell]) -> list[summary.Row]:
     return [{"case": row, **{cell.target: cell.outcome for cell in own}} for row, own in _by_row(cells).items()]
 
 
-def write_matrix(folder: Path, cells: Sequence[Cell]) -> Path:
+def write_matrix(folder: Path, cells: Sequence[MatrixCell]) -> Path:
     for cell in cells:
         if cell.run_dir:
             write_run_page(cell.run_dir)
@@ -25,7 +25,7 @@ def write_matrix(folder: Path, cells: Sequence[Cell]) -> Path:
     return write_page(folder, "matrix.html", targets=targets, rows=_by_row(cells), cells=cells)
 
 
-def _by_row(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+def _by_row(cells: Sequence[MatrixCell]) -> dict[str, list[MatrixCell]]:
     return {cell.row: [other for other in cells if other.row == cell.row] for cell in cells}
 
 

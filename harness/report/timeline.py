@@ -29,7 +29,7 @@ class EventSymbol(NamedTuple):
 
 
 @dataclass
-class Lane:
+class WorkerLane:
     name: str
     y: int
     lives: list[Bar] = field(default_factory=list)
@@ -57,7 +57,7 @@ class Timeline:
     def x(self, t: float) -> float:
         return round(LEFT + (RIGHT - LEFT) * min(t / self._seconds, 1), 1)
 
-    def _lanes(self) -> list[Lane]:
+    def _lanes(self) -> list[WorkerLane]:
         history = self._history
         lives, marks = defaultdict[int, list[Life]](list), defaultdict[int, list[tuple[str, float, object]]](list)
         for life in history.lives.values():
@@ -70,7 +70,7 @@ class Timeline:
         expected = () if history.target.script else range(1, history.scenario.workers + 1)
         lanes = []
         for index, worker in enumerate(sorted({*expected, *lives, *marks})):
-            lane = Lane(f"worker {worker}" if worker else "driver", TOP + LANE * index + LANE // 2)
+            lane = WorkerLane(f"worker {worker}" if worker else "driver", TOP + LANE * index + LANE // 2)
             own, lane.marks = lives[worker], self._merged_marks(marks[worker])
             spans = [self._span(life, successor) for life, successor in zip(own, [*own[1:], None], strict=False)]
             lane.lives = self._bars([span for span, _ in spans], "life")

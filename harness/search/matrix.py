@@ -30,7 +30,7 @@ Outcome = Literal[
 _MORE_TIME = 3
 
 
-class Cell(Struct, kw_only=True):
+class MatrixCell(Struct, kw_only=True):
     target: str
     row: str
     outcome: Outcome
@@ -42,13 +42,13 @@ class Cell(Struct, kw_only=True):
     note: str = ""
 
 
-def run_matrix(bases: list[Job], rows: Collection[str], folder: Path, jobs: int) -> Iterator[Cell]:
+def run_matrix(bases: list[Job], rows: Collection[str], folder: Path, jobs: int) -> Iterator[MatrixCell]:
     cases = [(base, row) for base in bases for row in ROWS if row in rows]
     cells = side_by_side(lambda case, watcher: _cell(case[0], case[1], folder, watcher), cases, jobs)
     return _noting_like_errors(cells)
 
 
-def _noting_like_errors(cells: Iterator[Cell]) -> Iterator[Cell]:
+def _noting_like_errors(cells: Iterator[MatrixCell]) -> Iterator[MatrixCell]:
     """A dead worker and a stuck one call for different remedies, so one message for both misleads."""
     seen: dict[tuple[str, str, Shape], str] = {}  # a row, by its target, family and error
     for cell in cells:
@@ -61,7 +61,7 @@ def _noting_like_errors(cells: Iterator[Cell]) -> Iterator[Cell]:
         yield cell
 
 
-def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
+def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> MatrixCell:
     target = base.scenario.target
     name, reason = safe_name(f"{target[-30:]}-{row}"), ""
     for job in ROWS[row].jobs(changed(base, name=name)):
@@ -88,7 +88,7 @@ def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
         if _was_slow_to_start(result):
             outcome, verdict = "inconclusive", Verdict.INCONCLUSIVE
             reason = f"the fault came late or never ({reason}); give a scenario with a larger budget.seconds"
-        return Cell(
+        return MatrixCell(
             target=target,
             row=row,
             outcome=outcome,
@@ -98,7 +98,7 @@ def _cell(base: Job, row: str, folder: Path, watcher: Watcher) -> Cell:
             scenario_file=file,
             run_dir=result.run_dir,
         )
-    return Cell(
+    return MatrixCell(
         target=target, row=row, outcome="n/a", verdict=Verdict.NOT_APPLICABLE, reason=reason or ROWS[row].why_not
     )
 

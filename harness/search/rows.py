@@ -15,7 +15,7 @@ _EARLY_STEP = 5
 _SLOWEST_CHECK_SECONDS = 180
 
 
-class Row(NamedTuple):
+class MatrixRow(NamedTuple):
     #: The cell's scenario, and then any lesser one for a target that refuses it. With none, the row does not apply.
     jobs: Callable[[Job], list[Job]]
     #: The stack has to recover from a fault, or fail fast. Other rows pass or fail one check.
@@ -52,9 +52,9 @@ def _learner_raises(base: Job) -> list[Job]:
     return [_with_plan(changed(base, expect={"outcome": "fails_fast"}), {"kind": "raise", "at": "learner", "n": 2})]
 
 
-def _under_appo(jobs: Callable[[Job], list[Job]]) -> Row:
+def _under_appo(jobs: Callable[[Job], list[Job]]) -> MatrixRow:
     """An asynchronous trainer has other ways to go wrong: its learner is a thread, and it waits for no worker."""
-    return Row(
+    return MatrixRow(
         lambda base: [] if base.scenario.is_script else jobs(changed(base, algorithm="appo")),
         optional_keys=("algorithm",),
         why_not="a script chooses its own algorithm",
@@ -80,15 +80,15 @@ def _tune_state(base: Job) -> list[Job]:
 
 
 ROWS = {
-    **{f"{kind} at {site}": Row(partial(_one_fault, kind, site), kind=KINDS[kind]) for kind, site in PAIRS},
-    "all workers die": Row(_all_workers_die),
+    **{f"{kind} at {site}": MatrixRow(partial(_one_fault, kind, site), kind=KINDS[kind]) for kind, site in PAIRS},
+    "all workers die": MatrixRow(_all_workers_die),
     "all APPO workers die": _under_appo(_all_workers_die),
-    "learner raises": Row(_learner_raises),
+    "learner raises": MatrixRow(_learner_raises),
     "APPO learner raises": _under_appo(_learner_raises),
-    "orphaned worker": Row(_orphan, must_cope=False, why_not="our private cluster ends the workers itself"),
-    "reset budget": Row(partial(_without_training, "reset_budget", reset_budget=5), must_cope=False),
-    "saves": Row(partial(_without_training, "saves_atomically"), must_cope=False),
-    "held Tune state": Row(_tune_state, must_cope=False, why_not="only RLlib's runs are kept by Tune"),
-    "logs": Row(_logs, must_cope=False),
-    "new metrics": Row(partial(_without_training, "logs_kept"), must_cope=False),
+    "orphaned worker": MatrixRow(_orphan, must_cope=False, why_not="our private cluster ends the workers itself"),
+    "reset budget": MatrixRow(partial(_without_training, "reset_budget", reset_budget=5), must_cope=False),
+    "saves": MatrixRow(partial(_without_training, "saves_atomically"), must_cope=False),
+    "held Tune state": MatrixRow(_tune_state, must_cope=False, why_not="only RLlib's runs are kept by Tune"),
+    "logs": MatrixRow(_logs, must_cope=False),
+    "new metrics": MatrixRow(partial(_without_training, "logs_kept"), must_cope=False),
 }

@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 
 from harness.conformance.saves.model import EVERY_FILE
-from harness.conformance.saves.plans import Trace
+from harness.conformance.saves.plans import SaveTrace
 from harness.history.saver import Syncs
 
 _UNSYNCED, _TOO_LATE = "unsynced", "renamed too early"
 
 
-def syncs_in(trace: Trace) -> Syncs:
+def syncs_in(trace: SaveTrace) -> Syncs:
     flaws: dict[str, str | None] = {}  # by a file's present name; None once it is safe
     folder_pending = False
     for operation in trace.python if trace.system is None else trace.system:

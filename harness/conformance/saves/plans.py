@@ -19,7 +19,7 @@ _MOMENTS: dict[Moment, str] = {"before": "before", "during": "halfway through", 
 
 
 @dataclass(frozen=True)
-class Trace:
+class SaveTrace:
     """An undisturbed save of new over old."""
 
     python: list[Operation]
@@ -35,7 +35,7 @@ class Trace:
         return sum(operation.kind == "write" for operation in self.python) < sum(map(bool, self.written.values()))
 
 
-def kills(trace: Trace) -> Iterator[SaveFault]:
+def kills(trace: SaveTrace) -> Iterator[SaveFault]:
     for operation in _sample(trace.python):
         for moment in _moments(operation):
             # Without fork, a kill costs a new interpreter. Leave out those that find the disk as the last one did.
@@ -48,7 +48,7 @@ def kills(trace: Trace) -> Iterator[SaveFault]:
         yield SaveFault("outside", "kill", label="killed from outside in mid-write")
 
 
-def full_disks(trace: Trace) -> Iterator[SaveFault]:
+def full_disks(trace: SaveTrace) -> Iterator[SaveFault]:
     for action in ("full_once", "full"):
         for operation in _sample(trace.python):
             if operation.kind in NEEDS_SPACE:
@@ -60,7 +60,7 @@ def full_disks(trace: Trace) -> Iterator[SaveFault]:
         yield from _at_sizes(action, trace)
 
 
-def rivalries(trace: Trace) -> Iterator[tuple[SaveFault, SaveFault]]:
+def rivalries(trace: SaveTrace) -> Iterator[tuple[SaveFault, SaveFault]]:
     """Where to pause the first saver, and what befalls the second."""
     points = [(operation, moment) for operation in trace.python for moment in _moments(operation)[1:]]
     renames = [operation for operation in trace.python if operation.kind == "rename"]
@@ -81,7 +81,7 @@ def rivalries(trace: Trace) -> Iterator[tuple[SaveFault, SaveFault]]:
         yield SaveFault("python", "pause", renames[0].number, label=label), rival
 
 
-def was_sampled(trace: Trace) -> bool:
+def was_sampled(trace: SaveTrace) -> bool:
     return any(len(_sample(operations)) < len(operations) for operations in (trace.python, trace.system or []))
 
 
@@ -99,7 +99,7 @@ def _at_system_call(action: Action, operation: Operation) -> SaveFault:
     return SaveFault("strace", action, operation.number, call=operation.call, label=label)
 
 
-def _at_sizes(action: Action, trace: Trace) -> Iterator[SaveFault]:
+def _at_sizes(action: Action, trace: SaveTrace) -> Iterator[SaveFault]:
     sizes = _spread(sorted(filter(None, set(trace.written.values()))), _MAX_FILES) if sys.platform != "win32" else []
     for limit in sorted({limit for size in sizes for limit in (0, size // 2, size - 1)}):
         yield SaveFault("size_limit", action, limit, label=f"{_WORDS[action]} in mid-write, at byte {limit} of a file")

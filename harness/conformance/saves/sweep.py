@@ -14,7 +14,7 @@ from harness.conformance.saves import plans, subject, system_calls
 from harness.conformance.saves.bench import Bench, SaveCase
 from harness.conformance.saves.durability import syncs_in
 from harness.conformance.saves.model import Loaded, Operation, SaveFault, SaveOutcome, Setup, SweepReply, Value
-from harness.conformance.saves.plans import Trace
+from harness.conformance.saves.plans import SaveTrace
 from harness.conformance.saves.python_calls import HOLD_SECONDS
 from harness.conformance.saves.workers import Died, Hung, Workers
 from harness.history.saver import BrokenSaves, HeldSave, SaverSeen
@@ -64,7 +64,7 @@ def _observe(bench: Bench) -> SaverSeen:
     )
 
 
-def _rehearse(bench: Bench) -> Trace | SaverSeen:
+def _rehearse(bench: Bench) -> SaveTrace | SaverSeen:
     """Save old, and then new over it, with no fault. With no trace, there is nothing to sweep."""
     bench.reset()
     outcome, found = _round_trip(bench, "old")
@@ -104,7 +104,7 @@ def _rehearse(bench: Bench) -> Trace | SaverSeen:
     written = {path: size for path, size in sizes.items() if Path(path).read_bytes() != before.get(path)}
     in_memory = [path for path in written if path in before and _changed_in_memory(path, outcome, system)]
     settled = {*old_sizes.values(), *sizes.values()}
-    return Trace(outcome.operations, system, written, settled, outcome.seconds, in_memory)
+    return SaveTrace(outcome.operations, system, written, settled, outcome.seconds, in_memory)
 
 
 def _state_elsewhere(bench: Bench, save: SaveOutcome) -> str | None:
@@ -156,7 +156,7 @@ def _until_damage(cases: Iterable[SaveCase]) -> BrokenSaves:
     return BrokenSaves(fired=dict(fired), missed=missed, damage=damage)
 
 
-def _held_save(bench: Bench, trace: Trace) -> HeldSave:
+def _held_save(bench: Bench, trace: SaveTrace) -> HeldSave:
     bench.reset()
     old_files = set(bench.sizes())
 

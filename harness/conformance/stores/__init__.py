@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from harness.conformance.stores.model import (
-    Comparison,
     MismatchError,
     NoStoreError,
+    StoreBesideDict,
     StoreCall,
     new_store,
     replay,
@@ -113,7 +113,7 @@ def _search(make_store: Callable[[], Store]) -> MismatchError | None:
     class StoreMachine(RuleBasedStateMachine):
         """Works on three keys at a time, so that calls meet. It records a problem, and `shrink` cuts it down."""
 
-        comparison: Comparison | None = None
+        comparison: StoreBesideDict | None = None
 
         @initialize(keys=st.sampled_from(_LOOKALIKES).flatmap(st.permutations))
         def choose_keys(self, keys: list[str]) -> None:
@@ -136,7 +136,7 @@ def _search(make_store: Callable[[], Store]) -> MismatchError | None:
             if problems:
                 return
             try:
-                self.comparison = self.comparison or Comparison(make_store)
+                self.comparison = self.comparison or StoreBesideDict(make_store)
                 for call in calls:
                     self.comparison.play(call)
             except (MismatchError, NoStoreError) as problem:

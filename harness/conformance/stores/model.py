@@ -38,7 +38,7 @@ def new_store(make_store: Callable[[], Store]) -> Store:
         raise NoStoreError(f"make_store() raised {describe(error)}") from error
 
 
-class Comparison:
+class StoreBesideDict:
     """One store and one dict, given the same calls."""
 
     def __init__(self, make_store: Callable[[], Store]) -> None:
@@ -69,7 +69,7 @@ class Comparison:
 
 
 def replay(make_store: Callable[[], Store], calls: Sequence[StoreCall]) -> MismatchError | None:
-    comparison = Comparison(make_store)
+    comparison = StoreBesideDict(make_store)
     try:
         for call in calls:
             comparison.play(call)
