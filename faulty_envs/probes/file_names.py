@@ -2,7 +2,7 @@
 
 What a file holds, and how it was used, count wherever they can be seen. A name is asked only where they cannot: before
 a file is written, for one that is not there, and for the user's files before any run. So these rules choose where to
-look, and what to leave out of a scratch folder. Two reach a verdict all the same: `row_format`, and whether a script
+look, and what to leave out of a scratch folder. Two bear on a failure all the same: `row_format`, and whether a script
 that never saved had at least looked for something that might be a checkpoint.
 """
 
