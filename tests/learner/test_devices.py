@@ -72,7 +72,7 @@ def is_finite(*values):
     for weight in stepped:
         weight.grad = torch.zeros_like(weight)
     answers = []
-    finite.ask(torch.optim.SGD(stepped), answers.append)
+    finite.FiniteTest().ask(torch.optim.SGD(stepped), answers.append)
     [answer] = answers
     return answer
 
@@ -84,12 +84,29 @@ def test_weights_are_finite_unless_one_number_is_not(size, precision):
 
     kind = getattr(torch, precision)
     largest = torch.full((size,), torch.finfo(kind).max, dtype=kind)
-    others = torch.ones(2, 3).T, torch.ones(0)
+    others = torch.ones(2, 3), torch.ones(0)
+    assert is_finite(torch.ones(size, dtype=kind), *others) is True
     assert is_finite(largest, *others) is True
     for bad in (math.nan, math.inf, -math.inf):
         largest[-1] = bad
         assert is_finite(largest, *others) is False
+        assert is_finite(torch.tensor([[1, 1], [1, bad]], dtype=kind)[:, 1]) is False  # with gaps in its memory
     assert is_finite(largest.to("meta")) is None
+
+
+def test_a_weight_is_still_tested_once_it_lies_elsewhere_and_stays_free_to_be_resized():
+    import torch
+
+    weight = torch.nn.Parameter(torch.ones(3))
+    weight.grad = torch.zeros(3)
+    optimizer, test, answers = torch.optim.SGD([weight]), finite.FiniteTest(), []
+    for values in ([1.0, 2.0, 3.0], [1.0, math.nan, 3.0], [1.0, 2.0, 3.0]):
+        weight.data = torch.tensor(values)
+        test.ask(optimizer, answers.append)
+    weight.data[0] = -math.inf
+    test.ask(optimizer, answers.append)
+    assert answers == [True, False, True, False]
+    assert weight.untyped_storage().resizable()
 
 
 def test_a_digest_leaves_a_tensor_free_to_be_resized():

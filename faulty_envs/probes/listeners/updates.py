@@ -9,13 +9,14 @@ from itertools import count
 from typing import Any
 
 from faulty_envs import journal
-from faulty_envs.probes.taps.learner import finite, optimizers, ranks
+from faulty_envs.probes.taps.learner import optimizers, ranks
+from faulty_envs.probes.taps.learner.finite import FiniteTest
 
-# The JSON encoder would take as long as the write itself.
+# The JSON encoder would take longer than the write itself.
 _LINE = b'{"event":"update","pid":%d,"optimizer":%d,"finite":%s,"t":%.6f,"rank":%d}'
 _AS_JSON = {True: b"true", False: b"false", None: b"null"}
 
-_numbers: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+_known: weakref.WeakKeyDictionary[Any, tuple[int, FiniteTest]] = weakref.WeakKeyDictionary()
 _next_number = count(1)
 
 
@@ -26,7 +27,7 @@ def install(settings: dict[str, Any]) -> None:
 
 
 def _note_update(optimizer: Any) -> None:
-    number = _numbers.get(optimizer) or _numbers.setdefault(optimizer, next(_next_number))
+    number, test = _known.get(optimizer) or _known.setdefault(optimizer, (next(_next_number), FiniteTest()))
     t = time.perf_counter()  # of the step, though a device may answer later
 
     def write(is_finite: bool | None) -> None:
@@ -34,7 +35,7 @@ def _note_update(optimizer: Any) -> None:
             line = _LINE % (os.getpid(), number, _AS_JSON[is_finite], t, own.rank)
             own.write({}, encode=lambda _: line)
 
-    finite.ask(optimizer, write)
+    test.ask(optimizer, write)
 
 
 def _note_rank(rank: int) -> None:

@@ -8,7 +8,9 @@ from typing import Any
 
 class _Torch:
     def __getattr__(self, name: str) -> Any:
-        return getattr(sys.modules["torch"], name)
+        value = getattr(sys.modules["torch"], name)
+        setattr(self, name, value)  # the next look-up is then a quick one
+        return value
 
 
 torch: Any = _Torch()
