@@ -1,8 +1,11 @@
 """The tap on two ranks with sharded weights, over gloo."""
 
+import sys
+
 import pytest
 
-from tests.learner.watching import LIVE, Watched
+import harness
+from tests.learner.watching import LIVE, SCRIPTS, Watched, events
 
 pytestmark = [pytest.mark.needs_torch, pytest.mark.nightly]
 
@@ -57,4 +60,29 @@ def test_the_frozen_twin_says_that_it_cannot_read_a_flat_parameter(tmp_path):
 
 def test_a_process_with_no_rank_variable_takes_its_rank_from_its_group(tmp_path):
     watched = Watched(tmp_path, {"updates": {}}, "spawned.py")
-    assert sorted(update.get("rank", 0) for update in watched.of("update")) == [0, 1]
+    assert sorted(update["rank"] for update in watched.of("update")) == [0, 0, 0, 1, 1, 1]
+
+
+def test_the_ranks_digests_differ_only_where_the_wrapper_is_bypassed(tmp_path):
+    watched = Watched(tmp_path, {"updates": {}, "replicas": {}}, "spawned.py")
+    pairs = zip(watched.of("replica_digested", rank=0), watched.of("replica_digested", rank=1), strict=True)
+    alike = [(one["steps"], one["network"], one["digests"] == other["digests"]) for one, other in pairs]
+    assert alike == [(1, 0, True), (1, 1, False), (2, 0, True), (2, 1, False)]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_sharded_job_is_preempted_and_each_rank_starts_again_from_its_saved_digests(write, tmp_path, way):
+    write("project/train.py", (SCRIPTS / "sharded.py").read_text(encoding="utf-8"))
+    command = [sys.executable, *TORCHRUN, "train.py", way]
+    faults = {"plan": [{"kind": "kill", "at": "update", "n": 30}]}
+    scenario = write("project/a.scenario.yaml", {"trial": "preempt", "command": command, "faults": faults})
+    result = harness.run(scenario, out=tmp_path / "runs")
+    assert [check.reason for check in result.checks if check.verdict == "fail"] == []
+    for rank in (0, 1):
+        saved = next(update for update in events(result.run_dir, "weighed", rank) if update["n"] == 20)
+        resumed = events(result.run_dir, "optimizer_met", rank)[1]
+        started_from = {tensor["name"]: tensor["digests"][0] for tensor in resumed["tensors"]}
+        trained = started_from.keys() & saved["changed"].keys()  # a rank's shard of a weight may be empty
+        assert trained
+        assert [name for name in trained if started_from[name] != saved["changed"][name]] == []
+        assert resumed["state"] == saved["state"]

@@ -53,5 +53,8 @@ def test_a_sound_script_passes_and_a_bug_fails_its_own_check(write, tmp_path, sw
     scenario = write("project/a.scenario.yaml", json.dumps({"trial": trial, "command": command, **SCENARIOS[trial]}))
     result = harness.run(scenario, out=tmp_path / "runs")
     said = "\n".join(f"{each.verdict} {each.name}: {each.reason}" for each in result.checks)
-    assert [each.name for each in result.checks if each.verdict == "fail"] == ([check] if check else []), said
+    expected = [check] if check else []
+    if (switches, bug) == ("all", "never-clears"):  # an overflow stays in the gradient, so every step is skipped
+        expected.insert(0, "all_weights_train")
+    assert [each.name for each in result.checks if each.verdict == "fail"] == expected, said
     assert result.verdict == ("fail" if check else "pass"), said

@@ -51,13 +51,18 @@ class Watched:
         return (self._run / journal.OUTPUT).read_text(encoding="utf-8")
 
     def of(self, name, rank=None):
-        lines = [line for file in (self._run / journal.JOURNALS).glob("*.jsonl") for line in _whole_lines(file)]
-        events = [event for event in map(json.loads, lines) if event["event"] == name]
-        return [event for event in events if rank in (None, event.get("rank", 0))]
+        return events(self._run, name, rank)
 
     def gradients(self):
         """For each process, the arrays of each recorded call."""
         return [list(_calls(file)) for file in (self._run / records.FOLDER).glob(f"*{records.GRADIENTS}")]
+
+
+def events(run, name, rank=None):
+    """As they were written, in the order of their times."""
+    lines = [line for file in (run / journal.JOURNALS).glob("*.jsonl") for line in _whole_lines(file)]
+    named = [event for event in map(json.loads, lines) if event["event"] == name]
+    return sorted((event for event in named if rank in (None, event.get("rank", 0))), key=lambda event: event["t"])
 
 
 def _whole_lines(file):

@@ -15,7 +15,7 @@ from torch.distributed.fsdp.wrap import ModuleWrapPolicy
 parser = argparse.ArgumentParser()
 parser.add_argument("way", choices=["fully_shard", "flat", "flat-with-views"])
 parser.add_argument("--updates", type=int)
-parser.add_argument("--bug", choices=["nan-in-rank-1", "head-left-out", "forgets-optimizer"])
+parser.add_argument("--bug", choices=["nan-in-rank-1", "head-left-out"])
 args = parser.parse_args()
 
 
@@ -36,7 +36,7 @@ def local(tensors):
 
 def state():
     moments = [value for weight in trained for value in optimizer.state.get(weight, {}).values()]
-    kept = [*q.parameters(), *target.parameters(), *([] if args.bug == "forgets-optimizer" else moments)]
+    kept = [*q.parameters(), *target.parameters(), *moments]
     return local(tensor.detach() for tensor in kept)
 
 
@@ -51,7 +51,7 @@ optimizer = torch.optim.Adam(trained, 1e-2)
 torch.manual_seed(rank)
 if os.path.exists("last.pt"):
     saved = torch.load("last.pt")[rank]
-    for weight in trained if args.bug != "forgets-optimizer" else ():
+    for weight in trained:
         if weight.numel():
             moments = {"exp_avg": torch.zeros_like(weight), "exp_avg_sq": torch.zeros_like(weight)}
             optimizer.state[weight] = {"step": torch.zeros(()), **moments}

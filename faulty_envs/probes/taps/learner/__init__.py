@@ -7,7 +7,7 @@ once the script has imported it, and only if someone listens.
 - `dense`: a dense layer is applied, however it was called
 - `gradients`: the script asks for a gradient, and gets it
 - `optimizers`: an optimizer is made, or takes a step
-- `ranks`: the process joins a distributed job
+- `ranks`: the process joins a distributed job, or has the ranks keep a network alike
 
 Listeners read what they are given through `weights`, `tensors`, `finite`, `digests` and `samples`. These change no
 tensor's storage, and never make ranks talk to each other.
