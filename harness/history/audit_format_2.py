@@ -11,7 +11,7 @@ from harness.history.events import Event
 
 
 class CreditTraced(Event, kw_only=True):
-    """As `measures.audit.frozen.credit.Trace`, but `own` stands for `own_share`."""
+    """As `measures.audit.frozen.credit.CreditTrace`, but `own` stands for `own_share`."""
 
     rewards: Literal["middle", "first"]
     head: Literal["value", "policy"]

@@ -13,7 +13,7 @@ from harness.history.journals import RunDirError
 from harness.history.model import History, MissingTwin
 from harness.measures import Unmeasurable
 from harness.measures.audit.credit import Credit, clearest_first, traced_credit
-from harness.measures.audit.frozen.credit import Trace
+from harness.measures.audit.frozen.credit import CreditTrace
 
 LEFT, TOP, LANE, CELL = 56, 30, 46, 13
 _CELLS, _CELLS_AFTER, _MOST_LANES = 70, 20, 8
@@ -41,7 +41,7 @@ class Lane(NamedTuple):
 
 
 class CreditMap:
-    def __init__(self, trace: Trace, reward: Place, episodes: list[TapeEpisode]) -> None:
+    def __init__(self, trace: CreditTrace, reward: Place, episodes: list[TapeEpisode]) -> None:
         self.reward, self.head, self.decay = reward, trace.head, trace.decay
         reached = set(reached_by(trace, reward))
         self._shares = {credit.place: credit.share for credit in trace.reached if credit.place in reached}
@@ -107,5 +107,5 @@ def _credit_of_format_2(history: History) -> Credit | None:
     traces = []
     for event in history.of(CreditTraced):
         fields = msgspec.to_builtins(event) | {"own_share": None if event.own is None else float(event.own)}
-        traces.append(msgspec.convert(fields, Trace))
+        traces.append(msgspec.convert(fields, CreditTrace))
     return Credit(clearest_first(traces), laid.episodes)

@@ -12,13 +12,13 @@ from harness.measures.audit.credit import Credit
 from harness.measures.audit.doubts import termination_looks, truncation_looks
 from harness.measures.audit.episode_ends import EndsMet
 from harness.measures.audit.frozen.bootstrapping import Bootstraps, LastSteps
-from harness.measures.audit.frozen.credit import Trace
+from harness.measures.audit.frozen.credit import CreditTrace
 from harness.measures.audit.seeds import Seeding
 from harness.measures.audit.targets import Targets
 
 PLACES = [Place(1, 2, 9)]
 ENDS = EndsMet(terminations=9, truncations=9, ignored=[], never=None, time_limit=None, scripts_limit=False)
-LEAK = Trace("first", "value", PLACES, True, 1.0, False, 0.0, {"truncation": 0.9}, [], [], None, "train.py:2")
+LEAK = CreditTrace("first", "value", PLACES, True, 1.0, False, 0.0, {"truncation": 0.9}, [], [], None, "train.py:2")
 UNMOVED = LastSteps(PLACES, final_observation=0.0, next_episode=0.0)
 
 

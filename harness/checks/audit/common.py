@@ -5,7 +5,7 @@ from itertools import groupby
 
 from harness.history.audit_events import Place, WeightSeen
 from harness.history.verdict import Finding, failed
-from harness.measures.audit.frozen.credit import Trace
+from harness.measures.audit.frozen.credit import CreditTrace
 
 _MOST_NAMED = 4
 
@@ -15,7 +15,7 @@ def accused(reason: str, **lines: str) -> Finding:
     return failed(reason, *(f"{label + ':':<9} {text}" for label, text in lines.items() if text))
 
 
-def nearest_change(trace: Trace, place: Place) -> Place:
+def nearest_change(trace: CreditTrace, place: Place) -> Place:
     """The changed reward that most likely reached `place`. Credit runs backwards, and one env may follow another."""
 
     def distance(reward: Place) -> tuple[bool, bool, bool, int]:
@@ -26,7 +26,7 @@ def nearest_change(trace: Trace, place: Place) -> Place:
     return min(trace.changed, key=distance)
 
 
-def reached_by(trace: Trace, reward: Place) -> list[Place]:
+def reached_by(trace: CreditTrace, reward: Place) -> list[Place]:
     return [credit.place for credit in trace.reached if nearest_change(trace, credit.place) == reward]
 
 

@@ -7,7 +7,7 @@ from harness.history.verdict import Finding, inconclusive, passed
 from harness.measures.audit import tolerances
 from harness.measures.audit.credit import Credit, traced_credit
 from harness.measures.audit.episode_ends import EndsMet, ends_met
-from harness.measures.audit.frozen.credit import Trace
+from harness.measures.audit.frozen.credit import CreditTrace
 
 
 @needs(traced_credit, ends_met)
@@ -32,14 +32,14 @@ def credit_stays_in_episode(credit: Credit, ends: EndsMet) -> Finding:
     return passed("no reward reaches another episode or env, across a termination or a truncation")
 
 
-def leaking(credit: Credit) -> Trace | None:
+def leaking(credit: Credit) -> CreditTrace | None:
     """The trace that shows a leak best."""
     across_an_end = [trace for trace in credit.traces if trace.crossed]
     with_strays = [trace for trace in credit.traces if trace.strays and trace.reaches_own_step]
     return next(iter(across_an_end + with_strays), None)
 
 
-def leaking_reward(credit: Credit, trace: Trace) -> Place:
+def leaking_reward(credit: Credit, trace: CreditTrace) -> Place:
     end_before = {(episode.env, episode.episode + 1): episode.end for episode in credit.episodes}
     for reward in sorted(trace.changed, reverse=True):  # no other changed reward leaks into the latest
         left = any(place.episode != reward.episode for place in reached_by(trace, reward))
@@ -49,7 +49,7 @@ def leaking_reward(credit: Credit, trace: Trace) -> Place:
     return nearest_change(trace, strongest.place) if strongest else trace.changed[0]
 
 
-def _leak(credit: Credit, trace: Trace) -> Finding:
+def _leak(credit: Credit, trace: CreditTrace) -> Finding:
     reward = leaking_reward(credit, trace)
     reached = reached_by(trace, reward)
     ends = sorted({end for other in credit.traces for end in other.crossed})

@@ -4,13 +4,13 @@ from harness.history.audit_events import Place
 from harness.history.verdict import Finding, inconclusive, passed
 from harness.measures.audit import tolerances
 from harness.measures.audit.credit import credit_of_single_steps
-from harness.measures.audit.frozen.credit import Trace
+from harness.measures.audit.frozen.credit import CreditTrace
 
 _MANY = 40  # steps; it only chooses the words of a failure
 
 
 @needs(credit_of_single_steps)
-def rewards_aligned(middle: list[Trace]) -> Finding:
+def rewards_aligned(middle: list[CreditTrace]) -> Finding:
     """A reward is credited to its own step, in its own env, and to no later step."""
     for trace in middle:
         if misplaces(trace):
@@ -25,17 +25,17 @@ def rewards_aligned(middle: list[Trace]) -> Finding:
     return passed(f"a reward is credited to its own step, and to no {'other' if alone else 'later one'}")
 
 
-def misplaces(trace: Trace) -> bool:
+def misplaces(trace: CreditTrace) -> bool:
     return trace.reaches_own_step is False or (trace.next_step or 0) >= tolerances.CREDITED
 
 
-def clearest_reward(trace: Trace) -> Place:
+def clearest_reward(trace: CreditTrace) -> Place:
     """Of those that were changed, the one whose credit was seen best."""
     strongest = max(trace.reached, key=lambda credit: (round(credit.share, 1), credit.place), default=None)
     return nearest_change(trace, strongest.place) if strongest else trace.changed[0]
 
 
-def _misplaced(trace: Trace) -> Finding:
+def _misplaced(trace: CreditTrace) -> Finding:
     reward = clearest_reward(trace)
     reached = reached_by(trace, reward)
     steps = [place.step for place in reached if (place.env, place.episode) == (reward.env, reward.episode)]

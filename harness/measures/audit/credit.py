@@ -11,7 +11,7 @@ from harness.measures import NoSubject, measure
 from harness.measures.audit import tolerances
 from harness.measures.audit.episode_ends import base_with_whole_episodes
 from harness.measures.audit.frozen.bootstrapping import truncations_left_out
-from harness.measures.audit.frozen.credit import Trace
+from harness.measures.audit.frozen.credit import CreditTrace
 from harness.measures.audit.frozen.rewards import credit_traces, reward_paths
 
 _EPISODES_AROUND, _MOST_EPISODES = 6, 1500
@@ -19,12 +19,12 @@ _EPISODES_AROUND, _MOST_EPISODES = 6, 1500
 
 @dataclass(frozen=True)
 class Credit:
-    traces: list[Trace]  # the clearest first
+    traces: list[CreditTrace]  # the clearest first
     episodes: list[TapeEpisode]  # around those that were changed or reached
     truncations_left_out: int = 0  # if the learner never trains on a truncated step
 
     @property
-    def middle(self) -> list[Trace]:
+    def middle(self) -> list[CreditTrace]:
         return [trace for trace in self.traces if trace.rewards == "middle"]
 
     @property
@@ -46,24 +46,24 @@ def traced_credit(history: History) -> Credit:
 
 
 @measure
-def credit_of_single_steps(history: History) -> list[Trace]:
+def credit_of_single_steps(history: History) -> list[CreditTrace]:
     """Of the rewards in the middle of episodes."""
     if traced_credit(history).by_whole_episodes:
         raise NoSubject("every step is weighed by its episode's whole return, so no step is a reward's own")
     return traced_credit(history).middle
 
 
-def clearest_first(traces: list[Trace]) -> list[Trace]:
+def clearest_first(traces: list[CreditTrace]) -> list[CreditTrace]:
     return sorted(traces, key=lambda trace: (not trace.exact, trace.head != "value"))
 
 
-def _leaves_its_episode(trace: Trace) -> bool:
+def _leaves_its_episode(trace: CreditTrace) -> bool:
     changed = {(place.env, place.episode) for place in trace.changed}
     credited = {(step.place.env, step.place.episode) for step in trace.reached if step.share >= tolerances.CREDITED}
     return bool(trace.strays or credited - changed)
 
 
-def _episodes_near(traces: list[Trace], rows: Rows, envs: Array) -> list[TapeEpisode]:
+def _episodes_near(traces: list[CreditTrace], rows: Rows, envs: Array) -> list[TapeEpisode]:
     """Those that a changed reward reached, and those that were played at about the same time as one."""
     last_rows = np.flatnonzero(np.diff(rows.episode_id, append=-1) != 0)
     kinds = {code: end for end, code in ENDS.items()}

@@ -39,7 +39,7 @@ _SAME_DECAY, _STEADY_DECAYS, _NO_DECAY = 0.003, 0.6, 0.9999
 
 
 @dataclass(frozen=True)
-class Trace:
+class CreditTrace:
     """Where a few changed rewards went in one head. A number is None where no such step was trained on."""
 
     rewards: Literal["middle", "first"]  # their place in their episodes
@@ -87,14 +87,14 @@ class CreditReader:
         for sample in np.flatnonzero(change.readable).tolist():
             self._samples_by_row.setdefault(int(change.row[sample]), []).append(sample)
 
-    def trace(self, envs: Array) -> Trace:
+    def trace(self, envs: Array) -> CreditTrace:
         """`envs` are those that are trained on."""
 
         def placed(credits: dict[int, float]) -> list[StepCredit]:
             largest = sorted(credits, key=lambda row: -credits[row])[:_MOST_SHOWN]
             return [StepCredit(self._rows.place(row, envs), round(credits[row], 3)) for row in sorted(largest)]
 
-        return Trace(
+        return CreditTrace(
             rewards="first" if self._middle else "middle",
             head="policy" if self.head.is_policy else "value",
             changed=[self._rows.place(reward, envs) for reward in self._rewards],

@@ -9,7 +9,7 @@ from harness.history.audit_events import End
 from harness.history.recordings import ENDS, GradientCall, Rows
 from harness.measures.audit.frozen.base import BaseTwin, StepsUnknown, once_for_each_base
 from harness.measures.audit.frozen.coverage import STEPS_TRIED, Coverage
-from harness.measures.audit.frozen.credit import CreditReader, Trace
+from harness.measures.audit.frozen.credit import CreditReader, CreditTrace
 from harness.measures.audit.frozen.heads import Head, HeadChange, comparable, up_to_first_change
 from harness.measures.audit.frozen.samples import ends_passed, named_heads
 
@@ -63,7 +63,7 @@ def reward_paths(base: BaseTwin) -> RewardPaths:
 
 
 @once_for_each_base
-def credit_traces(base: BaseTwin) -> list[Trace]:
+def credit_traces(base: BaseTwin) -> list[CreditTrace]:
     """Of the middle rewards, and then of rewards that begin an episode."""
     paths = reward_paths(base)
     coverage, readers = paths.coverage, list(paths.readers)
