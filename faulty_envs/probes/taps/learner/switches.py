@@ -17,6 +17,18 @@ def run_uncompiled() -> None:
     The wrappers stay, and with them the `_orig_mod.` in a checkpoint's keys. `TORCHDYNAMO_DISABLE` would drop those.
     """
     patch_once("torch._dynamo", _force_eager)
+    patch_once("torch", _spare_the_backend)
+
+
+def _spare_the_backend(torch: Any) -> None:
+    """It will never run, and to import Inductor would cost each twin a second."""
+    real = torch.compile
+
+    @functools.wraps(real)
+    def compile(*arguments: Any, **keywords: Any) -> Any:
+        return real(*arguments, **{**keywords, "backend": "eager", "mode": None, "options": None})
+
+    torch.compile = compile
 
 
 def _force_eager(dynamo: Any) -> None:
