@@ -14,6 +14,8 @@ from typing import Any
 from faulty_envs import stacks
 
 RUN_VARIABLE = "RL_HARNESS_RUN"
+#: The `RANK` that the harness itself was started with, as in a cluster's pod. It is no rank of the script's.
+OUTER_RANK_VARIABLE = "RL_HARNESS_OUTER_RANK"
 JOURNALS = "journal"
 OUTPUT = "output.txt"
 
@@ -36,7 +38,8 @@ class Journal:
     def __init__(self, run: Path) -> None:
         self.run, self._lock = run, threading.RLock()  # a finalizer or a signal handler may write too
         #: The process's place in a distributed job. Launchers such as torchrun give it, and children inherit it.
-        self.rank = int(os.environ["RANK"]) if os.environ.get("RANK", "").isdecimal() else 0
+        rank = os.environ.get("RANK", "")
+        self.rank = int(rank) if rank.isdecimal() and rank != os.environ.get(OUTER_RANK_VARIABLE) else 0
         # Process ids are reused, above all on Windows.
         self._fd = os.open(run / JOURNALS / f"{os.getpid()}-{os.urandom(4).hex()}.jsonl", _APPEND, 0o666)
 

@@ -1,6 +1,6 @@
 """What a twin leaves for the audit to measure: a record for each observation, and the gradient at each sample.
 
-These files are too large for a journal. The audit reads them, and then deletes them.
+These files are too large for a journal. In a distributed job all ranks play tapes, and the first is audited.
 """
 
 from __future__ import annotations
@@ -38,11 +38,15 @@ def folder() -> Path:
     return Path(os.environ[journal.RUN_VARIABLE], FOLDER)
 
 
+def rank() -> int:
+    own = journal.current()
+    return own.rank if own else 0
+
+
 def process_number() -> int:
     """By its rank, and its place among those that `multiprocessing` started, which is the same in every twin."""
     module = sys.modules.get("multiprocessing.process")
-    own = journal.current()
-    place = own.rank * _PLACES_OF_A_RANK % _PLACES if own else 0
+    place = rank() * _PLACES_OF_A_RANK % _PLACES
     for index in module.current_process()._identity if module else ():
         place = (place * 131 + index) % _PLACES
     return place
@@ -51,7 +55,7 @@ def process_number() -> int:
 def append(suffix: str, data: bytes) -> None:
     key = os.getpid(), suffix
     if key not in _files:
-        _files[key] = os.open(folder() / f"{os.getpid()}{suffix}", _APPEND, 0o666)
+        _files[key] = os.open(folder() / f"{rank()}-{os.getpid()}{suffix}", _APPEND, 0o666)
     os.write(_files[key], data)
 
 
@@ -62,11 +66,13 @@ def append_arrays(suffix: str, header: dict[str, Any], arrays: dict[str, Any]) -
 
 
 def _tapes(recording: Path | None = None) -> list[str]:
-    return [entry.path for entry in os.scandir(recording or folder()) if entry.name.endswith(TAPE)]
+    """Those of the first rank, if it plays any. How far the other ranks have come depends on their speed."""
+    tapes = [entry for entry in os.scandir(recording or folder()) if entry.name.endswith(TAPE)]
+    return [entry.path for entry in [entry for entry in tapes if entry.name.startswith("0-")] or tapes]
 
 
 def rows_played(recording: Path | None = None) -> int:
-    """By all envs in all processes."""
+    """By all envs, in whichever process."""
     return sum(map(os.path.getsize, _tapes(recording))) // ROW.size
 
 

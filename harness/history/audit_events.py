@@ -93,6 +93,16 @@ class WeightsWatched(Event, kw_only=True):
     line: str
 
 
+class ReplicaDigested(Event, kw_only=True):
+    """A rank's weights, as an optimizer is about to step. A digest is None where a tensor's numbers are all equal."""
+
+    optimizer: int
+    steps: int  # that it has taken
+    weights: list[str | None]
+    gradients: list[str | None]  # only at its first step
+    line: str
+
+
 class Place(msgspec.Struct, frozen=True, order=True, array_like=True):
     """A step of the tape. All three count from 1."""
 
@@ -119,5 +129,5 @@ class TapeEpisode(msgspec.Struct, array_like=True):
 
 AuditEvent = (
     EnvTaped | EnvBegan | EndsStudied | EnvSeeded | EndPassed | NetworkMade | GraphUnreadable | LayerScrambled
-    | WeightsWatched
+    | WeightsWatched | ReplicaDigested
 )  # fmt: skip

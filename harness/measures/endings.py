@@ -40,7 +40,7 @@ def failure(history: History) -> Failure | None:
     tail = history.output.tail(size)
     if errors:
         first_line, *more = str(errors[0]).splitlines()
-        summary = first_line[:300]
+        summary = (first_line.rstrip() + _in_a_rank(history))[:300]
         if more and first_line in (longer := history.output.tail(size * 16)):  # a tensor would hide the traceback
             tail = (longer.rpartition(first_line)[0] + first_line)[-size:]
     else:
@@ -48,6 +48,15 @@ def failure(history: History) -> Failure | None:
         last_words = [*messages(tail.splitlines())][-1:]
         summary = ", after ".join([f"the script {exit_status(exited.code)}", *(repr(w[:200]) for w in last_words)])
     return Failure(ended.t if ended else exited.t if exited else history.seconds, summary, tail, errors)
+
+
+def _in_a_rank(history: History) -> str:
+    """A launcher's own error says only that a rank has failed."""
+    is_distributed = any(born.rank for born in history.of(ev.Born))
+    first = next((ended for ended in history.of(ProcessEnded) if ended.errors), None)
+    if not (is_distributed and first) or first.top:
+        return ""
+    return f" after rank {first.rank} ended with {str(first.errors[0]).splitlines()[0]}"
 
 
 def main_thread_end(history: History) -> ProcessEnded | None:

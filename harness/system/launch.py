@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from faulty_envs.journal import RUN_VARIABLE
+from faulty_envs.journal import OUTER_RANK_VARIABLE, RUN_VARIABLE
 
 # Threads only slow networks this small, and a process that has started them cannot fork safely.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -36,4 +36,6 @@ def python_calling(module: str) -> list[str]:
 def environment(run: Path | None = None) -> dict[str, str]:
     variables = {**ONE_THREAD, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1", **os.environ}
     variables.pop(RUN_VARIABLE, None)
+    if "RANK" in variables:
+        variables[OUTER_RANK_VARIABLE] = variables["RANK"]
     return variables | ({RUN_VARIABLE: str(run)} if run else {})

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import harness
 
 SCRIPTS = Path(__file__).with_name("scripts")
+TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
 
 
 class Case(NamedTuple):
@@ -26,7 +27,7 @@ class Case(NamedTuple):
             source = source.replace(old, new)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "train.py").write_text(source, encoding="utf-8")
-        return ["python", "train.py", *arguments]
+        return ["python", *(TORCHRUN if name == "ranks" else ()), "train.py", *arguments]
 
     def audit(self, folder, **keys):
         scenario = folder / "project" / "audit.scenario.yaml"
@@ -153,6 +154,10 @@ SOUND = {
         says="target layers followed",
     ),
     "reference": sound("reference", says="decays by 0.882"),
+    "ranks-ddp": sound("ranks", says="2 ranks kept 4 weight tensors alike"),
+    "ranks-fsdp": sound("ranks --sharing fsdp", says="they have shards"),
+    "ranks-by-hand": sound("ranks --sharing by-hand", says="2 ranks kept"),
+    "ranks-now-and-then": sound("ranks --sharing now-and-then", says="2 ranks kept"),
 }
 
 SB3 = {
@@ -268,6 +273,11 @@ BROKEN = {
         "bootstraps_on_truncation",
         ("gae(rewards, values, following,", "gae(rewards, values, following * ~ends,"),
     ),
+    "ranks-bypass": broken("ranks --bug bypass", "ranks_agree", says="drift apart"),
+    "ranks-never-average": broken("ranks --bug bypass --sharing by-hand", "ranks_agree", says="drift apart"),
+    "ranks-no-broadcast": broken("ranks --bug no-broadcast --sharing by-hand", "ranks_agree", says="began with other"),
+    "ranks-one-seed": broken("ranks --bug one-seed", "distinct_seeds", says="ranks collect the same data"),
+    "ranks-fsdp-leak": broken("ranks --bug leak --sharing fsdp", "credit_stays_in_episode"),
 }
 
 #: Named `library-learner`. None of these libraries is a dependency.

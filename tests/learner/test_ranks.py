@@ -32,10 +32,9 @@ def test_each_rank_tests_and_digests_its_own_shard(tmp_path, way):
 @pytest.mark.parametrize("way", WAYS)
 def test_the_live_twin_sees_shards_move_and_targets_follow(tmp_path, way):
     watched = sharded(tmp_path, {"weights": LIVE}, way)
-    for rank in (0, 1):
-        last = watched.of("weights_watched", rank)[-1]
-        assert last["trained"] == (6 if way == "fully_shard" else 3)
-        assert (last["unmoved"], last["carried"], last["targets"], last["followed"]) == ([], None, 3, 3)
+    last = watched.of("weights_watched")[-1]
+    assert last["trained"] == (6 if way == "fully_shard" else 3)
+    assert (last["unmoved"], last["carried"], last["targets"], last["followed"]) == ([], None, 3, 3)
 
 
 def test_the_live_twin_names_a_shard_that_no_optimizer_holds_by_its_whole_shape(tmp_path):
@@ -45,12 +44,12 @@ def test_the_live_twin_names_a_shard_that_no_optimizer_holds_by_its_whole_shape(
 
 
 def test_the_frozen_twin_goes_back_through_freed_layers_without_the_other_rank(tmp_path):
-    """Pairing takes a pass for each sample that is tried, and the ranks try different numbers of them."""
+    """Pairing takes a pass for each sample that is tried, and only the first rank makes them."""
     ranks = sharded(tmp_path, {"gradients": {}}, "fully_shard").gradients()
     pairs = [
         [array[:, 0].tolist() for call in calls for name, array in call.items() if "pairs" in name] for calls in ranks
     ]
-    assert sorted(pairs) == [[list(range(8))] * 6, [list(range(9))] * 6]
+    assert pairs == [[list(range(8))] * 6]
 
 
 def test_the_frozen_twin_says_that_it_cannot_read_a_flat_parameter(tmp_path):
@@ -63,13 +62,6 @@ def test_a_process_with_no_rank_variable_takes_its_rank_from_its_group(tmp_path)
     assert sorted(update["rank"] for update in watched.of("update")) == [0, 0, 0, 1, 1, 1]
 
 
-def test_the_ranks_digests_differ_only_where_the_wrapper_is_bypassed(tmp_path):
-    watched = Watched(tmp_path, {"updates": {}, "replicas": {}}, "spawned.py")
-    pairs = zip(watched.of("replica_digested", rank=0), watched.of("replica_digested", rank=1), strict=True)
-    alike = [(one["steps"], one["network"], one["digests"] == other["digests"]) for one, other in pairs]
-    assert alike == [(1, 0, True), (1, 1, False), (2, 0, True), (2, 1, False)]
-
-
 @pytest.mark.parametrize("way", WAYS)
 def test_a_sharded_job_is_preempted_and_each_rank_starts_again_from_its_saved_digests(write, tmp_path, way):
     write("project/train.py", (SCRIPTS / "sharded.py").read_text(encoding="utf-8"))
@@ -77,7 +69,7 @@ def test_a_sharded_job_is_preempted_and_each_rank_starts_again_from_its_saved_di
     faults = {"plan": [{"kind": "kill", "at": "update", "n": 30}]}
     scenario = write("project/a.scenario.yaml", {"trial": "preempt", "command": command, "faults": faults})
     result = harness.run(scenario, out=tmp_path / "runs")
-    assert [check.reason for check in result.checks if check.verdict == "fail"] == []
+    assert result.verdict == "pass", result.reason
     for rank in (0, 1):
         saved = next(update for update in events(result.run_dir, "weighed", rank) if update["n"] == 20)
         resumed = events(result.run_dir, "optimizer_met", rank)[1]

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from faulty_envs.probes.listeners.inputs.observations import fit
+from faulty_envs.probes.listeners.inputs import fit
 from harness.checks.preempt.portable_paths import why_refused
 from harness.history import preempt_events as pe
 from tests.preempt.histories import two_lives

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.history import events as ev
 from harness.history.probe_events import ProcessEnded
 from tests.scripts.conftest import PRELUDE, events, printed
 
@@ -141,3 +142,8 @@ def test_a_long_message_does_not_hide_where_it_was_raised(script):
     detail = result.check("recovers").evidence[-1]
     assert "train.py" in detail
     assert detail.endswith("ValueError: bad logits:")
+
+
+def test_the_harnesss_own_rank_is_not_the_scripts(script, monkeypatch):
+    monkeypatch.setenv("RANK", "3")
+    assert [born.rank for born in events(script("play(gym.make('CartPole-v1'))"), ev.Born)] == [0]

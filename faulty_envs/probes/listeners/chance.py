@@ -9,14 +9,16 @@ from itertools import count
 from typing import Any
 
 from faulty_envs.on_import import when_imported
+from faulty_envs.probes import records
 from faulty_envs.probes.taps import processes
 
+_BETWEEN_RANKS = 1_000_003
 _source = random.Random()
 _forks = count(1)
 
 
 def install(settings: dict[str, Any]) -> None:
-    seed = settings["seed"]
+    seed = settings["seed"] + _BETWEEN_RANKS * records.rank()  # left to the system, each rank would get its own
     _source.seed(seed)
     random.seed(_draw())
     random.Random.seed = _never_from_the_system(random.Random.seed)  # type: ignore[method-assign]

@@ -12,9 +12,7 @@ from faulty_envs import journal
 from faulty_envs.probes.taps.learner import optimizers, ranks
 from faulty_envs.probes.taps.learner.finite import FiniteTest
 
-# The JSON encoder would take longer than the write itself.
-_LINE = b'{"event":"update","pid":%d,"optimizer":%d,"finite":%s,"t":%.6f,"rank":%d}'
-_AS_JSON = {True: b"true", False: b"false", None: b"null"}
+_AS_JSON = {True: "true", False: "false", None: "null"}
 
 _known: weakref.WeakKeyDictionary[Any, tuple[int, FiniteTest]] = weakref.WeakKeyDictionary()
 _next_number = count(1)
@@ -32,8 +30,8 @@ def _note_update(optimizer: Any) -> None:
 
     def write(is_finite: bool | None) -> None:
         if own := journal.current():
-            line = _LINE % (os.getpid(), number, _AS_JSON[is_finite], t, own.rank)
-            own.write({}, encode=lambda _: line)
+            which = f'"pid":{os.getpid()},"optimizer":{number}'
+            own.write_json(f'"event":"update",{which},"finite":{_AS_JSON[is_finite]}', t)
 
     test.ask(optimizer, write)
 

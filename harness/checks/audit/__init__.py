@@ -18,6 +18,7 @@ NAMES = (
     "all_weights_train",
     "gradients_cleared",
     "targets_follow",
+    "ranks_agree",
     "distinct_seeds",
 )
 

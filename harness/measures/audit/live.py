@@ -29,7 +29,7 @@ class LiveTwins:
     """On one tape. The `first` starts at once."""
 
     def __init__(self, history: History, prefix: str, tape: dict[str, Any]) -> None:
-        self._history, self._prefix, self._tape = history, prefix, tape
+        self._history, self._prefix, self.tape = history, prefix, tape
         self.first = self.start(LIVE)
 
     def start(
@@ -44,7 +44,7 @@ class LiveTwins:
         seconds = self._history.scenario.budget.seconds
         target_seconds = seconds / 2 if patient else seconds / 30
         weights = {"seconds": seconds / 10, "target_seconds": target_seconds, "targets": targets or []}
-        settings = {"weights": weights, "tape": self._tape | tape}
+        settings = {"weights": weights, "tape": self.tape | tape}
         return ask_for_twin(self._history, self._prefix + role, settings, most_rows)
 
     @cached_property

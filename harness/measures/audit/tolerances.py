@@ -78,3 +78,7 @@ FEWEST_UNAPPLIED_GRADIENTS = 100
 FEWEST_UPDATES_TO_CARRY = 2
 #: Rows that a script must play after a real end, to have survived it. The crash may come only with the next update.
 ROWS_AFTER_AN_END = 50
+
+#: For how many steps the ranks' weights are compared; and for how many, before ranks that have parted are accused.
+#: A job that averages its weights only now and then should have done so by then.
+STEPS_OF_REPLICAS, STEPS_TO_COME_TOGETHER = 12, 200

@@ -7,7 +7,7 @@ observations are held against the lines around the save.
 from enum import Enum, auto
 from typing import NamedTuple
 
-from faulty_envs.probes.listeners.inputs.observations import FIRST_STEPS
+from faulty_envs.probes.listeners.inputs import FIRST_STEPS
 from harness.history.model import History
 from harness.history.preempt_events import EnvWatched, FirstInputs, InputLines, Line
 from harness.measures import NoSubject, measure

@@ -134,7 +134,8 @@ class Saves:
             save.done_at = done.t
 
     def see_optimizer(self, met: OptimizerMet) -> None:
-        self.learner = self.learner or met.pid
+        if not met.rank:  # the first rank is followed in every life, whichever steps first
+            self.learner = self.learner or met.pid
         self._parameters = max(self._parameters, met.size)
 
     def see_update(self, update: Weighed) -> None:

@@ -21,7 +21,7 @@ from msgspec.structs import replace
 from faulty_envs.kinds import KINDS, Kind
 from faulty_envs.probes import pauses
 from faulty_envs.probes.file_names import family
-from faulty_envs.probes.listeners.inputs import observations
+from faulty_envs.probes.listeners import inputs
 from harness.history import events as ev
 from harness.history import preempt_events as pe
 from harness.history.file_events import FileWritten, WriteStopped
@@ -137,7 +137,7 @@ class RunningLife:
 
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(exist_ok=True)
-        (folder / observations.BOARD).write_bytes(bytes(observations.BOARD_SIZE))
+        (folder / inputs.BOARD).write_bytes(bytes(inputs.BOARD_SIZE))
         self._began_at = began.t = time.perf_counter()
         self._record(began)
         self._steering = steer(self)

@@ -15,7 +15,9 @@ from harness.history import audit_archive
 from harness.history import events as ev
 from harness.history.audit_events import NetworkMade, WeightsWatched
 from harness.history.audit_twins import TwinRequest, TwinSource
+from harness.history.file_events import ConnectionStopped
 from harness.history.model import History
+from harness.history.probe_events import ProcessEnded
 from harness.history.run_dir import TWINS, read_history
 from harness.runner import folders
 from harness.runner.parallel import Abandoned
@@ -23,6 +25,7 @@ from harness.runner.scratch import Lessons
 from harness.runner.script import Script, run_script, standard_probes
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job
+from harness.trials.audit.turns import Turn, Turns
 
 #: How many observations a script may take before its first gradient: with a torch network, and with none.
 MOST_ROWS, MOST_ROWS_WITHOUT_TORCH = 300_000, 30_000
@@ -41,6 +44,8 @@ class RunningTwins(TwinSource):
         self._parts_read: defaultdict[str, dict[str, list[bytes]]] = defaultdict(dict)  # by role, then by part
         self._lessons = Lessons()
         self._closed = threading.Event()
+        self._turns = Turns()
+        self._troubles_alone: set[str] = set()  # those that the script meets with no other twin beside it
 
     def start(self, role: str, request: TwinRequest) -> None:
         self._started[role] = self._pool.submit(self._run_twin, role, request)
@@ -68,6 +73,20 @@ class RunningTwins(TwinSource):
             shutil.rmtree(self._folder / TWINS / role / records.FOLDER, ignore_errors=True)
 
     def _run_twin(self, role: str, request: TwinRequest) -> History:
+        """A twin that meets trouble beside others is run again alone. If that helps, all later ones take turns."""
+        with self._turns.take() as turn:
+            history = self._run_once(role, request, turn)
+            trouble = _trouble(history) - self._troubles_alone
+        if not (trouble and turn.had_company):
+            return history
+        with self._turns.take(alone=True) as turn:
+            shutil.rmtree(self._folder / TWINS / role)
+            history = self._run_once(role, request, turn)
+            self._troubles_alone |= _trouble(history)
+            self._turns.one_at_a_time |= bool(trouble - self._troubles_alone)
+        return history
+
+    def _run_once(self, role: str, request: TwinRequest, turn: Turn) -> History:
         folder = folders.new_twin(self._folder, role, self._job).resolve()
         recording, settings = folder / records.FOLDER, request.settings
 
@@ -79,7 +98,9 @@ class RunningTwins(TwinSource):
             patience = _Patience(recording, request.most_rows)
 
             def see(events: Sequence[ev.Event]) -> None:
-                if patience.runs_out(events):
+                # It may have come to the other twin's port, and would try that again until its time is up.
+                refused = {event.place for event in events if isinstance(event, ConnectionStopped)}
+                if patience.runs_out(events) or (turn.had_company and refused - self._troubles_alone):
                     script.supervisor.record(ev.Enough())
 
             script.start(audit | standard_probes(scenario), watcher=see, variables=_VARIABLES, warm=True)
@@ -94,6 +115,15 @@ class RunningTwins(TwinSource):
             raise Abandoned
         if self._watcher:
             self._watcher(events)
+
+
+def _trouble(twin: History) -> set[str]:
+    """The kinds of error that ended its processes, a bad exit, and the places that it could not reach."""
+    refused = {refusal.place for refusal in twin.of(ConnectionStopped)}
+    if twin.of(ev.Enough):
+        return refused
+    errors = {ended.errors[0].kind for ended in twin.of(ProcessEnded) if ended.errors}
+    return refused | errors | {str(exited.code) for exited in twin.of(ev.Exited) if exited.code}
 
 
 class _Patience:

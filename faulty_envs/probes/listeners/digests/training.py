@@ -10,8 +10,8 @@ from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.probes import pauses
+from faulty_envs.probes.listeners import inputs
 from faulty_envs.probes.listeners.digests.in_use import InUse
-from faulty_envs.probes.listeners.inputs import observations
 from faulty_envs.probes.taps.learner import digests, modules, optimizers, tensor_names
 from faulty_envs.probes.taps.learner.weights import Weight
 
@@ -50,8 +50,7 @@ def install() -> None:
     modules.state_taken.subscribe(_note_state_taken)
     for note in (_note_birth, _note_load, _note_state_taken):  # a copy is all three
         modules.copied.subscribe(note)
-    modules.runs.subscribe(lambda module, inputs: _progress.in_use.note_run(module, has_updated()))
-    modules.runs.subscribe(observations.see_input)
+    modules.runs.subscribe(lambda module, _: _progress.in_use.note_run(module, has_updated()))
     optimizers.made.subscribe(_note_optimizer)
     optimizers.scheduler_stepped.subscribe(lambda scheduler: _progress.schedulers.add(scheduler))
     optimizers.step_begins.subscribe(_before_step)
@@ -72,7 +71,7 @@ def note_save() -> None:
     """The script may have changed weights since the last step, as by clipping them."""
     if in_the_learners_thread() and _progress.saved_at != _progress.updates:
         _progress.saved_at = _progress.updates
-        observations.tell(at_a_save=True)
+        inputs.tell(at_a_save=True)
         _note_changes()
         _note_wholes()
 
@@ -135,7 +134,7 @@ def _before_step(optimizer: Any) -> None:
     _progress.ignoring = _only_primes(optimizer)
     if _progress.ignoring:
         return
-    observations.tell()
+    inputs.tell()
     _progress.thread = threading.get_ident()
     if optimizer not in _progress.optimizers:
         _introduce(optimizer)
@@ -154,7 +153,7 @@ def _after_step(optimizer: Any) -> None:
         pauses.due_at_update(_progress.updates),
         n=_progress.updates,
         optimizer=_progress.optimizers[optimizer],
-        steps=observations.steps(),
+        steps=inputs.steps(),
         state=digests.of_state(optimizer),
         changed=_changes(_tracked()),
         **_progress.schedule,

@@ -68,6 +68,8 @@ class Frozen:
 
     def _backward(self, call: gradients.Backward) -> None:
         call.discarded = not self._learns
+        if records.rank():  # the first is audited
+            return
         with self._lock:
             try:
                 self._consider(self._samples.read(call))

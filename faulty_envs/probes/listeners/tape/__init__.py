@@ -13,6 +13,7 @@ import functools
 from typing import Any
 
 from faulty_envs import journal
+from faulty_envs.probes import records
 from faulty_envs.probes.listeners.tape import limits
 from faulty_envs.probes.listeners.tape.batch_player import BatchPlayer
 from faulty_envs.probes.listeners.tape.deck import Deck
@@ -37,4 +38,4 @@ def _watcher_for(deck: Deck, env: Any, interface: Interface) -> object:
         return player(deck, env, interface) if player else None
     if interface.autoreset or "conventions" in deck.settings:
         return BatchPlayer(deck, env, interface)
-    return Study(interface)
+    return None if records.rank() else Study(interface)

@@ -37,7 +37,7 @@ class Deck:
         return _first_number() + next(self._real_envs)
 
     def end_if_satisfied(self) -> None:
-        if os.path.exists(self._satisfied):
+        if os.path.exists(self._satisfied) and not records.rank():
             ending.enough()
 
 

@@ -40,9 +40,9 @@ class Draws:
         if torch:
             yield "global torch", torch.get_rng_state().numpy()
         for name, value in list(getattr(self._env, "__dict__", {}).items()):
-            if isinstance(value, numpy.Generator):
+            if type(value) is numpy.Generator:
                 yield name, value.bit_generator.state
-            elif isinstance(value, numpy.RandomState):
+            elif type(value) is numpy.RandomState:
                 yield name, value.get_state()
             elif type(value) is random.Random:
                 yield name, value.getstate()

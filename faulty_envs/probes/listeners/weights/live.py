@@ -125,6 +125,8 @@ class Live:
 
     def _report(self) -> None:
         """The script may end at any time, so each change of the picture is journalled, and now and then the counts."""
+        if records.rank():  # the first is audited
+            return
         self._courses.take_for_targets(self._targets)
         self._courses.note_following()
         trained, targets = self._courses.trained(), self._courses.targets()

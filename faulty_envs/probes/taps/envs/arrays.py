@@ -9,6 +9,8 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from faulty_envs.probes.taps.learner.library import is_capturing, torch
+
 
 def is_tensor(value: Any) -> bool:
     return hasattr(value, "new_tensor") and not isinstance(value, Mapping)
@@ -51,7 +53,6 @@ def like(example: Any, values: Any) -> Any:
     """NumPy's `values` in the type of `example`, and on its device. A NaN needs floats, whatever the example has."""
     needs_floats = values.dtype.kind == "f" and not holds_floats(example)
     if is_tensor(example):
-        torch = sys.modules["torch"]
         return torch.tensor(values, dtype=torch.float32 if needs_floats else example.dtype, device=example.device)
     return values if needs_floats else values.astype(example.dtype)
 
@@ -77,10 +78,4 @@ def sums(nested: Any) -> list[Any]:
 
 def is_only_traced() -> bool:
     """The script is capturing a CUDA graph, or compiling. The tensors hold no data yet, and to read one is an error."""
-    torch = sys.modules.get("torch")
-    if not hasattr(torch, "compiler"):
-        return False
-    assert torch is not None
-    return bool(
-        torch.compiler.is_compiling() or (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
-    )
+    return hasattr(sys.modules.get("torch"), "compiler") and (torch.compiler.is_compiling() or is_capturing())

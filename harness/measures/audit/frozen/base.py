@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from harness.history.audit_twins import Twin, ask_for_twin
 from harness.history.model import History
 from harness.measures import NoSubject, Unmeasurable
+from harness.measures.audit.obstacles import why_it_stopped
 
 T = TypeVar("T")
 
@@ -47,6 +48,8 @@ class BaseTwin:
         again = self.repeat().calls
         pairs = zip(self.calls, again, strict=False)
         agree = all(one.agrees_with(other, "input", "head", "weights") for one, other in pairs)
+        if agree and len(again) < len(self.calls) and self.repeat().failed:
+            raise why_it_stopped(self.repeat())
         if not agree or len(again) < len(self.calls):
             raise Unmeasurable(
                 "two equal twins took different gradients, so a difference would prove nothing; "

@@ -22,6 +22,7 @@ from faulty_envs.probes import pauses
 from faulty_envs.probes.taps import envs
 from faulty_envs.probes.taps.envs import arrays
 from faulty_envs.probes.taps.envs.interfaces import Interface
+from faulty_envs.probes.taps.learner import modules
 
 BOARD = "observations"
 _SLOTS, _MOST_ROWS, _COLUMNS = 128, 256, 8
@@ -36,8 +37,9 @@ _COUNT_EVERY = 100
 _ROWS_KEPT = 4  # of each step
 
 
-def install() -> None:
+def install(settings: dict[str, Any]) -> None:
     envs.on_use(lambda env, interface: None if interface.name in ("parallel", "aec") else _Shower(interface))
+    modules.layer_input.subscribe(_see_input)
 
 
 @cache
@@ -122,24 +124,14 @@ _network = _Network()
 _by_slots: dict[tuple[int, ...], _Pairs] = {}
 
 
-@cache
-def _is_layer(kind: type) -> bool:
-    """Not a container, nor a normaliser of the script's own, whose input would be the raw observation."""
-    nn = sys.modules["torch"].nn
-    layers = (nn.Linear, nn.LayerNorm, nn.RNNBase, nn.RNNCellBase, nn.modules.conv._ConvNd)
-    return issubclass(kind, layers)
-
-
-def see_input(module: Any, inputs: tuple[Any, ...]) -> None:
-    if not inputs or not _is_layer(type(module)):  # type: ignore[arg-type]
-        return
+def _see_input(given: Any) -> None:
     counts = _board()[: _COUNTS.size]
     if counts != _network.counts:
         before, now = _COUNTS.unpack(_network.counts), _COUNTS.unpack(counts)
         _network.counts, _network.waiting = counts, tuple(slot for slot in range(_SLOTS) if before[slot] != now[slot])
     if _network.waiting:
         with suppress(AttributeError, RuntimeError, TypeError):  # no plain tensor, as under vmap
-            _pair(_network.waiting, inputs[0])
+            _pair(_network.waiting, given)
 
 
 def _pair(slots: tuple[int, ...], given: Any) -> None:
@@ -149,7 +141,7 @@ def _pair(slots: tuple[int, ...], given: Any) -> None:
     if batch != [len(observed)] and not (len(observed) == 1 and given.ndim > 2 and len(given) == 1):
         return  # another call, such as for the value of one final observation
     _network.waiting = ()
-    table = given.detach().reshape(len(observed), -1)
+    table = given.reshape(len(observed), -1)
     if table.shape[1] < width or any(other != width for other, _ in shown):
         return
     offset = 0 if table.shape[1] % width else table.shape[1] - width  # the newest of stacked frames comes last
