@@ -34,10 +34,10 @@ import multiprocessing, subprocess, sys, threading
 from faulty_envs.probes.taps import processes
 
 for name in "first", "second":
-    processes.on_end(lambda error, name=name: print(name, "end", repr(error), flush=True))
-processes.before_thread(lambda thread: print(thread.name))
-processes.in_new_worker(lambda process: print("in", process.name))
-processes.around_program(lambda command, folder: lambda: command[-1] != "'refused'")
+    processes.process_ends.subscribe(lambda error, name=name: print(name, "end", repr(error), flush=True))
+processes.thread_starts.subscribe(lambda thread: print(thread.name))
+processes.worker_runs.subscribe(lambda process: print("in", process.name))
+processes.program_starts.subscribe(lambda command, folder: lambda: command[-1] != "'refused'")
 
 if __name__ == "__main__":
     threading.Thread(name="thread").start()

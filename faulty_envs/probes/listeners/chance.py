@@ -26,7 +26,7 @@ def install(settings: dict[str, Any]) -> None:
     when_imported("tempfile", _spare_temporary_names)
     when_imported("numpy.random", functools.partial(_pin_numpy, seed))
     when_imported("torch", functools.partial(_pin_torch, seed))
-    processes.in_new_worker(functools.partial(_pin_worker, seed, os.getpid()))
+    processes.worker_runs.subscribe(functools.partial(_pin_worker, seed, os.getpid()))
     processes.after_fork(in_child=_part_from_parent, in_parent=_forks.__next__)
 
 

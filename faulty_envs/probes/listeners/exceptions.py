@@ -4,31 +4,31 @@ from __future__ import annotations
 
 import atexit
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from faulty_envs import journal, score
 from faulty_envs.errors import EnvError
 from faulty_envs.probes import frames, is_top, own_errors
-from faulty_envs.probes.taps import processes
+from faulty_envs.probes.taps import patching, processes
 
 _MOST_CAUSES, _LONGEST_MESSAGE = 20, 2000
-#: Each is called with the error that ends a process, and with each of its causes.
-listeners: list[Callable[[BaseException], None]] = [own_errors.report_if_ours]
+#: Told the error that ends a process, and each of its causes.
+fatal_errors = patching.Topic()
 
 
 def install(settings: dict[str, Any]) -> None:
     if is_top():
         journal.write("script_began", pid=os.getpid())
     atexit.register(score.report_all)
-    processes.on_end(_record_end)
+    processes.process_ends.subscribe(_record_end)
 
 
 def _record_end(error: BaseException | None) -> None:
     score.report_all()
     for each in _chain(error):
-        for listener in listeners:
-            listener(each)
+        own_errors.report_if_ours(each)
+        fatal_errors.tell(each)
     journal.write("process_ended", pid=os.getpid(), top=is_top(), errors=[_describe(each) for each in _chain(error)])
 
 

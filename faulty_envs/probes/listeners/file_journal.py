@@ -26,8 +26,8 @@ _installed: FileJournal | None = None
 def install(settings: dict[str, Any]) -> None:
     global _installed
     _installed = FileJournal(settings, journal.write)
-    files.on_change(_installed.see_change)
-    files.on_read(_installed.see_read)
+    files.changes.subscribe(_installed.see_change)
+    files.reads.subscribe(_installed.see_read)
 
 
 def own_name(path: str) -> str | None:

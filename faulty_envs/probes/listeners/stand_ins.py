@@ -69,8 +69,8 @@ def _tell_of_misses(mirror: str, original: str) -> None:
         if os.path.exists(os.path.join(original, os.path.relpath(path, mirror))):
             journal.write("file_missed", path=own_name(path) or "")
 
-    files.on_read(see)
-    files.on_miss(see)
+    files.reads.subscribe(see)
+    files.misses.subscribe(see)
 
 
 def _tell_of_needs(withheld: set[str]) -> None:
@@ -84,6 +84,6 @@ def _tell_of_needs(withheld: set[str]) -> None:
         withheld.discard(os.path.normcase(path))
         journal.write("file_needed", path=printable(path))
 
-    files.on_read(see)
-    files.on_listing(see)
-    files.on_miss(see)
+    files.reads.subscribe(see)
+    files.listings.subscribe(see)
+    files.misses.subscribe(see)

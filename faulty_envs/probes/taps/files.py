@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from faulty_envs.probes.taps import audit_hook, native_files, patching
+from faulty_envs.probes.taps import audit_hook, native_files
+from faulty_envs.probes.taps.patching import Topic, wrap
 
 #: `write` makes the file if need be, and `edit` does not. `move` takes a name away, which `rename` then gives anew.
 Kind = Literal["write", "edit", "mkdir", "remove", "move", "rename", "link"]
@@ -42,37 +43,6 @@ def kind_of_opening(flags: int) -> Kind | None:
     return "write" if flags & os.O_CREAT else "edit"
 
 
-_for_changes: list[Callable[[Change], None]] = []
-_for_reads: list[Callable[[str], None]] = []
-_for_listings: list[Callable[[str], None]] = []
-_for_misses: list[Callable[[str], None]] = []
-
-
-def on_change(listener: Callable[[Change], None]) -> None:
-    """An error from the listener stops the change, and later listeners do not hear of it."""
-    _attach()
-    _for_changes.append(listener)
-
-
-def on_read(listener: Callable[[str], None]) -> None:
-    _attach()
-    _for_reads.append(listener)
-
-
-def on_listing(listener: Callable[[str], None]) -> None:
-    _attach()
-    _for_listings.append(listener)
-
-
-def on_miss(listener: Callable[[str], None]) -> None:
-    """The script asked after a path, as `exists` does, and it was not there."""
-    patching.wrap("os:stat", _look, everywhere=False)  # or each import would be heard
-    if sys.platform == "win32":  # there, these do not go through `os.stat`
-        for name in ("exists", "isfile", "isdir"):
-            patching.wrap(f"os.path:{name}", _look, everywhere=False)
-    _for_misses.append(listener)
-
-
 @functools.cache
 def _attach() -> None:
     handlers: dict[str, Callable[..., object]] = {
@@ -95,18 +65,33 @@ def _attach() -> None:
     }
     for event, handler in handlers.items():
         audit_hook.listen(event, handler)
-    native_files.around_each(_use_natively)
+    native_files.uses.subscribe(_use_natively)
+
+
+def _watch_looks() -> None:
+    wrap("os:stat", _look, everywhere=False)  # or each import would be heard
+    if sys.platform == "win32":  # there, these do not go through `os.stat`
+        for name in ("exists", "isfile", "isdir"):
+            wrap(f"os.path:{name}", _look, everywhere=False)
+
+
+#: Told the `Change`. An error from a listener stops it, and later listeners do not hear of it.
+changes = Topic(_attach)
+#: Each of these three is told an absolute path.
+reads = Topic(_attach)
+listings = Topic(_attach)
+misses = Topic(_watch_looks)  # the script asked after it, as `exists` does, and it was not there
 
 
 def _open(path: Any, _mode: Any, flags: int) -> None:
     if kind := kind_of_opening(flags):
         _change(kind, path)
     elif not flags & WRITING:
-        _tell(_for_reads, path)
+        _tell(reads, path)
 
 
 def _list(path: Any) -> None:
-    _tell(_for_listings, os.curdir if path is None else path)
+    _tell(listings, os.curdir if path is None else path)
 
 
 def _rename(source: Any, target: Any, source_folder: int = -1, target_folder: int = -1) -> None:
@@ -125,7 +110,7 @@ def _symbolic_link(source: Any, target: Any, folder: int = -1) -> None:
 
 def _copy(source: Any, target: Any, _flags: int) -> None:
     """How `shutil` copies on Windows, from Python 3.12."""
-    _tell(_for_reads, source)
+    _tell(reads, source)
     _change("write", target)
 
 
@@ -135,7 +120,7 @@ def _connect(database: Any) -> None:
         address = urlsplit(name)
         name = unquote(address.path)
         if any(option in address.query for option in ("mode=ro", "mode=memory", "immutable=1")):
-            _tell(_for_reads, name)
+            _tell(reads, name)
             return
     if name not in ("", ":memory:"):
         _change("write", name)
@@ -143,7 +128,7 @@ def _connect(database: Any) -> None:
 
 def _use_natively(use: native_files.Use, proceed: Callable[[], Any]) -> Any:
     if use.reads:
-        audit_hook.unheard(_tell, _for_reads, use.path)
+        audit_hook.unheard(_tell, reads, use.path)
     if use.kind != "load":
         audit_hook.unheard(_change, "write", use.path)
     return proceed()
@@ -165,19 +150,17 @@ def _change(
         change = change_of(kind, given, source, follows=follows)
     except OSError:  # the working folder is gone, and the script's own call will say so
         return None
-    for listener in _for_changes:
-        listener(change)
+    changes.tell(change)
     return change
 
 
-def _tell(listeners: list[Callable[[str], None]], path: Any) -> None:
-    if listeners and isinstance(path, (str, bytes, os.PathLike)):
+def _tell(topic: Topic, path: Any) -> None:
+    if topic.listeners and isinstance(path, (str, bytes, os.PathLike)):
         try:
             absolute = os.path.abspath(os.fsdecode(path))
         except OSError:
             return
-        for listener in listeners:
-            listener(absolute)
+        topic.tell(absolute)
 
 
 def _look(real: Callable[..., Any], path: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -187,4 +170,4 @@ def _look(real: Callable[..., Any], path: Any, *arguments: Any, **keywords: Any)
         return found
     finally:
         if not found:
-            audit_hook.unheard(_tell, _for_misses, path)
+            audit_hook.unheard(_tell, misses, path)

@@ -8,9 +8,9 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from faulty_envs.probes.taps import patching
+from faulty_envs.probes.taps.patching import Topic, wrap
 
-#: `save` writes a whole file, and closes it. `open` makes an object that writes until its `close`, which `on_close`
+#: `save` writes a whole file, and closes it. `open` makes an object that writes until its `close`, which `closes`
 #: tells of. Of a `write`, nothing more is known.
 Kind = Literal["load", "save", "open", "write"]
 
@@ -41,39 +41,31 @@ _LIBRARY_CALLS = (
     _LibraryCall("load", "cv2:imread", 0, "filename"),
 )
 
-_around: list[Callable[[Use, Callable[[], Any]], Any]] = []
-_for_closes: list[Callable[[str, bool], None]] = []
 _being_written: dict[int, tuple[str, bool]] = {}  # by the id of an open object: what its close will tell
-
-
-def around_each(listener: Callable[[Use, Callable[[], Any]], Any]) -> None:
-    """The listener gets the use and a function that makes the call, and returns its result. The first is outermost."""
-    _attach()
-    _around.append(listener)
-
-
-def on_close(listener: Callable[[str, bool], None]) -> None:
-    """Just after the end of an `open`. It gets the absolute path, and whether the file began empty."""
-    _attach()
-    _for_closes.append(listener)
 
 
 @functools.cache
 def _attach() -> None:
     for call in _LIBRARY_CALLS:
-        patching.wrap(call.place, functools.partial(_call, call))
+        wrap(call.place, functools.partial(_call, call))
         if call.kind == "open":
-            patching.wrap(call.place.replace("__init__", "close"), _close)
+            wrap(call.place.replace("__init__", "close"), _close)
+
+
+#: A listener gets the `Use` and a function that makes the call, and returns its result. The first is outermost.
+uses = Topic(_attach)
+#: Told the absolute path, and whether the file began empty, just after the end of an `open`.
+closes = Topic(_attach)
 
 
 def _call(call: _LibraryCall, real: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     use = _use_of(call, arguments, keywords)
     if use is None:
         return real(*arguments, **keywords)
-    if use.kind == "open" and _for_closes:
+    if use.kind == "open" and closes.listeners:
         _note_opening(arguments[0], use)
     proceed = functools.partial(real, *arguments, **keywords)
-    for listener in reversed(_around):
+    for listener in reversed(uses.listeners):
         proceed = functools.partial(listener, use, proceed)
     return proceed()
 
@@ -102,5 +94,4 @@ def _note_opening(file: object, use: Use) -> None:
 def _close(real: Callable[[Any], None], file: object) -> None:
     real(file)
     if written := _being_written.pop(id(file), None):
-        for listener in _for_closes:
-            listener(*written)
+        closes.tell(*written)

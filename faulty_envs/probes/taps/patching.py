@@ -1,4 +1,4 @@
-"""Put a function of ours around one of the standard library's, or of a package's."""
+"""How a tap hears of what the script does: it puts a function of ours around another, which tells a `Topic`."""
 
 from __future__ import annotations
 
@@ -13,6 +13,31 @@ from typing import Any
 from faulty_envs.on_import import when_imported
 
 _RENAMED = {"open": ("bltn_open", "_builtin_open")}  # by `tarfile` and `bz2`
+
+
+class Topic:
+    """Something that the script does, and those who listen to it.
+
+    The `patches` make it heard, and wait for a listener. Topics may share one, so it must bear being called again.
+    """
+
+    def __init__(self, *patches: Callable[[], object]) -> None:
+        self._patches = patches
+        self.listeners: list[Callable[..., Any]] = []
+
+    def subscribe(self, listener: Callable[..., Any]) -> None:
+        for patch in self._patches:
+            patch()
+        self.listeners.append(listener)
+
+    def tell(self, *arguments: Any) -> None:
+        for listener in self.listeners:
+            listener(*arguments)
+
+
+def wrapping(place: str, around: Callable[..., Any], everywhere: bool = True) -> Callable[[], None]:
+    """`wrap`, as a patch for a `Topic`."""
+    return functools.partial(wrap, place, around, everywhere)
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """Tell listeners of each thread, process and program that the script starts, and of each process's end.
 
-Nothing is patched until a listener needs it. A *worker* is a process that `multiprocessing` or a fork has started, and
-a *program* one that `subprocess` or `os.system` has.
+A *worker* is a process that `multiprocessing` or a fork has started, and a *program* one that `subprocess` or
+`os.system` has. The topics stand at the end.
 """
 
 from __future__ import annotations
@@ -13,56 +13,12 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from faulty_envs.on_import import when_imported
 from faulty_envs.probes import frames
-from faulty_envs.probes.taps import patching
+from faulty_envs.probes.taps.patching import Topic, wrapping
 
 _FAILED = 1
-
-_for_threads: list[Callable[[threading.Thread], None]] = []
-_for_workers: list[Callable[[int], None]] = []
-_for_programs: list[Callable[[Any], None]] = []
-_around_programs: list[Callable[[Any, Any], Callable[[], bool] | None]] = []
-_in_workers: list[Callable[[Any], None]] = []
-_for_ends: list[Callable[[BaseException | None], None]] = []
-
 _afterwards: weakref.WeakKeyDictionary[Any, list[Callable[[], bool]]] = weakref.WeakKeyDictionary()  # by `Popen`
 _ended: set[int] = set()
-
-
-def before_thread(listener: Callable[[threading.Thread], None]) -> None:
-    patching.wrap("threading:Thread.start", _start_thread)
-    _for_threads.append(listener)
-
-
-def on_worker_started(listener: Callable[[int], None]) -> None:
-    """In the parent, with the worker's id."""
-    patching.wrap("os:fork", _fork)
-    patching.wrap("multiprocessing.process:BaseProcess.start", _start_worker)
-    _for_workers.append(listener)
-
-
-def on_program_started(listener: Callable[[Any], None]) -> None:
-    """With its `Popen`."""
-    patching.wrap("subprocess:Popen.__init__", _start_program)
-    _for_programs.append(listener)
-
-
-def around_program(listener: Callable[[Any, Any], Callable[[], bool] | None]) -> None:
-    """The listener gets the command and its folder, before the start, and may return a function.
-
-    That is called once the script has waited for the program, if it ended well. False makes it seem to have failed.
-    """
-    patching.wrap("os:system", _run_in_shell)
-    patching.wrap("subprocess:Popen.__init__", _start_program)
-    patching.wrap("subprocess:Popen.wait", _wait_for_program)
-    _around_programs.append(listener)
-
-
-def in_new_worker(listener: Callable[[Any], None]) -> None:
-    """In a worker of `multiprocessing`, with its `Process`, before that runs."""
-    patching.wrap("multiprocessing.process:BaseProcess._bootstrap", _run_worker)
-    _in_workers.append(listener)
 
 
 def after_fork(in_child: Callable[[], object], in_parent: Callable[[], object] = lambda: None) -> None:
@@ -70,42 +26,19 @@ def after_fork(in_child: Callable[[], object], in_parent: Callable[[], object] =
         os.register_at_fork(after_in_child=in_child, after_in_parent=in_parent)
 
 
-def on_end(listener: Callable[[BaseException | None], None]) -> None:
-    """Once in each process, as its main code ends, with the error that ended it."""
-    patching.wrap("threading:_shutdown", _shut_down, everywhere=False)
-    patching.wrap("multiprocessing.process:BaseProcess._bootstrap", _run_worker)
-    _for_ends.append(listener)
-
-
-def force_start_method(method: str) -> None:
-    """On `multiprocessing`, whichever the script asks for."""
-
-    def force(context: Any) -> None:
-        chosen = context._concrete_contexts[method]
-        context._concrete_contexts.update(dict.fromkeys(context._concrete_contexts, chosen))
-        context._default_context._default_context = chosen
-
-    when_imported("multiprocessing.context", force)
-
-
-def _tell(listeners: list[Callable[[Any], None]], subject: Any) -> None:
-    for listener in listeners:
-        listener(subject)
-
-
 def _tell_of_end(error: BaseException | None) -> None:
     if os.getpid() not in _ended:
         _ended.add(os.getpid())
-        _tell(_for_ends, error)
+        process_ends.tell(error)
 
 
 def _announce_program(command: Any, folder: Any) -> list[Callable[[], bool]]:
     """What the listeners want called at its end."""
-    return [afterwards for listener in _around_programs if (afterwards := listener(command, folder))]
+    return [afterwards for listener in program_starts.listeners if (afterwards := listener(command, folder))]
 
 
 def _start_thread(real: Callable[..., None], thread: threading.Thread) -> None:
-    _tell(_for_threads, thread)
+    thread_starts.tell(thread)
     real(thread)
 
 
@@ -121,13 +54,13 @@ def _fork(real: Callable[[], int]) -> int:
     caller = sys._getframe(2).f_code.co_filename  # past the wrapper
     pid = real()
     if pid and not frames.is_standard(caller):  # multiprocessing's forks are told of as it starts them
-        _tell(_for_workers, pid)
+        worker_started.tell(pid)
     return pid
 
 
 def _start_worker(real: Callable[..., None], process: Any) -> None:
     real(process)
-    _tell(_for_workers, process.pid)
+    worker_started.tell(process.pid)
 
 
 def _run_worker(real: Callable[..., Any], process: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -144,7 +77,7 @@ def _run_worker(real: Callable[..., Any], process: Any, *arguments: Any, **keywo
             _tell_of_end(None)
 
     process.run = watched_run
-    _tell(_in_workers, process)
+    worker_runs.tell(process)
     return real(process, *arguments, **keywords)
 
 
@@ -153,7 +86,7 @@ def _start_program(real: Callable[..., None], process: Any, *arguments: Any, **k
     if afterwards := _announce_program(command, keywords.get("cwd")):
         _afterwards[process] = afterwards
     real(process, *arguments, **keywords)
-    _tell(_for_programs, process)
+    program_started.tell(process)
 
 
 def _wait_for_program(real: Callable[..., int], process: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -170,3 +103,23 @@ def _run_in_shell(real: Callable[[Any], int], command: Any) -> int:
     if status or all(is_well() for is_well in afterwards):
         return status
     return _FAILED if os.name == "nt" else _FAILED << 8
+
+
+_in_popen = wrapping("subprocess:Popen.__init__", _start_program)
+_in_worker = wrapping("multiprocessing.process:BaseProcess._bootstrap", _run_worker)
+
+#: Told the `Thread`, before it starts.
+thread_starts = Topic(wrapping("threading:Thread.start", _start_thread))
+#: Told the worker's id, in its parent.
+worker_started = Topic(wrapping("os:fork", _fork), wrapping("multiprocessing.process:BaseProcess.start", _start_worker))
+#: Told the `Process`, in a worker of `multiprocessing`, before that runs.
+worker_runs = Topic(_in_worker)
+#: Told the command and its folder, before the start. A listener may return a function, which is called once the script
+#: has waited for the program, if it ended well. False from that makes it seem to have failed.
+program_starts = Topic(
+    wrapping("os:system", _run_in_shell), _in_popen, wrapping("subprocess:Popen.wait", _wait_for_program)
+)
+#: Told the `Popen`.
+program_started = Topic(_in_popen)
+#: Told the error that ended the process's main code, or None. Once in each process.
+process_ends = Topic(wrapping("threading:_shutdown", _shut_down, everywhere=False), _in_worker)

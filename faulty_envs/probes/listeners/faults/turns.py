@@ -47,9 +47,9 @@ _had_turn: set[int] = set()
 def install() -> None:
     global _installed
     _installed = True
-    processes.before_thread(_note_thread)
-    processes.on_worker_started(lambda pid: _append("process", pid, frames.call_path()))
-    processes.on_program_started(_note_program)
+    processes.thread_starts.subscribe(_note_thread)
+    processes.worker_started.subscribe(lambda pid: _append("process", pid, frames.call_path()))
+    processes.program_started.subscribe(_note_program)
 
 
 def wait() -> set[int]:

@@ -21,7 +21,7 @@ from faulty_envs import journal
 from faulty_envs.on_import import when_imported
 from faulty_envs.probes import frames
 from faulty_envs.probes.listeners.guard.ledger import Ledger
-from faulty_envs.probes.taps import audit_hook
+from faulty_envs.probes.taps import audit_hook, patching
 
 if TYPE_CHECKING:
     from socket import socket as Socket
@@ -91,7 +91,7 @@ class _Listener:
         if not self._keeper_listens:
             audit_hook.listen("socket.bind", self._note_binding)
         if self._settings["reach"]:
-            self._note_answers()
+            patching.wrap("socket:getaddrinfo", self._resolve, everywhere=False)
 
     def _look_up(self, host: Any, port: Any) -> None:
         name = host.decode("ascii", "replace") if isinstance(host, bytes) else host
@@ -145,18 +145,12 @@ class _Listener:
                     return True
         return False
 
-    def _note_answers(self) -> None:
+    def _resolve(self, real: Callable[..., Any], host: Any, *arguments: Any, **keywords: Any) -> Any:
         """A large service gives other addresses each time that it is asked."""
-        look_up = self._socket.getaddrinfo
-
-        @functools.wraps(look_up)
-        def getaddrinfo(host: Any, *arguments: Any, **keywords: Any) -> Any:
-            found = look_up(host, *arguments, **keywords)
-            if isinstance(host, str):
-                audit_hook.unheard(self._note_answer, host, found)
-            return found
-
-        vars(self._socket)["getaddrinfo"] = getaddrinfo
+        found = real(host, *arguments, **keywords)
+        if isinstance(host, str):
+            audit_hook.unheard(self._note_answer, host, found)
+        return found
 
     def _note_answer(self, host: str, found: list[Any]) -> None:
         if self._guard.reach.names(host):

@@ -17,4 +17,4 @@ def install(settings: dict[str, str]) -> None:
             if library in settings:
                 journal.write("connection_stopped", host=settings[library], port=None, by=library, offline=True)
 
-    exceptions.listeners.append(see)
+    exceptions.fatal_errors.subscribe(see)

@@ -23,8 +23,8 @@ def install(settings: dict[str, Any]) -> None:
             message = "rl-harness stopped a write outside {work} and the scratch folder"
             raise PermissionError(errno.EACCES, message, change.path)
 
-    files.on_change(stop_if_outside)
-    files.on_listing(guard.restore_folder)
+    files.changes.subscribe(stop_if_outside)
+    files.listings.subscribe(guard.restore_folder)
 
 
 class WriteGuard:

@@ -22,9 +22,13 @@ _MOST_WORDS = 40
 
 
 def install() -> None:
-    native_files.around_each(_use_natively)
-    native_files.on_close(_see_close)
-    processes.around_program(lambda command, folder: _Command(command, folder).tell if training.has_updated() else None)
+    native_files.uses.subscribe(_use_natively)
+    native_files.closes.subscribe(_see_close)
+    processes.program_starts.subscribe(_see_program)
+
+
+def _see_program(command: Any, folder: Any) -> Callable[[], bool] | None:
+    return _Command(command, folder).tell if training.has_updated() else None
 
 
 def _use_natively(use: native_files.Use, proceed: Callable[[], Any]) -> Any:

@@ -16,7 +16,7 @@ _BEGAN = time.time()
 
 
 def install() -> None:
-    files.on_change(_see_change)
+    files.changes.subscribe(_see_change)
     open_files.subscribe(_OpenFiles())
 
 

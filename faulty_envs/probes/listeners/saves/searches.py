@@ -21,9 +21,9 @@ _told: set[str] = set()
 
 
 def install() -> None:
-    files.on_read(_tell)
-    files.on_miss(_tell)
-    files.on_listing(lambda path: _tell(path, listed=True))
+    files.reads.subscribe(_tell)
+    files.misses.subscribe(_tell)
+    files.listings.subscribe(lambda path: _tell(path, listed=True))
 
 
 def _tell(path: str, listed: bool = False) -> None:
