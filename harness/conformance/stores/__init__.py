@@ -3,21 +3,14 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from uuid import uuid4
 
 from hypothesis import HealthCheck, Phase, Verbosity, configuration, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from harness.conformance.stores.model import (
-    MismatchError,
-    NoStoreError,
-    StoreBesideDict,
-    StoreCall,
-    new_store,
-    replay,
-    shrink,
-)
+from harness.conformance.stores.model import NoStoreError, StoreCall, new_store, replay, shrink
 from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.registry.store import Store
 
@@ -74,7 +67,7 @@ def _key_in_use(store: Store) -> str | None:
 def _judge(make_store: Callable[[], Store]) -> Finding:
     # Known traps are played in full, so that no verdict on them rests on chance.
     scripts = list(_scripts())
-    found = next(filter(None, (replay(make_store, calls) for calls in scripts)), None) or _search(make_store)
+    found = next(filter(None, (replay(make_store, calls) for calls in chain(scripts, _generated()))), None)
     if found is None:
         keys = sum(map(len, _LOOKALIKES))
         return passed(f"agrees with a dict on {len(scripts)} fixed sequences over {keys} keys, and on generated ones")
@@ -105,15 +98,15 @@ def _puts(keys: tuple[str, ...]) -> list[StoreCall]:
     return [StoreCall("put", key, b"%d" % number) for number, key in enumerate(keys, 1)]
 
 
-def _search(make_store: Callable[[], Store]) -> MismatchError | None:
-    """Generated sequences, for the bugs that depend on the order of calls."""
-    problems: list[MismatchError | NoStoreError] = []
+def _generated() -> Iterator[list[StoreCall]]:
+    """Sequences for the bugs that depend on the order of calls."""
+    sequences: list[list[StoreCall]] = []
     slots = st.integers(0, 2)
 
     class StoreMachine(RuleBasedStateMachine):
-        """Works on three keys at a time, so that calls meet. It records a problem, and `shrink` cuts it down."""
+        """Writes down calls on three keys at a time, so that they meet."""
 
-        comparison: StoreBesideDict | None = None
+        calls: tuple[StoreCall, ...] = ()
 
         @initialize(keys=st.sampled_from(_LOOKALIKES).flatmap(st.permutations))
         def choose_keys(self, keys: list[str]) -> None:
@@ -121,26 +114,15 @@ def _search(make_store: Callable[[], Store]) -> MismatchError | None:
 
         @rule(slot=slots, value=st.sampled_from(_VALUES))
         def put(self, slot: int, value: bytes) -> None:
-            self.play(StoreCall("put", self.keys[slot], value))
+            self.calls += (StoreCall("put", self.keys[slot], value),)
 
         @rule(slot=slots, method=st.sampled_from(["get", "exists", "delete"]))
         def call(self, slot: int, method: str) -> None:
-            self.play(StoreCall(method, self.keys[slot]))
+            self.calls += (StoreCall(method, self.keys[slot]),)
 
         def teardown(self) -> None:
-            if self.comparison is not None:
-                self.play(*_reads(*self.keys))
-                self.comparison.clean_up()
-
-        def play(self, *calls: StoreCall) -> None:
-            if problems:
-                return
-            try:
-                self.comparison = self.comparison or StoreBesideDict(make_store)
-                for call in calls:
-                    self.comparison.play(call)
-            except (MismatchError, NoStoreError) as problem:
-                problems.append(problem)
+            if self.calls:
+                sequences.append([*self.calls, *_reads(*self.keys)])
 
     options = settings(
         settings.get_profile("default"),  # The caller's profile must not change the verdict.
@@ -154,11 +136,7 @@ def _search(make_store: Callable[[], Store]) -> MismatchError | None:
     )
     with _temporary_hypothesis_home():
         run_state_machine_as_test(seed(0)(StoreMachine), settings=options)
-    for problem in problems:
-        if isinstance(problem, NoStoreError):
-            raise problem
-        return problem
-    return None
+    yield from sequences
 
 
 @contextmanager

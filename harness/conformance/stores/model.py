@@ -19,12 +19,15 @@ class StoreCall(NamedTuple):
         return f"{self.method}({_show(self.key)}{'' if self.value is None else ', ' + _show(self.value)})"
 
 
-class MismatchError(Exception):
+class Mismatch(NamedTuple):
     """The last of `calls` did not do what a dict does."""
 
-    def __init__(self, calls: Sequence[StoreCall], outcome: str) -> None:
-        super().__init__(f"{'; '.join(map(str, calls))} {outcome}")
-        self.calls = list(calls)
+    calls: list[StoreCall]
+    outcome: str
+    raised: bool = False
+
+    def __str__(self) -> str:
+        return f"{'; '.join(map(str, self.calls))} {self.outcome}"
 
 
 class NoStoreError(Exception):
@@ -38,49 +41,41 @@ def new_store(make_store: Callable[[], Store]) -> Store:
         raise NoStoreError(f"make_store() raised {describe(error)}") from error
 
 
-class StoreBesideDict:
-    """One store and one dict, given the same calls."""
-
-    def __init__(self, make_store: Callable[[], Store]) -> None:
-        self._store = new_store(make_store)
-        self._model: dict[str, bytes] = {}
-        self.calls: list[StoreCall] = []
-
-    def play(self, call: StoreCall) -> None:
-        self.calls.append(call)
-        if call.value is not None:
-            self._model[call.key] = call.value
-        try:
-            answer = getattr(self._store, call.method)(*(call[1:2] if call.value is None else call[1:]))
-        except Exception as error:
-            raise MismatchError(self.calls, f"raised {describe(error)}") from error
-        if call.method == "delete":
-            self._model.pop(call.key, None)
-        elif call.method != "put":
-            expected = self._model.get(call.key) if call.method == "get" else call.key in self._model
-            if (answer if call.method == "get" else bool(answer)) != expected:
-                raise MismatchError(self.calls, f"returned {_show(answer)}, expected {_show(expected)}")
-
-    def clean_up(self) -> None:
-        """The next store may be a view of the same folder or server."""
-        for key in self._model:
-            with suppress(Exception):
-                self._store.delete(key)
-
-
-def replay(make_store: Callable[[], Store], calls: Sequence[StoreCall]) -> MismatchError | None:
-    comparison = StoreBesideDict(make_store)
+def replay(make_store: Callable[[], Store], calls: list[StoreCall]) -> Mismatch | None:
+    """Give the same calls to a store and to a dict, until they differ."""
+    store, model = new_store(make_store), dict[str, bytes]()
     try:
-        for call in calls:
-            comparison.play(call)
-    except MismatchError as mismatch:
-        return mismatch
+        for count, call in enumerate(calls, 1):
+            try:
+                wrong_answer = _play(call, store, model)
+            except Exception as error:
+                return Mismatch(calls[:count], f"raised {describe(error)}", raised=True)
+            if wrong_answer:
+                return Mismatch(calls[:count], wrong_answer)
+        return None
     finally:
-        comparison.clean_up()
+        for key in model:  # the next store may be a view of the same folder or server
+            with suppress(Exception):
+                store.delete(key)
+
+
+def _play(call: StoreCall, store: Store, model: dict[str, bytes]) -> str | None:
+    """What was wrong with the store's answer, if anything."""
+    if call.value is not None:
+        model[call.key] = call.value
+        store.put(call.key, call.value)
+        return None
+    answer = getattr(store, call.method)(call.key)
+    if call.method == "delete":
+        model.pop(call.key, None)
+        return None
+    expected = model.get(call.key) if call.method == "get" else call.key in model
+    if (answer if call.method == "get" else bool(answer)) != expected:
+        return f"returned {_show(answer)}, expected {_show(expected)}"
     return None
 
 
-def shrink(make_store: Callable[[], Store], mismatch: MismatchError) -> MismatchError:
+def shrink(make_store: Callable[[], Store], mismatch: Mismatch) -> Mismatch:
     """A failure from which no call can be dropped, unless the budget of tries runs out first."""
     budget = _SHRINK_TRIES
     while True:
@@ -98,7 +93,7 @@ def _starts_empty(make_store: Callable[[], Store], calls: Sequence[StoreCall]) -
     """What a broken `delete` left in a shared store must not pass for a shorter failure."""
     reads = [StoreCall("get", key) for key in dict.fromkeys(call.key for call in calls)]
     leftover = replay(make_store, reads)
-    return leftover is None or leftover.__cause__ is not None
+    return leftover is None or leftover.raised
 
 
 def _simpler(calls: list[StoreCall]) -> Iterator[list[StoreCall]]:
