@@ -2,13 +2,11 @@
 
 import hashlib
 import os
-import sys
-import time
 from pathlib import Path
 
 from harness.registry.errors import RegistryError
 from harness.registry.store import as_value, decode_key, encode_key
-from harness.storage.atomic import PATIENCE, atomic_write, retry_while_held
+from harness.storage.atomic import atomic_write, retry_while_held
 
 _NAME_LENGTH = 32  # Half of the digest leaves more of Windows' 260 characters for the folder.
 
@@ -58,7 +56,7 @@ class FolderStore:
 
     def _read(self, file: Path, subject: str) -> tuple[str, bytes] | None:
         try:
-            header, newline, value = _read_when_released(file).partition(b"\n")
+            header, newline, value = retry_while_held(file.read_bytes, file).partition(b"\n")
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -70,15 +68,3 @@ class FolderStore:
         if key is None or not newline or self._file(key) != file:
             raise RegistryError(f"the store {self!r} is damaged: the file {file.name} for {subject} has a bad header")
         return key, value
-
-
-def _read_when_released(file: Path) -> bytes:
-    """Windows refuses a file for a moment while a writer replaces it, and `open` gives no WinError to go by."""
-    deadline = time.monotonic() + PATIENCE
-    while True:
-        try:
-            return file.read_bytes()
-        except PermissionError:
-            if sys.platform != "win32" or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)

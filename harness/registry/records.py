@@ -6,9 +6,11 @@ import struct
 import sys
 import sysconfig
 import threading
+from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
+from faulty_envs.probes.frames import is_installed
 from harness.registry.errors import RegistryError, describe
 from harness.registry.store import encode_key
 
@@ -18,26 +20,32 @@ _HEADER = struct.Struct(">4sH32s")
 _BY_VALUE_LOCK = threading.Lock()  # cloudpickle's list of by-value modules is global.
 
 
-def pack(key: str, value: object) -> bytes:
-    """Pickles by reference, which keeps identity, and by value, for a process that cannot import a test module."""
+def pickled(value: object, by_value: Iterable[ModuleType] = ()) -> bytes:
+    """What the modules `by_value` define is copied, for a process that cannot import them."""
     import cloudpickle
 
     with _BY_VALUE_LOCK:
-        try:
-            by_reference = cloudpickle.dumps(value)
-        except Exception as error:
-            raise RegistryError(f"cannot register {key!r}: workers need it pickled, but {describe(error)}") from error
         already = cloudpickle.list_registry_pickle_by_value()
-        modules = [module for module in _uninstalled_modules() if module.__name__ not in already]
+        modules = [module for module in by_value if module.__name__ not in already]
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            by_value = cloudpickle.dumps(value)
-        except Exception:  # It uses a global such as a lock. The reference still works where it can be imported.
-            by_value = by_reference
+            return bytes(cloudpickle.dumps(value))
         finally:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
+
+
+def pack(key: str, value: object) -> bytes:
+    """Pickles by reference, which keeps identity, and by value, for a process that cannot import a test module."""
+    try:
+        by_reference = pickled(value)
+    except Exception as error:
+        raise RegistryError(f"cannot register {key!r}: workers need it pickled, but {describe(error)}") from error
+    try:
+        by_value = pickled(value, _uninstalled_modules())
+    except Exception:  # It uses a global such as a lock. The reference still works where it can be imported.
+        by_value = by_reference
     body = pickle.dumps((by_reference, None if by_value == by_reference else by_value))
     return _HEADER.pack(_MAGIC, _VERSION, _checksum(key, body)) + body
 
@@ -91,6 +99,5 @@ def _uninstalled_modules() -> list[ModuleType]:
         and name.partition(".")[0] not in {"harness", "faulty_envs", *sys.stdlib_module_names}
         and (file := str(vars(module).get("__file__"))).endswith(".py")
         and not file.startswith(standard_library)
-        and "site-packages" not in file
-        and "dist-packages" not in file
+        and not is_installed(file)
     ]

@@ -3,22 +3,20 @@
 import os
 import sys
 import tempfile
-import threading
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import msgspec
 
 from harness.conformance.saves.model import DEFAULT_NAME, DEFAULT_TIMEOUT, Setup, SweepReply
 from harness.conformance.saves.values import same
 from harness.history.saver import SaverSeen
+from harness.registry.records import pickled
 from harness.system.launch import ONE_THREAD, Launch, python_calling
 from harness.system.processes import exit_status
 from harness.system.tree import run_to_end
 
 _STEPS_ALLOWED = 100  # the whole sweep's deadline, in timeouts; each step has its own as well
-_pickling = threading.Lock()  # cloudpickle's list of modules to copy is global
 
 
 def try_saver(
@@ -46,17 +44,10 @@ def try_saver(
 
 
 def _pickle(subject: tuple[Any, ...], copied: list[str]) -> bytes:
-    with _pickling:
-        modules = [sys.modules[name] for name in set(copied) - cloudpickle.list_registry_pickle_by_value()]
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-        try:
-            return bytes(cloudpickle.dumps(subject))
-        except Exception as error:
-            raise TypeError(f"save, load, old and new go to a child process, so they must pickle: {error}") from error
-        finally:
-            for module in modules:
-                cloudpickle.unregister_pickle_by_value(module)
+    try:
+        return pickled(subject, [sys.modules[name] for name in copied])
+    except Exception as error:
+        raise TypeError(f"save, load, old and new go to a child process, so they must pickle: {error}") from error
 
 
 def _run(setup: Setup) -> SweepReply:
