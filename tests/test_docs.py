@@ -13,7 +13,7 @@ import pytest
 
 from harness.checks.faults import CHECKS
 from harness.scenario.loading import load
-from harness.scenario.schema import json_schema
+from harness.scenario.model import json_schema
 from harness.trainer.config import Options
 from tests.conftest import ROOT
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from harness.cli import audit, matrix, preempt, reduce, runs, start, sweep
+from harness.cli import matrix, reduce, runs, start, sweep, trials
 from harness.cli.common import BAD_INPUT
 from harness.history.run_dir import RunDirError
 from harness.report.text import printable
@@ -30,7 +30,7 @@ app = typer.Typer(
 )
 for _command in (
     *(runs.run, runs.check, runs.report, reduce.replay, reduce.shrink, reduce.explore),
-    *(audit.audit, preempt.preempt, matrix.matrix, sweep.sweep, start.init, start.schema),
+    *(trials.audit, trials.preempt, matrix.matrix, sweep.sweep, start.init, start.schema),
 ):
     app.command()(_command)
 app.command("list")(runs.list_scenarios)

@@ -10,9 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from harness.history.verdict import Verdict
-from harness.report import live, text
-from harness.scenario.loading import load_one, reaching
-from harness.scenario.model import ScenarioError
+from harness.report import text
 from harness.trials.result import RunResult, as_data
 
 BAD_INPUT = 2
@@ -51,30 +49,6 @@ def show(
         if as_json:
             print(text.describe(result, verbose=verbose), file=sys.stderr)
     print(json.dumps(as_data(result)) if as_json else text.describe(result, every_check, verbose))
-
-
-def run_trial(
-    context: typer.Context,
-    trial: str,
-    *,
-    out: Path | None,
-    as_json: bool,
-    allow: list[str] | None,
-    reach: list[str] | None,
-    verbose: bool = False,
-    **keys: object,
-) -> NoReturn:
-    """Put one question to the command after `--`."""
-    from harness.trials.runs import run_job
-
-    if not context.obj:
-        raise ScenarioError(f"{trial} needs a command after `--`, as in: rl-harness {trial} -- python train.py")
-    given = {key: value for key, value in keys.items() if value is not None}
-    job = load_one({"name": trial, "trial": trial, "command": context.obj, "expect": {"allow": allow or []}, **given})
-    with live.progress(trial) as watcher:
-        result = run_job(reaching(job, reach), out, watcher=watcher)
-    show(result, as_json, every_check=True, verbose=verbose)
-    finish([result.verdict])
 
 
 def finish(verdicts: Iterable[Verdict]) -> NoReturn:

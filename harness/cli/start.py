@@ -13,8 +13,7 @@ from harness.cli.common import Reach
 from harness.report import text
 from harness.scenario import starter
 from harness.scenario.loading import load_one, reaching
-from harness.scenario.model import Job, ScenarioError
-from harness.scenario.schema import json_schema
+from harness.scenario.model import Job, ScenarioError, json_schema
 
 
 def init(
@@ -93,7 +92,7 @@ def _for_a_stack(job: Job, folder: Path) -> dict[str, str]:
     from faulty_envs.errors import ConfigError
     from harness import targets
     from harness.registry import RegistryError, default_registry
-    from harness.registry.env_context import EnvContext
+    from harness.registry.creators import EnvContext
 
     scenario = job.scenario
     sys.path[:0] = [str(folder.absolute()), str(Path.cwd())]

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,14 @@ from harness.registry.references import load_module, load_reference
 EnvCreator = Callable[[Mapping[str, Any]], Any]
 
 _CONFIG_NAME = re.compile(r"conf|cfg|context|ctx|options|params|settings|^_$|^c$", re.IGNORECASE)
+
+
+class EnvContext(dict[str, Any]):
+    """The config that a creator gets. It also says where the env stands, in the attributes that RLlib uses."""
+
+    def __init__(self, config: Mapping[str, Any], worker_index: int = 0, vector_index: int = 0) -> None:
+        super().__init__(deepcopy(dict(config)))  # creators like to pop their keys
+        self.worker_index, self.vector_index = worker_index, vector_index
 
 
 def from_callable(name: str, creator: object) -> EnvCreator:

@@ -27,8 +27,8 @@ from harness.system import kernel
 from harness.system.launch import Launch
 from harness.system.listeners import is_foreign
 from harness.system.processes import command_line
-from harness.system.time_limit import within_limit
 from harness.system.tree import Tree
+from pytest_rl_harness.deadline import within_limit
 
 #: Called several times a second with the new events. An exception from it ends the run.
 Watcher = Callable[[Sequence[ev.Event]], None]

@@ -13,11 +13,11 @@ import msgspec
 from faulty_envs.convert import convert, suggest
 from faulty_envs.errors import ConfigError
 from faulty_envs.probes.listeners.guard import reach
-from harness.scenario import SUFFIXES, is_run_dir
 from harness.scenario.files import read_document
 from harness.scenario.model import ANY_ENV, SCRIPT_TARGET, UNLIMITED, Budget, Job, Scenario, ScenarioError
 from harness.scenario.rllib_files import Experiment, holds_experiments
 from harness.scenario.storable import check_plain, escaped, whole_characters
+from pytest_rl_harness.files import SUFFIXES, is_run_dir
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 

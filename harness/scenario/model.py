@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.json import schema
 from msgspec.structs import replace
 
 from faulty_envs.errors import ConfigError
@@ -180,6 +181,16 @@ class Scenario(Section, frozen=True):
 def _seeded(faults: FaultSpec, seed: int) -> FaultSpec:
     """Kept, because a long plan is checked anew in each copy."""
     return replace(faults, seed=seed)
+
+
+def json_schema() -> dict[str, Any]:
+    """The tidy spelling of each key, for editors. The reader is more lenient, and checks keys against each other."""
+    definitions = schema(Scenario)["$defs"]
+    root = definitions.pop("Scenario")
+    for key in ("command", "resume_command"):
+        words = root["properties"][key]
+        root["properties"][key] = {"description": words.pop("description"), "anyOf": [words, {"type": "string"}]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root, "$defs": definitions}
 
 
 class OldCode(Struct, frozen=True, kw_only=True):

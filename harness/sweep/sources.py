@@ -10,8 +10,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from harness.scenario import SUFFIXES, is_run_dir
 from harness.scenario.model import Job
+from pytest_rl_harness.files import SUFFIXES, is_run_dir
 
 _CODE = (".py", ".pyx", ".so", ".pyd", ".sh")
 _SETTINGS = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".gin", ".xml")

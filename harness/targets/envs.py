@@ -17,7 +17,7 @@ from faulty_envs.score import Score
 from faulty_envs.wrapper import FaultyEnv
 from harness.history.run_dir import read_job
 from harness.registry import default_registry
-from harness.registry.env_context import EnvContext
+from harness.registry.creators import EnvContext
 from harness.scenario.model import Scenario
 from harness.targets.scored_envs import EvaluationScore, Scored, ScoredAgents
 

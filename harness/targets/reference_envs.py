@@ -3,7 +3,7 @@
 from typing import Any
 
 from faulty_envs import journal
-from harness.registry.env_context import EnvContext
+from harness.registry.creators import EnvContext
 from harness.targets.envs import current_scenario, make_env, make_eval_env
 
 

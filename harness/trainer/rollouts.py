@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from harness.registry import default_registry
-from harness.registry.env_context import EnvContext
+from harness.registry.creators import EnvContext
 from harness.storage.fingerprint import fingerprint
 from harness.trainer.agents import Agents, finite_reward
 from harness.trainer.config import Config

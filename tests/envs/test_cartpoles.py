@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test
 
 from faulty_envs import CartPoleCrashing, EnvError, FaultyEnv, MultiAgentCartPoleCrashing
-from harness.registry.env_context import EnvContext
+from harness.registry.creators import EnvContext
 
 SOUND = {"p_crash": 0.0}
 

@@ -76,7 +76,7 @@ def commands():
 
 
 def scenario_keys():
-    from harness.scenario.schema import json_schema
+    from harness.scenario.model import json_schema
 
     schema = json_schema()
 

@@ -6,7 +6,7 @@ import pytest
 from harness import ScenarioError
 from harness.scenario.files import read_document, to_yaml
 from harness.scenario.loading import load, load_one, shipped, to_data
-from harness.scenario.schema import json_schema
+from harness.scenario.model import json_schema
 
 CLEAN = "algorithm: ppo\nfaults:\n  p_crash: 0.0005\n  crash_after_n_steps: [3, 9]\nbudget: {env_steps: 3000}\n"
 BOMB = "options:\n  a0: &a0 [1,1,1,1,1,1,1,1,1]\n" + "".join(
