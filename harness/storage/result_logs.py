@@ -8,7 +8,7 @@ import re
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -60,16 +60,15 @@ class ResultLogs:
             raise ValueError(f"the row for step {step} in {self.folder} has two values for the column {column!r}")
         line = json.dumps(_finite(plain)).encode() + b"\n"
         record = event_file.scalars_record(time.time(), step, {k: v for k, v in pairs if isinstance(v, int | float)})
-        writes: list[tuple[Path, Callable[[], None]]] = [
-            (self._json.path, lambda: self._json.append(line)),
-            (self._events.path, lambda: self._events.append(record)),
-            (self._csv.path, lambda: self._csv.append(cells)),  # last, since a late column may have to wait
-        ]
-        path = self.folder
+        path = self.folder  # of what is being written, for an error to name
         try:
             with self._turn():
-                for path, write in writes:  # noqa: B007 - an error names the one that failed
-                    write()
+                path = self._json.path
+                self._json.add_row(line)
+                path = self._events.path
+                self._events.append(record)
+                path = self._csv.path
+                self._csv.add_row(cells)  # last, since a late column may have to wait
         except (OSError, ValueError) as error:
             raise ResultLogError(f"cannot log step {step} to {path}: {error}") from error
 
@@ -103,14 +102,19 @@ class _AppendFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._file = retry_while_held(lambda: path.open("ab", buffering=0), path)
+        self._open()
+
+    def _open(self) -> None:
+        self._file = retry_while_held(lambda: self.path.open("ab", buffering=0), self.path)
         self._left_as = _stamp(os.fstat(self._file.fileno()))
 
-    def was_changed_by_another(self) -> bool:
-        try:
-            return _stamp(self.path.stat()) != self._left_as
-        except FileNotFoundError:
-            return True
+    def _catch_up(self) -> None:
+        """Another writer may have added columns, or been killed in the middle of a row."""
+        with suppress(FileNotFoundError):
+            if _stamp(self.path.stat()) == self._left_as:
+                return
+        self.close()
+        self._open()
 
     def append(self, data: bytes) -> None:
         size = self._file.seek(0, os.SEEK_END)
@@ -131,26 +135,23 @@ def _stamp(status: os.stat_result) -> tuple[int, int]:
     return status.st_ino, status.st_size
 
 
-class _JsonLog:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._file = _open_json(path)
+class _JsonLog(_AppendFile):
+    def _open(self) -> None:
+        data = _read_if_there(self.path)
+        end = data.rfind(b"\n") + 1
+        lacks_only_its_newline = json_row(data[end:]) is not None
+        if not lacks_only_its_newline:
+            _cut_torn_end(self.path, data, end)
+        super()._open()
+        if lacks_only_its_newline:
+            self.append(b"\n")
 
-    def append(self, line: bytes) -> None:
-        if self._file.was_changed_by_another():  # who may have been killed in the middle of a row
-            self._file.close()
-            self._file = _open_json(self.path)
-        self._file.append(line)
-
-    def close(self) -> None:
-        self._file.close()
+    def add_row(self, line: bytes) -> None:
+        self._catch_up()
+        self.append(line)
 
 
-class _CsvLog:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._open()
-
+class _CsvLog(_AppendFile):
     def _open(self) -> None:
         data = _read_if_there(self.path)
         self._columns: list[str] = []
@@ -161,24 +162,22 @@ class _CsvLog:
         except ValueError as error:
             raise ValueError(f"{self.path.name}: {error}") from None
         _cut_torn_end(self.path, data, end)
-        self._file = _AppendFile(self.path)
+        super()._open()
 
-    def append(self, cells: dict[str, Any]) -> None:
-        if self._file.was_changed_by_another():  # who may have added columns
-            self._file.close()
-            self._open()
+    def add_row(self, cells: dict[str, Any]) -> None:
+        self._catch_up()
         if not self._columns:
-            self._file.append(_csv_line(cells) + _csv_line(cells.values()))
+            self.append(_csv_line(cells) + _csv_line(cells.values()))
             self._columns = list(cells)
             return
         known = set(self._columns)
         if late := [column for column in cells if column not in known]:
             self._widen(late)
-        self._file.append(_csv_line(map(cells.get, self._columns)))
+        self.append(_csv_line(map(cells.get, self._columns)))
 
     def _widen(self, late: list[str]) -> None:
         """Add columns on the right, leaving every byte of the old cells as it is."""
-        self._file.close()  # Windows cannot replace a file that we hold ourselves
+        self.close()  # Windows cannot replace a file that we hold ourselves
         try:
             data = _read_if_there(self.path)
             with atomic_write(self.path) as file:
@@ -190,9 +189,6 @@ class _CsvLog:
         finally:
             self._open()  # an error may have come before or after the swap, so ask the file
 
-    def close(self) -> None:
-        self._file.close()
-
 
 def _claim_version(path: Path) -> None:
     found = _read_if_there(path).decode(errors="replace").strip()
@@ -200,17 +196,6 @@ def _claim_version(path: Path) -> None:
         path.write_bytes(b"%d\n" % VERSION)
     elif found != str(VERSION):
         raise ValueError(f"{path.name} gives format version {found}, and this rl-harness writes {VERSION}")
-
-
-def _open_json(path: Path) -> _AppendFile:
-    data = _read_if_there(path)
-    end = data.rfind(b"\n") + 1
-    if json_row(data[end:]) is None:
-        _cut_torn_end(path, data, end)
-    else:  # only the newline is missing
-        with closing(_AppendFile(path)) as file:
-            file.append(b"\n")
-    return _AppendFile(path)
 
 
 def _cut_torn_end(path: Path, data: bytes, end: int) -> None:
