@@ -28,7 +28,8 @@ class ScenarioFile(pytest.File):
         if owner == "no":
             return self._leave_out("its keys are not those of a scenario")
         try:
-            from harness.plugin.items import ScenarioError, items_of
+            from harness.plugin.items import items_of
+            from harness.scenario.model import ScenarioError
         except ModuleNotFoundError as error:
             if error.name != "harness.plugin":
                 raise

@@ -129,9 +129,8 @@ def _conclude(found: "Exploration", as_json: bool) -> None:
 
 def _describe(shrunk: "Shrunk") -> str:
     count, times = shrunk.reproduced
-    notes = ["the failure is flaky"] * shrunk.flaky + [
-        "the time ran out, so it may shrink further"
-    ] * shrunk.out_of_time
+    notes = ["the failure is flaky"] if shrunk.flaky else []
+    notes += ["the time ran out, so it may shrink further"] if shrunk.out_of_time else []
     cut = f"{shrunk.faults} of {shrunk.faults_before} faults left; {shrunk.check} reproduced {count} of {times}"
     return f"{'; '.join([cut, *notes])}: {text.short_path(shrunk.file)}"
 

@@ -45,9 +45,8 @@ def init(
         raise ScenarioError(f"{folder}: cannot be written to: {error.strerror}") from None
     print(f"next: {text.command('run', str(folder / next(iter(files))))}, or pytest")
     if starter.LEARNING_FILE in files:
-        print(
-            f"gate: {text.command('sweep', str(folder / starter.LEARNING_FILE), '--seeds', '5', '--against', 'HEAD')}"
-        )
+        gate = text.command("sweep", str(folder / starter.LEARNING_FILE), "--seeds", "5", "--against", "HEAD")
+        print(f"gate: {gate}")
 
 
 def _refuse_to_overwrite(folder: Path, names: Iterable[str]) -> None:
@@ -107,9 +106,8 @@ def _for_a_stack(job: Job, folder: Path) -> dict[str, str]:
             agents = len(getattr(env, "possible_agents", [None]))
     except Exception as error:  # the user's own code
         print(text.printable(f"warning: cannot make {scenario.env} without an env_config: {error!r}"), file=sys.stderr)
-    return starter.files_for_a_stack(
-        scenario.env, scenario.target, agents, scenario.target not in targets.NEVER_RESTART
-    )
+    recovers = scenario.target not in targets.NEVER_RESTART
+    return starter.files_for_a_stack(scenario.env, scenario.target, agents, recovers)
 
 
 def schema() -> None:

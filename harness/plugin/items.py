@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from harness.trials.result import RunResult
 
 
-__all__ = ["ScenarioError", "items_of", "scenario_runner", "summarize"]
-
-
 def items_of(file: pytest.File) -> list[pytest.Item]:
     items: list[pytest.Item] = []
     try:

@@ -48,10 +48,9 @@ class Timeline:
         self.ticks = [(self.x(t), f"{t:g} s") for t in round_steps(0, self._seconds, 8)]
         healing = history.last(ev.Healing)
         self.heal = self.x(healing.t) if healing else None
-        failed = finding if finding and finding.verdict is Verdict.FAIL else None
-        self.failure = (
-            (self.x(self._seconds if failed.seconds is None else failed.seconds), failed.name) if failed else None
-        )
+        self.failure = None
+        if finding and finding.verdict is Verdict.FAIL:
+            self.failure = self.x(self._seconds if finding.seconds is None else finding.seconds), finding.name
         self.merged = any(mark.events > 1 for lane in self.lanes for mark in lane.marks)
 
     def x(self, t: float) -> float:

@@ -112,16 +112,12 @@ def _jobs(data: Any, path: Path | None, overrides: dict[str, Any]) -> list[Job]:
         whole_characters({"the working folder": os.getcwd(), "the import path": _import_path(path)})
     except ConfigError as error:
         raise ScenarioError(f"{source}: {error}") from None
-    place = {"source": source, "cwd": os.getcwd(), "import_path": _import_path(path)}
+    cwd, import_path, registry = os.getcwd(), _import_path(path), None
     if path and is_run_dir(path.parent):
         with suppress(OSError, msgspec.DecodeError):  # a file that `shrink` wrote needs what its run needed
             run = msgspec.json.decode((path.parent / "run.json").read_bytes(), type=Job)
-            place |= {
-                "cwd": run.cwd,
-                "import_path": run.import_path,
-                "registry": str(path.parent.absolute() / "registry"),
-            }
-    return [Job(scenario=each, **place) for each in scenarios]  # type: ignore[arg-type]
+            cwd, import_path, registry = run.cwd, run.import_path, str(path.parent.absolute() / "registry")
+    return [Job(scenario=one, source=source, cwd=cwd, import_path=import_path, registry=registry) for one in scenarios]
 
 
 def _documents(document: Any, source: str, overrides: dict[str, Any]) -> list[Any]:

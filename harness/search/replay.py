@@ -51,9 +51,8 @@ def with_plan(job: Job, plan: Sequence[PlannedFault]) -> Job:
     delays = {key: getattr(old, key) for key in ("init_time_s", "init_time_s_min", "init_time_s_max", "seed")}
     stall = old.stall_time_sec if any(KINDS[entry.kind].passes and entry.seconds is None for entry in plan) else None
     faults = {"plan": list(plan), "stall_time_sec": stall, **delays}
-    return changed(
-        job, faults=faults if plan else FaultSpec(**delays), expect=replace(job.scenario.expect, min_faults=None)
-    )
+    expect = replace(job.scenario.expect, min_faults=None)
+    return changed(job, faults=faults if plan else FaultSpec(**delays), expect=expect)
 
 
 def fired(history: History) -> list[Fired]:

@@ -138,6 +138,5 @@ def _shortened(recording: Recording) -> Job:
     reached = [i.env_steps for i in history.of(Iteration) if i.t > last][:3]
     longest = max((fault.produced for fault in faults), default=0) * scenario.workers
     steps = min(scenario.budget.env_steps, reached[-1] if reached else history.env_steps + longest + 2000)
-    return changed(
-        job, budget=replace(scenario.budget, env_steps=steps), expect=replace(scenario.expect, min_return=None)
-    )
+    expect = replace(scenario.expect, min_return=None)
+    return changed(job, budget=replace(scenario.budget, env_steps=steps), expect=expect)

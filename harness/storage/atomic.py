@@ -234,7 +234,10 @@ def _sync_file(path: Path, patience: float) -> None:
     if path.is_symlink():
         return
     flags = os.O_RDWR if sys.platform == "win32" else os.O_RDONLY  # Windows flushes only what is open for writing
-    descriptor = retry_while_held(lambda: os.open(path, flags), path, patience)
+    _sync_and_close(retry_while_held(lambda: os.open(path, flags), path, patience))
+
+
+def _sync_and_close(descriptor: int) -> None:
     try:
         _sync(descriptor)
     finally:
@@ -246,11 +249,7 @@ def _sync_folder(folder: Path) -> None:
     if sys.platform == "win32":
         return
     try:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            _sync(descriptor)
-        finally:
-            os.close(descriptor)
+        _sync_and_close(os.open(folder, os.O_RDONLY))
     except OSError as error:
         if error.errno not in _CANNOT_SYNC:
             raise

@@ -44,9 +44,8 @@ def units(jobs: list[Job], old_jobs: list[Job], seeds: range, twins: bool) -> li
     found = []
     for job in jobs:
         if names[safe_name(job.scenario.name).lower()] > 1:
-            raise ScenarioError(
-                f"{job.source}: name: another scenario of the sweep has a name like {job.scenario.name!r}"
-            )
+            cause = f"another scenario of the sweep has a name like {job.scenario.name!r}"
+            raise ScenarioError(f"{job.source}: name: {cause}")
     for seed in seeds:
         found += [Unit(changed(job, seed=seed), baseline=True) for job in old_jobs]
         for job in jobs:

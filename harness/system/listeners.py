@@ -20,7 +20,7 @@ def is_foreign(processes: Callable[[], list[psutil.Process]], place: int | str) 
         return False
     for process in processes():
         with suppress(psutil.Error):
-            if _listens(process.net_connections(_kind(place)), place):
+            if _listens(process.net_connections("unix" if isinstance(place, str) else "inet"), place):
                 return False
     return _anything_listens(place)  # one of `processes` may have closed it meanwhile
 
@@ -42,10 +42,6 @@ def _listens(sockets: Iterable[Any], place: int | str) -> bool:
 
 def _may_be(bound: str, path: str) -> bool:
     """A socket's name stays as it was given, which may be relative."""
-    return (
-        os.path.realpath(bound) == path if os.path.isabs(bound) else os.path.basename(bound) == os.path.basename(path)
-    )
-
-
-def _kind(place: int | str) -> Any:
-    return "unix" if isinstance(place, str) else "inet"
+    if os.path.isabs(bound):
+        return os.path.realpath(bound) == path
+    return os.path.basename(bound) == os.path.basename(path)

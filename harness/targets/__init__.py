@@ -57,8 +57,6 @@ def _reference(name: str) -> str:
 
     offered = {point.name.lower(): f"{point.module}:{point.attr}" for point in entry_points(group=ENTRY_POINTS)}
     if name not in offered:
-        raise ConfigError(
-            "target",
-            f"{name!r} is not a target or 'module:attr'; {suggest(name, [*BUILT_IN, SCRIPT_TARGET, *offered])}",
-        )
+        hint = suggest(name, [*BUILT_IN, SCRIPT_TARGET, *offered])
+        raise ConfigError("target", f"{name!r} is not a target or 'module:attr'; {hint}")
     return offered[name]

@@ -32,9 +32,8 @@ def make_env(worker: int, sub_env: int = 0) -> Any:
     if worker == 0:
         return env
     if isinstance(env, ParallelEnv):
-        return FaultyAgents(
-            ScoredAgents(env, Score(worker, scenario.num_agents)), scenario.seeded_faults, worker, sub_env
-        )
+        scored = ScoredAgents(env, Score(worker, scenario.num_agents))
+        return FaultyAgents(scored, scenario.seeded_faults, worker, sub_env)
     return FaultyEnv(Scored(env, Score(worker)), scenario.seeded_faults, worker, sub_env)
 
 

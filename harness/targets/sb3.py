@@ -37,10 +37,8 @@ class SB3(VectorTarget):
         epochs: Positive = 10
 
     def start(self) -> None:
-        vector, method = (
-            self.chosen("vector", {"subproc": SubprocVecEnv, "dummy": DummyVecEnv}),
-            self.options.start_method,
-        )
+        vector = self.chosen("vector", {"subproc": SubprocVecEnv, "dummy": DummyVecEnv})
+        method = self.options.start_method
         if FORKS_SAFELY:  # or each worker imports torch for itself
             multiprocessing.set_forkserver_preload(["stable_baselines3", "harness.targets.vector"])
         keywords = {"start_method": method} if method and vector is not DummyVecEnv else {}

@@ -36,9 +36,8 @@ class VectorTarget(Target):
         if name.lower() in built_in:
             return built_in[name.lower()]
         if built_in and ":" not in name:
-            raise ConfigError(
-                f"options.{option}", f"{name!r} is not known, or 'module:attr'; {suggest(name, built_in)}"
-            )
+            hint = suggest(name, built_in)
+            raise ConfigError(f"options.{option}", f"{name!r} is not known, or 'module:attr'; {hint}")
         try:
             return load_reference(name)
         except RegistryError as error:

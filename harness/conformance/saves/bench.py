@@ -85,7 +85,6 @@ class Bench:
         """Freeze a saver as it works, and kill it if some file has a size that no finished file has."""
         self.reset()
         task = self.workers.start(subject.save_repeatedly, self.setup)
-        outcome = SaveOutcome()
         deadline = time.monotonic() + min(5.0, self.setup.timeout)
         with suppress(psutil.NoSuchProcess):
             process = psutil.Process(task.pid)
@@ -96,7 +95,7 @@ class Bench:
                     break
                 process.resume()
         task.kill()
-        outcome.fired = bool(set(self.sizes().values()) - settled)
+        outcome = SaveOutcome(fired=bool(set(self.sizes().values()) - settled))
         return SaveCase(fault, outcome, self._judge(must_be_new=False))
 
     def _has_paused(self) -> bool:
@@ -110,9 +109,8 @@ class Bench:
                 return SaveOutcome(fired=fault.action is not None, error=str(death))
             if fault.tool == "python":
                 return SaveOutcome(fired=self.setup.marker("killed").exists())
-            return SaveOutcome(
-                fired=death.status == -signal.Signals["SIGKILL" if fault.tool == "strace" else "SIGXFSZ"]
-            )
+            fatal = signal.Signals["SIGKILL" if fault.tool == "strace" else "SIGXFSZ"]
+            return SaveOutcome(fired=death.status == -fatal)
 
     def _judge(self, must_be_new: bool) -> str | None:
         try:

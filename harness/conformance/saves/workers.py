@@ -15,9 +15,8 @@ from harness.system.launch import FORKS_SAFELY
 T = TypeVar("T")
 
 _START_SECONDS = 180.0  # to import what the saver needs, on a busy machine
-_STARTS_AT_ONCE = (
-    1 if FORKS_SAFELY else 2
-)  # new interpreters are most of a sweep's time, so the next is always on its way
+# New interpreters are most of a sweep's time, so the next is always on its way.
+_STARTS_AT_ONCE = 1 if FORKS_SAFELY else 2
 
 
 class Died(Exception):
