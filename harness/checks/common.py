@@ -13,10 +13,6 @@ _PHASES = {
 }
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
 def timed_out(event: ev.TimedOut, *evidence: str) -> Finding:
     reason = f"timed out: {_PHASES[event.phase]} ({event.seconds:g} s)"
     return failed(reason, *evidence, "every process's stack is in stacks.txt", seconds=event.t)

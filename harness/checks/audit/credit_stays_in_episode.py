@@ -1,6 +1,5 @@
 from harness.checks.audit.common import accused, nearest_change, reached_by, spans
 from harness.checks.audit.rewards_aligned import misplaces
-from harness.checks.common import counted
 from harness.checks.evidence import needs
 from harness.history.audit_events import Place
 from harness.history.verdict import Finding, inconclusive, passed
@@ -8,6 +7,7 @@ from harness.measures.audit import tolerances
 from harness.measures.audit.credit import Credit, traced_credit
 from harness.measures.audit.episode_ends import EndsMet, ends_met
 from harness.measures.audit.frozen.credit import CreditTrace
+from harness.system.words import counted
 
 
 @needs(traced_credit, ends_met)

@@ -1,9 +1,9 @@
 from harness.checks.audit.common import accused
-from harness.checks.common import counted
 from harness.checks.evidence import needs
 from harness.history.verdict import Finding, inconclusive, passed
 from harness.measures.audit import tolerances
 from harness.measures.audit.weights import Learning, learning
+from harness.system.words import counted
 
 
 @needs(learning)

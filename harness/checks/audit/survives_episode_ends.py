@@ -1,9 +1,9 @@
 from harness.checks.audit.common import accused
-from harness.checks.common import counted
 from harness.checks.evidence import needs
 from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.measures.audit.episode_ends import EndsMet, crash_or_ends_met
 from harness.measures.audit.live import Crash
+from harness.system.words import counted
 
 _FLAGS = {"termination": "terminated=True", "truncation": "truncated=True, as a time limit does"}
 _NAMES = {"termination": "`terminated`", "truncation": "`truncated`"}

@@ -1,12 +1,13 @@
 from collections import Counter
 
-from harness.checks.common import counted, ended_by
+from harness.checks.common import ended_by
 from harness.checks.evidence import needs
 from harness.history.events import Callback, Restored
 from harness.history.model import History, Life
 from harness.history.verdict import Finding, failed, passed
 from harness.measures.faults.restorations import last_count_of_restarts, reborn, restorations
 from harness.measures.faults.scope import training_with
+from harness.system.words import counted
 
 
 @needs(training_with(Callback), restorations, reborn)

@@ -1,4 +1,4 @@
-from harness.checks.common import counted, timed_out
+from harness.checks.common import timed_out
 from harness.checks.evidence import first_with_evidence, needs
 from harness.history import events as ev
 from harness.history.model import History
@@ -8,6 +8,7 @@ from harness.measures.faults.closes import ScriptClosing, driver_closing, faults
 from harness.measures.faults.scope import run_with
 from harness.measures.said import error_line
 from harness.system.processes import exit_status
+from harness.system.words import counted
 
 
 @needs(run_with(ev.Closing), driver_closing)

@@ -1,4 +1,4 @@
-from harness.checks.common import acted_on, counted
+from harness.checks.common import acted_on
 from harness.checks.evidence import needs
 from harness.history.events import Delivered, Fault
 from harness.history.model import History
@@ -8,6 +8,7 @@ from harness.measures.faults import corruption
 from harness.measures.faults.reports import Said
 from harness.measures.faults.scope import whole_run
 from harness.measures.targets import gives
+from harness.system.words import counted
 
 
 @needs(whole_run, corruption.corrupt_values, corruption.said_of_each_kind)

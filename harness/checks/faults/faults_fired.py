@@ -1,10 +1,10 @@
 from collections import Counter
 
-from harness.checks.common import counted
 from harness.checks.evidence import needs
 from harness.history.events import Fault
 from harness.history.verdict import Finding, inconclusive, passed
 from harness.measures.faults.fired import fired_faults, missing_faults
+from harness.system.words import counted
 
 
 @needs(fired_faults, missing_faults)

@@ -1,4 +1,3 @@
-from harness.checks.common import counted
 from harness.checks.evidence import first_with_evidence, needs
 from harness.history.events import Fault, Iteration
 from harness.history.model import History
@@ -6,6 +5,7 @@ from harness.history.probe_events import NotFinite, Update
 from harness.history.verdict import Finding, failed, passed
 from harness.measures.faults.learning import iterations_with_weights, updates_with_weights
 from harness.measures.faults.scope import run_with
+from harness.system.words import counted
 
 
 @needs(run_with(Iteration), iterations_with_weights)

@@ -1,10 +1,11 @@
-from harness.checks.common import counted, ended_by
+from harness.checks.common import ended_by
 from harness.checks.evidence import needs
 from harness.history.events import Published
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.measures.faults.restorations import Sampling, samplings_after_rebirth
 from harness.measures.faults.scope import training_with
+from harness.system.words import counted
 
 
 @needs(training_with(Published), samplings_after_rebirth)

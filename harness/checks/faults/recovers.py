@@ -1,6 +1,6 @@
 from statistics import median
 
-from harness.checks.common import counted, timed_out
+from harness.checks.common import timed_out
 from harness.checks.evidence import first_with_evidence, needs
 from harness.history import events as ev
 from harness.history.model import History
@@ -17,6 +17,7 @@ from harness.measures.faults.work import (
     work_compared,
 )
 from harness.system.processes import exit_status
+from harness.system.words import counted
 
 
 @needs(run_with(ev.Healing), hits_to_recover_from)

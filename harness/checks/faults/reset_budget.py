@@ -1,10 +1,10 @@
-from harness.checks.common import counted
 from harness.checks.evidence import first_with_evidence, needs
 from harness.history import events as ev
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, passed
 from harness.measures.faults.resets import ScriptResets, evaluation_resets, script_resets, stepped_after
 from harness.measures.faults.scope import run_with, whole_run
+from harness.system.words import counted
 
 
 @needs(run_with(ev.Evaluated), evaluation_resets)

@@ -1,7 +1,7 @@
-from harness.checks.common import counted
 from harness.checks.evidence import needs
 from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.measures.faults.stored import DriverResume, resumes_after_a_save
+from harness.system.words import counted
 
 
 @needs(resumes_after_a_save)

@@ -1,10 +1,10 @@
-from harness.checks.common import counted
 from harness.checks.evidence import needs
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.measures.faults import tolerances
 from harness.measures.faults.learning import Look, looks_at_the_return, wanted_return
 from harness.measures.faults.scope import whole_run
+from harness.system.words import counted
 
 
 @needs(whole_run, looks_at_the_return, wanted_return)
