@@ -30,7 +30,8 @@ def test_a_loss_gives_its_numbers():
     history = read_history(FOLDER / "optimizer")
     [restart], [loss] = clean_resumes(history), optimizer_losses(history)
     assert (restart.reached, restart.inherited) == (23, 20)
-    assert (loss.restart, loss.is_fresh, loss.keys) == (restart, True, ["step", "exp_avg", "exp_avg_sq"])
+    assert (loss.restart, loss.is_certain) == (restart, True)
+    assert loss.what == "the weights are those of update 20, but Adam has lost its state: step, exp_avg, exp_avg_sq"
 
 
 def test_the_checkpoint_is_what_a_start_reads():

@@ -5,22 +5,21 @@ from harness.history.verdict import Finding, failed, inconclusive
 from harness.measures.preempt.losses import Loss
 
 
-def failure(loss: Loss, advice: str | None, *more_details: str) -> Finding:
+def failure(loss: Loss) -> Finding:
     restart = loss.restart
     plan = ", ".join(_as_entry(cut, life) for life, cut in enumerate(restart.cuts, 1))
     evidence = (
         *filter(None, loss.details),
-        *more_details,
-        *([f"so:     {advice}"] if advice and loss.is_certain else []),
+        *([f"so:     {loss.advice}"] if loss.advice and loss.is_certain else []),
         f"fault:  {restart.cut}, in life {restart.parent.number}",
         f"plan:   [{plan}]",
     )
     if not loss.is_certain:
-        return inconclusive(f"{restart}, {loss}", *evidence)
+        return inconclusive(f"{restart}, {loss.what}", *evidence)
     if any(past.life.has_several_learners for past in restart.pasts):
         doubt = "several processes train weights of their own"
-        return inconclusive(f"{doubt}; for the first, {restart}, {loss}", *evidence)
-    return failed(f"{restart}, {loss}", *evidence, seconds=restart.life.began.t)
+        return inconclusive(f"{doubt}; for the first, {restart}, {loss.what}", *evidence)
+    return failed(f"{restart}, {loss.what}", *evidence, seconds=restart.life.began.t)
 
 
 def _as_entry(cut: Interrupted, life: int) -> str:

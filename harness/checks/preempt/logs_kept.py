@@ -1,14 +1,8 @@
 from harness.checks.evidence import needs
 from harness.checks.preempt.failures import failure
 from harness.history.verdict import Finding, failed, passed
-from harness.measures.preempt.logs import LogRows, RowsLost, RowsUnflushed, log_rows
-from harness.measures.preempt.losses import Loss
+from harness.measures.preempt.logs import LogRows, log_rows
 from harness.system.words import counted
-
-_ADVICE: dict[type[Loss], str] = {
-    RowsLost: 'on a resume, append to the log or start another; do not open it with "w"',
-    RowsUnflushed: "flush the log before each save",
-}
 
 
 @needs(log_rows)
@@ -20,6 +14,6 @@ def logs_kept(logs: LogRows) -> Finding:
     for damaged in logs.damaged:
         return failed(f"with no restart, {damaged.problems[0]}", *damaged.problems[1:], seconds=damaged.t)
     for loss in logs.losses:
-        return failure(loss, _ADVICE.get(type(loss)))
+        return failure(loss)
     kept = [f"{counted(rows, 'row')} of {name}" for name, rows in logs.kept.items() if rows]
     return passed(f"every row that was in a log at the save is whole and in its place: {', '.join(kept[:4])}")

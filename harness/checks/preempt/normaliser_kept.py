@@ -9,7 +9,7 @@ from harness.measures.preempt.losses import Loss, first_between_saves
 def normaliser_kept(losses: list[Loss], scaling: Scaling) -> Finding:
     """The first observations of a new life reach the network as they would have at the save."""
     if loss := first_between_saves(losses):
-        return failure(loss, "the policy acts on inputs that it was not trained on; restore the statistics")
+        return failure(loss)
     if scaling is Scaling.FOR_EACH_ENV:
         return passed("each env keeps statistics of its own, and they did not start afresh")
     if scaling is Scaling.NONE:

@@ -8,14 +8,9 @@ from harness.measures.preempt.faults import plan_of
 from harness.measures.preempt.losses import Loss, first_between_saves
 from harness.measures.preempt.restarts import Restart, restarts_of
 from harness.measures.preempt.saving import Saving, saving_of
-from harness.measures.preempt.weights import Mixed, NeverLoads, ReferenceMoved, resume_losses
+from harness.measures.preempt.weights import resume_losses
 from harness.system.words import counted
 
-_ADVICE: dict[type[Loss], str] = {
-    Mixed: "save and load these too, in one save with the rest",
-    ReferenceMoved: "each resume moves your reference; copy it before the checkpoint is loaded, or save and load it",
-    NeverLoads: "load the save at the start; if that takes a flag, give --resume-command",
-}
 _SAVE_SOONER = "make it save more often, or raise --seconds (budget.seconds)"
 
 
@@ -23,7 +18,7 @@ _SAVE_SOONER = "make it save more often, or raise --seconds (budget.seconds)"
 def resumes(losses: list[Loss], restarts: list[Restart], saving: Saving, plan: Sequence[PlannedFault]) -> Finding:
     """It starts again, and all its weights are those of one update, no older than the last finished save."""
     if loss := first_between_saves(losses):
-        return failure(loss, _ADVICE.get(type(loss)))
+        return failure(loss)
     if resumed := [restart for restart in restarts if restart.resumed and not restart.hit_save]:
         first, *others = map(_work_lost, resumed)
         return passed(first + _cost_of_a_kill(saving), *others)

@@ -11,11 +11,10 @@ _ADVICE = "write the whole checkpoint under a name that no start picks, and then
 @needs(save_faults)
 def saves_atomically(faults: SaveFaults) -> Finding:
     """After a fault within a save, the next start has the old checkpoint or the new one, and no mixture."""
-    if faults.damage:
-        restart = faults.damage.restart
-        assert restart.hit_save
-        stage = restart.cut.stage or restart.hit_save.stages[-1]
-        return failure(faults.damage, _ADVICE, f"save:   {stage.line}")
+    if loss := faults.damage:
+        assert loss.restart.hit_save
+        stage = loss.restart.cut.stage or loss.restart.hit_save.stages[-1]
+        return failure(loss._replace(details=[*loss.details, f"save:   {stage.line}"], advice=_ADVICE))
     notes = [
         f"note: {restart.cut} ended nothing, and training went on"
         for restart in faults.survived

@@ -9,7 +9,7 @@ from harness.measures.preempt.rates import Course, rate_course, rate_losses
 def schedule_kept(losses: list[Loss], rate: Course) -> Finding:
     """The learning rate goes on from the update that the weights come from."""
     if loss := first_between_saves(losses):
-        return failure(loss, "restore the scheduler, or the step count and the total that the rate is computed from")
+        return failure(loss)
     if rate.first == rate.saved == rate.resumed:
         return passed(f"the learning rate is {rate.resumed:.4g}, as it had been all along")
     gone = f"had gone from {rate.first:.4g} to {rate.saved:.4g}"

@@ -3,7 +3,7 @@
 lives, saves                  each start of the script, and the files that it wrote
 origins, restarts             the update that a later start's weights come from
 checkpoints, finished_saves   the save that it should have come from
-losses                        what the kinds of loss have in common
+losses                        what one restart came back without
 weights, optimizer_states,    one kind of loss each
 rates, inputs, logs
 damage                        the losses that only a fault within a save has caused

@@ -16,6 +16,8 @@ from harness.measures.preempt.lives import lives_of
 from harness.measures.preempt.losses import Loss
 from harness.measures.preempt.restarts import Restart, clean_resumes, restarts_of
 
+_ADVICE = "the policy acts on inputs that it was not trained on; restore the statistics"
+
 
 class Scaling(Enum):
     NONE = auto()
@@ -30,26 +32,6 @@ class _Point(NamedTuple):
     expected: float
     span: float
     is_off: bool
-
-
-class Rescaled(Loss):
-    worst: _Point
-    waited: int  # observations that had gone by before it
-
-    def __str__(self) -> str:
-        point = self.worst
-        change = f"came as {point.expected:.3g}, and now comes as {point.given:.3g}"
-        doubt = "" if self.is_certain else f"; but {self.waited:,} had gone by unseen, which may have moved it"
-        return f"observations are scaled differently: {point.observed:.3g} in column {point.column} {change}{doubt}"
-
-    @property
-    def is_certain(self) -> bool:
-        return self.waited <= tolerances.EARLY_OBSERVATIONS
-
-
-class StartedAfresh(Loss):
-    def __str__(self) -> str:
-        return "observations are scaled differently: each env's first comes as zeros, as it did when training began"
 
 
 @measure
@@ -74,12 +56,18 @@ def scaling_of(history: History) -> Scaling:
 def _loss(restart: Restart) -> Loss | None:
     firsts = restart.life.of(FirstInputs)
     if _each_env_has_its_own(restart):
-        return StartedAfresh(restart) if any(map(_starts_at_zero, firsts)) else None
+        what = "observations are scaled differently: each env's first comes as zeros, as it did when training began"
+        return Loss(restart, what, advice=_ADVICE) if any(map(_starts_at_zero, firsts)) else None
     columns = _compare(restart)
     off = [point for column in columns if _is_mostly_off(column) for point in column] or _centred_on_itself(columns)
     if not off:
         return None
-    return Rescaled(restart, max(off, key=lambda point: abs(point.given - point.expected)), firsts[0].waited)
+    worst = max(off, key=lambda point: abs(point.given - point.expected))
+    change = f"came as {worst.expected:.3g}, and now comes as {worst.given:.3g}"
+    what = f"observations are scaled differently: {worst.observed:.3g} in column {worst.column} {change}"
+    if (waited := firsts[0].waited) > tolerances.EARLY_OBSERVATIONS:
+        return Loss(restart, f"{what}; but {waited:,} had gone by unseen, which may have moved it", is_certain=False)
+    return Loss(restart, what, advice=_ADVICE)
 
 
 def _each_env_has_its_own(restart: Restart) -> bool:

@@ -10,34 +10,6 @@ from harness.measures.preempt.losses import Loss
 from harness.measures.preempt.restarts import Restart, nothing_resumed, restarts_of
 
 
-class RowsLost(Loss):
-    log: str
-    owed: int
-    kept: int
-
-    def __str__(self) -> str:
-        return f"{self.log} lost rows: it had {self.owed:,} at the save, and {self.kept:,} of those are left"
-
-
-class RowsUnflushed(Loss):
-    log: str
-    size: int
-
-    def __str__(self) -> str:
-        return f"{self.log} lost rows from before the save: {self.size:,} bytes were still in a buffer"
-
-
-class LogDamaged(Loss):
-    problems: list[str]
-
-    def __str__(self) -> str:
-        return self.problems[0]
-
-    @property
-    def details(self) -> list[str]:
-        return self.problems[1:]
-
-
 class LogRows(NamedTuple):
     clashes: list[LogClash]
     damaged: list[LogsCompared]  # in a life that began from an empty folder
@@ -82,14 +54,18 @@ def _rows_owed(restart: Restart) -> dict[str, int]:
 def _loss(restart: Restart) -> Loss | None:
     compared, save = _compared(restart), restart.resumed_save
     for name, owed in _rows_owed(restart).items():
-        if compared.logs[name].kept < owed:
-            return RowsLost(restart, name, owed, compared.logs[name].kept)
+        if (kept := compared.logs[name].kept) < owed:
+            what = f"{name} lost rows: it had {owed:,} at the save, and {kept:,} of those are left"
+            return Loss(
+                restart, what, advice='on a resume, append to the log or start another; do not open it with "w"'
+            )
     if compared.problems:
-        return LogDamaged(restart, compared.problems)
+        return Loss(restart, compared.problems[0], compared.problems[1:])
     # A script may flush right after it has saved, so a fault within the save shows nothing.
     if save and not restart.hit_save:
         for name, size in save.stages[0].unflushed.items():
             log = compared.logs.get(name, Log(size=size))
             if log.size < size:
-                return RowsUnflushed(restart, name, size - log.size)
+                what = f"{name} lost rows from before the save: {size - log.size:,} bytes were still in a buffer"
+                return Loss(restart, what, advice="flush the log before each save")
     return None

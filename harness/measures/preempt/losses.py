@@ -1,25 +1,17 @@
 """A loss is a way in which one restart did not go on from where the script was stopped."""
 
-from collections.abc import Iterable
-
-from msgspec import Struct
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from harness.measures.preempt.restarts import Restart
 
 
-class Loss(Struct):
-    """Each kind adds its numbers. Its `str` gives them in words that go on from "after kill at update 42, "."""
-
+class Loss(NamedTuple):
     restart: Restart
-
-    @property
-    def details(self) -> list[str]:
-        return []
-
-    @property
-    def is_certain(self) -> bool:
-        """False if something harmless would look the same."""
-        return True
+    what: str  # in words that go on from "after kill at update 42, "
+    details: Sequence[str] = ()
+    advice: str = ""
+    is_certain: bool = True  # False if something harmless would look the same
 
 
 def first_between_saves(losses: Iterable[Loss]) -> Loss | None:

@@ -8,19 +8,6 @@ from harness.measures.preempt.optimizers import Pair, pairs_of
 from harness.measures.preempt.restarts import clean_resumes
 
 
-class StateLost(Loss):
-    optimizer: str
-    keys: list[str]  # those that differ
-    is_fresh: bool = False
-    update: int | None = None  # that its state comes from, if it is another's
-
-    def __str__(self) -> str:
-        opening = f"the weights are those of update {self.restart.inherited:,}, but {self.optimizer}"
-        if self.update is not None:
-            return f"{opening} has the state of update {self.update:,}"
-        return f"{opening} has {'lost its state:' if self.is_fresh else 'another'} {', '.join(self.keys)}"
-
-
 @measure
 def optimizer_losses(history: History) -> list[Loss]:
     return [loss for pair in pairs_of(history) if (loss := _loss(pair))]
@@ -43,10 +30,12 @@ def _loss(pair: Pair) -> Loss | None:
         return None
     if pair.may_be_fresh and (pair.would_follow or not state):
         return None
-    keys = [key for key in due if not digests.comes_from(state.get(key, ""), due[key])]
+    keys = ", ".join(key for key in due if not digests.comes_from(state.get(key, ""), due[key]))
+    opening = f"the weights are those of update {origin.update:,}, but {pair.name}"
     if not state:
-        return StateLost(pair.restart, pair.name, keys, is_fresh=True)
+        advice = "its first steps are those of a fresh optimizer; save and load its state_dict()"
+        return Loss(pair.restart, f"{opening} has lost its state: {keys}", advice=advice)
     for step in (*pair.before, *pair.would_follow):
         if digests.state_comes_from(state, step.state):
-            return StateLost(pair.restart, pair.name, keys, update=origin.past.base + step.n)
-    return StateLost(pair.restart, pair.name, keys) if keys else None
+            return Loss(pair.restart, f"{opening} has the state of update {origin.past.base + step.n:,}")
+    return Loss(pair.restart, f"{opening} has another {keys}") if keys else None

@@ -5,7 +5,6 @@ at index `here`, and `new` are the restart's.
 """
 
 from bisect import bisect_left
-from enum import Enum
 from itertools import groupby, pairwise
 from math import isclose
 from typing import NamedTuple
@@ -19,59 +18,7 @@ from harness.measures.preempt.losses import Loss, first_between_saves
 from harness.measures.preempt.optimizers import Pair, pairs_of
 from harness.measures.preempt.restarts import clean_resumes
 
-
-class Way(Enum):
-    CHANGES = "{}"
-    STARTS_OVER = "starts over: it {}, as at the first update"
-    SKIPS_AHEAD = "skips ahead: it {}"
-    GOES_BACK = "goes back: it {}"
-    JUMPS = "jumps: it {}"
-
-
-class Jump(NamedTuple):
-    way: Way
-    earlier: float
-    later: float
-    resumed_at: float | None = None  # if the jump came after the restart's first level
-
-    def __str__(self) -> str:
-        move = f"was {self.earlier:.4g} at the save, and is {self.later:.4g} now"
-        if self.resumed_at is not None:
-            move = f"resumed at {self.resumed_at:.4g}, and then went from {self.earlier:.4g} to {self.later:.4g}"
-        return self.way.value.format(move)
-
-
-class OtherPace(NamedTuple):
-    was_left: float  # levels, until zero
-    is_left: float
-
-    def __str__(self) -> str:
-        left = f"zero was {self.was_left:,.0f} changes away at the save, and is {self.is_left:,.0f} now"
-        return f"falls at another pace: {left}"
-
-
-class Standstill(NamedTuple):
-    rate: float
-    updates: int
-
-    def __str__(self) -> str:
-        return f"stays at {self.rate:.4g} for {self.updates:,} updates, where it used to move"
-
-
-class PlaceLost(NamedTuple):
-    old: int
-    new: int
-
-    def __str__(self) -> str:
-        return f"has lost its place: the scheduler was at step {self.old:,}, and is at step {self.new:,} now"
-
-
-class RateLost(Loss):
-    optimizer: str
-    change: Jump | OtherPace | Standstill | PlaceLost
-
-    def __str__(self) -> str:
-        return f"the learning rate of {self.optimizer} {self.change}"
+_ADVICE = "restore the scheduler, or the step count and the total that the rate is computed from"
 
 
 class Course(NamedTuple):
@@ -82,7 +29,11 @@ class Course(NamedTuple):
 
 @measure
 def rate_losses(history: History) -> list[Loss]:
-    return [RateLost(pair.restart, pair.name, change) for pair in pairs_of(history) if (change := _change(pair))]
+    return [
+        Loss(pair.restart, f"the learning rate of {pair.name} {change}", advice=_ADVICE)
+        for pair in pairs_of(history)
+        if (change := _change(pair))
+    ]
 
 
 def rate_course(history: History) -> Course:
@@ -97,7 +48,8 @@ def rate_course(history: History) -> Course:
     return Course(pair.before[0].rates[0], pair.before[-1].rates[0], pair.after[0].rates[0])
 
 
-def _change(pair: Pair) -> Jump | OtherPace | Standstill | PlaceLost | None:
+def _change(pair: Pair) -> str | None:
+    """What is wrong, in words that go on from "the learning rate"."""
     groups = min(len(step.rates) for step in (*pair.before, *pair.would_follow, *pair.after))
     if not groups or (pair.may_be_fresh and not pair.would_follow):  # nothing shows what its successor would have had
         return None
@@ -115,42 +67,49 @@ def _goes_on(old: list[float], here: int, rate: float) -> bool:
     return any(is_near(rate, level) for level in old[here : here + 2])
 
 
-def _jump(pair: Pair, group: int) -> Jump | None:
+def _move(earlier: float, later: float, resumed_at: float | None = None) -> str:
+    """`resumed_at` is for a move that came after the restart's first level."""
+    if resumed_at is None:
+        return f"was {earlier:.4g} at the save, and is {later:.4g} now"
+    return f"resumed at {resumed_at:.4g}, and then went from {earlier:.4g} to {later:.4g}"
+
+
+def _jump(pair: Pair, group: int) -> str | None:
     old, new = _levels([*pair.before, *pair.would_follow], group), _levels(pair.after, group)
     here = len(_levels(pair.before, group)) - 1
     goes_on = _goes_on(old, here, new[0])
     if len(old) == 1:  # its first change may have been due, or it may adapt and have had no cause to
-        return None if goes_on or not pair.would_follow or len(new) > 1 else Jump(Way.CHANGES, old[here], new[0])
+        return None if goes_on or not pair.would_follow or len(new) > 1 else _move(old[here], new[0])
     one_way = _one_way_stretch(old, here)
     if one_way is None or adaptive_rates.may_adapt(old, new):
         return _jump_of_a_wandering_rate(old, here, new)
     if here and not goes_on and is_near(new[0], old[0]) and is_near(one_way[0], old[0]):
-        return Jump(Way.STARTS_OVER, old[here], new[0])
+        return f"starts over: it {_move(old[here], new[0])}, as at the first update"
     rates = [old[here], *new[: tolerances.LEVELS_JUDGED]]
     places = [_place(one_way, rate) for rate in rates]
     skipped = places[1] - places[0] - 1 - _levels_in_a_start(pair, here)
     if len(one_way) >= tolerances.LEVELS_JUDGED and skipped > tolerances.LEVELS_SKIPPED:
-        return Jump(Way.SKIPS_AHEAD, old[here], new[0])
+        return f"skips ahead: it {_move(old[here], new[0])}"
     # The optimizer's state holds the last rate, so a scheduler that was not restored shows only in the next.
     for index, (earlier, later) in enumerate(pairwise(rates)):
         if adaptive_rates.may_be_its_own_turn(one_way, earlier, later):
             break
         may_turn = index == 0 and not old[here + 1 :]  # the old life showed nothing more
         if places[index + 1] < places[index] - tolerances.LEVELS_REPEATED - may_turn:
-            return Jump(Way.GOES_BACK, earlier, later, resumed_at=new[0] if index else None)
+            return f"goes back: it {_move(earlier, later, resumed_at=new[0] if index else None)}"
     return None
 
 
-def _jump_of_a_wandering_rate(old: list[float], here: int, new: list[float]) -> Jump | None:
+def _jump_of_a_wandering_rate(old: list[float], here: int, new: list[float]) -> str | None:
     """It adapts, goes in cycles, or is near the end of a warm-up."""
     goes_on = _goes_on(old, here, new[0])
     if not goes_on and adaptive_rates.loses_its_place(old, old[here], new[0]):
-        return Jump(Way.JUMPS, old[here], new[0])
+        return f"jumps: it {_move(old[here], new[0])}"
     is_another_phase = not adaptive_rates.moves_by_factors(old) and any(is_near(new[0], rate) for rate in old)
     if is_another_phase and not _is_in_its_band(old, here, new[0]):
-        return Jump(Way.JUMPS, old[here], new[0])
+        return f"jumps: it {_move(old[here], new[0])}"
     if goes_on and new[1:] and adaptive_rates.loses_its_place(old, new[0], new[1]):
-        return Jump(Way.JUMPS, new[0], new[1], resumed_at=new[0])
+        return f"jumps: it {_move(new[0], new[1], resumed_at=new[0])}"
     return None
 
 
@@ -187,7 +146,7 @@ def _levels_in_a_start(pair: Pair, here: int) -> float:
     return tolerances.LEVELS_SHARE_IN_A_START * here + tolerances.RATE_MOVE_FACTOR * in_the_refill
 
 
-def _other_pace(pair: Pair, group: int) -> OtherPace | None:
+def _other_pace(pair: Pair, group: int) -> str | None:
     """A straight decay that is computed from a new total goes on from about the right rate, and ends elsewhere."""
     old = _levels(pair.before, group)[-tolerances.LEVELS_JUDGED :]
     new = _levels(pair.after, group)[: tolerances.LEVELS_JUDGED - 1]
@@ -195,8 +154,9 @@ def _other_pace(pair: Pair, group: int) -> OtherPace | None:
     if not old_fall or not new_fall or isclose(old_fall, new_fall, rel_tol=tolerances.RATE_FALL_ROUNDING):
         return None
     was_left, is_left = old[-1] / old_fall, new[0] / new_fall
-    ends_alike = -tolerances.LEVELS_SKIPPED - 1 <= is_left - was_left <= tolerances.LEVELS_REPEATED
-    return None if ends_alike else OtherPace(was_left, is_left)
+    if -tolerances.LEVELS_SKIPPED - 1 <= is_left - was_left <= tolerances.LEVELS_REPEATED:
+        return None
+    return f"falls at another pace: zero was {was_left:,.0f} changes away at the save, and is {is_left:,.0f} now"
 
 
 def _even_fall(levels: list[float]) -> float | None:
@@ -205,7 +165,7 @@ def _even_fall(levels: list[float]) -> float | None:
     return falls[0] if is_even and falls[0] > 0 else None
 
 
-def _standstill(pair: Pair, group: int) -> Standstill | None:
+def _standstill(pair: Pair, group: int) -> str | None:
     rates = [step.rates[group] for step in (*pair.before, *pair.would_follow)]
     lengths = [len(list(run)) for _, run in groupby(rates)]
     if adaptive_rates.may_rest([rate for rate, _ in groupby(rates)], lengths):
@@ -213,11 +173,11 @@ def _standstill(pair: Pair, group: int) -> Standstill | None:
     went_on = len(_levels(pair.would_follow[: len(pair.after)], group)) > tolerances.LEVELS_SKIPPED
     is_long = len(pair.after) > tolerances.RATE_STANDSTILL_FACTOR * max(lengths)
     if went_on and is_long and len(_levels(pair.after, group)) == 1:
-        return Standstill(pair.after[0].rates[group], len(pair.after))
+        return f"stays at {pair.after[0].rates[group]:.4g} for {len(pair.after):,} updates, where it used to move"
     return None
 
 
-def _place_lost(pair: Pair) -> PlaceLost | None:
+def _place_lost(pair: Pair) -> str | None:
     """A scheduler that works from the last rate starts at the right one, and bends or drops at the wrong time."""
     old, new = pair.before[-1], pair.after[0]
     if old.position is None or new.position is None or pair.may_be_fresh:
@@ -229,4 +189,4 @@ def _place_lost(pair: Pair) -> PlaceLost | None:
     due, got = _levels(pair.would_follow, 0), _levels(pair.after, 0)
     if min(len(due), len(got)) > 2 and all(map(is_near, due, got)):  # it was built anew for what is left
         return None
-    return PlaceLost(old.position, new.position)
+    return f"has lost its place: the scheduler was at step {old.position:,}, and is at step {new.position:,} now"

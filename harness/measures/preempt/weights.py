@@ -13,67 +13,10 @@ from harness.measures.preempt.lives import lives_of, saves_of
 from harness.measures.preempt.losses import Loss
 from harness.measures.preempt.references import moved_references
 from harness.measures.preempt.restarts import Restart, restarts_of
-from harness.measures.preempt.starts import SaveLost, failed_start, later_crashes
+from harness.measures.preempt.starts import failed_start, later_crashes, saved_and_read
 from harness.system.words import counted
 
 _NAMES_SHOWN = 6
-
-
-class Mixed(Loss):
-    strays: list[str]
-
-    def __str__(self) -> str:
-        count = f"{len(self.strays)} of {counted(len(self.restart.life.tensors), 'tensor')}"
-        return f"{count} are not those of update {self.restart.inherited:,}, as the rest are: {_some_of(self.strays)}"
-
-    @property
-    def details(self) -> list[str]:
-        return [f"all:    {', '.join(self.strays)}"] if len(self.strays) > _NAMES_SHOWN else []
-
-
-class ReferenceMoved(Loss):
-    names: list[str]
-    watched: int  # updates
-
-    def __str__(self) -> str:
-        return f"a network that never moves in training has become a copy of the trained one: {_some_of(self.names)}"
-
-    @property
-    def details(self) -> list[str]:
-        return [f"seen:   it stood still within every life, for up to {counted(self.watched, 'update')}"]
-
-
-class WentBack(SaveLost):
-    def __str__(self) -> str:
-        update, saved = self.restart.inherited, self.due.began_at
-        lost = counted(self.restart.reached - update, "update")
-        return f"it went back to update {update:,}, though a save had finished at {saved:,}: {lost} lost"
-
-
-class FromScratch(SaveLost):
-    def __str__(self) -> str:
-        assert self.restart.origin
-        is_unknown = self.restart.origin.strays
-        weights = "none of its weights are those of any update" if is_unknown else "it has its first weights"
-        return f"it starts from scratch: {weights}, and {counted(self.restart.reached, 'update')} are lost"
-
-
-class NeverLoads(FromScratch):
-    """No start read any save."""
-
-
-class SavesLater(FromScratch):
-    """Its checkpoint may be a file that it had not come to write."""
-
-    sought: str
-
-    def __str__(self) -> str:
-        advice = "if it saves that less often, raise --seconds (budget.seconds)"
-        return f"{super().__str__()}; it looked for {self.sought}, which it had not written yet; {advice}"
-
-    @property
-    def is_certain(self) -> bool:
-        return False
 
 
 @measure
@@ -90,16 +33,34 @@ def resume_losses(history: History) -> list[Loss]:
 def _loss(history: History, restart: Restart) -> Loss | None:
     origin, due, lives = restart.resumed, due_saves(history).get(restart), lives_of(history)
     if origin and origin.strays:
-        return Mixed(restart, origin.strays)
+        return _mixed(restart, origin.strays)
     if origin and (names := moved_references(restart.life, restart.first, lives)):
-        return ReferenceMoved(restart, names, watched=max(life.saves.updates for life in lives))
+        return _reference_moved(restart, names, watched=max(life.saves.updates for life in lives))
     if due is None:
         return None
     if restart.origin is None:
         return failed_start(history, restart, due)
     if origin is None:
         return _from_scratch(history, restart, due)
-    return WentBack(restart, due) if origin.update < due.update or _took_an_older_file(restart, due) else None
+    if origin.update >= due.update and not _took_an_older_file(restart, due):
+        return None
+    lost = counted(restart.reached - origin.update, "update")
+    what = f"it went back to update {origin.update:,}, though a save had finished at {due.began_at:,}: {lost} lost"
+    return Loss(restart, what, saved_and_read(restart, due))
+
+
+def _mixed(restart: Restart, strays: list[str]) -> Loss:
+    count = f"{len(strays)} of {counted(len(restart.life.tensors), 'tensor')}"
+    what = f"{count} are not those of update {restart.inherited:,}, as the rest are: {_some_of(strays)}"
+    details = [f"all:    {', '.join(strays)}"] if len(strays) > _NAMES_SHOWN else []
+    return Loss(restart, what, details, "save and load these too, in one save with the rest")
+
+
+def _reference_moved(restart: Restart, names: list[str], watched: int) -> Loss:
+    what = f"a network that never moves in training has become a copy of the trained one: {_some_of(names)}"
+    seen = f"seen:   it stood still within every life, for up to {counted(watched, 'update')}"
+    advice = "each resume moves your reference; copy it before the checkpoint is loaded, or save and load it"
+    return Loss(restart, what, [seen], advice)
 
 
 def _took_an_older_file(restart: Restart, due: Due) -> bool:
@@ -115,12 +76,19 @@ def _took_an_older_file(restart: Restart, due: Due) -> bool:
 
 
 def _from_scratch(history: History, restart: Restart, due: Due) -> Loss:
+    assert restart.origin
+    weights = "none of its weights are those of any update" if restart.origin.strays else "it has its first weights"
+    what = f"it starts from scratch: {weights}, and {counted(restart.reached, 'update')} are lost"
+    details = saved_and_read(restart, due)
     if checkpoints_of(history).families:
-        return FromScratch(restart, due)
+        return Loss(restart, what, details)
+    # No start read any save. But its checkpoint may be a file that it had not come to write.
     missing = _sought_in_vain(history)
     if missing and not any(life.ran_to_its_end for life in lives_of(history)):
-        return SavesLater(restart, due, missing[0])
-    return NeverLoads(restart, due)
+        doubt = f"it looked for {missing[0]}, which it had not written yet"
+        remedy = "if it saves that less often, raise --seconds (budget.seconds)"
+        return Loss(restart, f"{what}; {doubt}; {remedy}", details, is_certain=False)
+    return Loss(restart, what, details, "load the save at the start; if that takes a flag, give --resume-command")
 
 
 def _sought_in_vain(history: History) -> list[str]:
