@@ -5,8 +5,8 @@ from faulty_envs.spec import PlannedFault
 from harness.checks.evidence import needs
 from harness.history.events import Fault
 from harness.history.verdict import Finding, inconclusive, passed
-from harness.measures.preempt.faults import interruptions, plan_of
 from harness.measures.preempt.lives import ScriptLife, lives_of
+from harness.measures.preempt.restarts import interruptions, plan_of
 from harness.system.words import counted
 
 

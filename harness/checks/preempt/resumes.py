@@ -4,9 +4,8 @@ from faulty_envs.spec import PlannedFault
 from harness.checks.evidence import needs
 from harness.checks.preempt.failures import failure
 from harness.history.verdict import Finding, failed, inconclusive, passed
-from harness.measures.preempt.faults import plan_of
 from harness.measures.preempt.losses import Loss, first_between_saves
-from harness.measures.preempt.restarts import Restart, restarts_of
+from harness.measures.preempt.restarts import Restart, plan_of, restarts_of
 from harness.measures.preempt.saving import Saving, saving_of
 from harness.measures.preempt.weights import resume_losses
 from harness.system.words import counted

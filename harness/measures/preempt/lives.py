@@ -43,14 +43,7 @@ class ScriptLife:
 
     def add(self, event: Event) -> None:
         self._events[type(event)].append(event)
-        if isinstance(event, pe.OptimizerMet):
-            self.saves.see_optimizer(event)
-        elif isinstance(event, pe.Weighed):
-            self.saves.see_update(event)
-        elif isinstance(event, pe.SaveStage):
-            self.saves.see_stage(event)
-        elif isinstance(event, pe.StageDone):
-            self.saves.see_done(event)
+        self.saves.see(event)
         if isinstance(event, pe.OptimizerMet | pe.TensorsMet) and event.pid == self.saves.learner:
             self._meet(event)
         elif isinstance(event, pe.Weighed | pe.Adjusted) and event.pid == self.saves.learner:

@@ -25,7 +25,7 @@ class Pair(NamedTuple):
 
 
 class _Post(NamedTuple):
-    holders: list[OptimizerMet]
+    first_holder: OptimizerMet
     steps: list[Weighed]
 
 
@@ -48,7 +48,7 @@ def _pairs(restart: Restart, all_posts: dict[ScriptLife, _Posts]) -> Iterator[Pa
     earlier_holders = [met for past in restart.pasts for met in past.life.of(OptimizerMet)]
     ever_made_late = {met.kind for met in earlier_holders if met.late}
     for key, post in posts.items():
-        old_steps, met = old_posts[key].steps if key in old_posts else [], post.holders[0]
+        old_steps, met = old_posts[key].steps if key in old_posts else [], post.first_holder
         before = [update for update in old_steps if update.n <= origin.n]
         would_follow = old_steps[len(before) :]
         if before and post.steps:
@@ -70,8 +70,7 @@ def _posts_of(life: ScriptLife) -> _Posts:
         if vacant:
             post = min(vacant, key=lambda post: post.steps[-1].n)
         else:
-            post = posts[met.kind, len(alike)] = _Post([], [])
-        post.holders.append(met)
+            post = posts[met.kind, len(alike)] = _Post(met, [])
         post.steps.extend(steps[met.optimizer])
     return posts
 

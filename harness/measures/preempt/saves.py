@@ -5,6 +5,7 @@ from itertools import pairwise
 from math import inf
 
 from faulty_envs.probes.file_names import family
+from harness.history.events import Event
 from harness.history.preempt_events import OptimizerMet, SaveStage, StageDone, Weighed
 from harness.measures.preempt import tolerances
 
@@ -128,21 +129,20 @@ class Saves:
         is_a_note = not save.holds_weights and not any(stage.binary or stage.target for stage in save.stages)
         return None if is_a_note else save
 
-    def see_done(self, done: StageDone) -> None:
-        save = self._latest.get(True)
-        if save and save.stages[-1].ticket == done.ticket:
-            save.done_at = done.t
+    def see(self, event: Event) -> None:
+        match event:
+            case OptimizerMet():
+                if not event.rank:  # the first rank is followed in every life, whichever steps first
+                    self.learner = self.learner or event.pid
+                self._parameters = max(self._parameters, event.size)
+            case Weighed() if event.pid == self.learner:
+                self.updates = event.n
+            case SaveStage():
+                self._see_stage(event)
+            case StageDone() if (save := self._latest.get(True)) and save.stages[-1].ticket == event.ticket:
+                save.done_at = event.t
 
-    def see_optimizer(self, met: OptimizerMet) -> None:
-        if not met.rank:  # the first rank is followed in every life, whichever steps first
-            self.learner = self.learner or met.pid
-        self._parameters = max(self._parameters, met.size)
-
-    def see_update(self, update: Weighed) -> None:
-        if update.pid == self.learner:
-            self.updates = update.n
-
-    def see_stage(self, stage: SaveStage) -> Save:
+    def _see_stage(self, stage: SaveStage) -> None:
         background, update = stage.n is None, stage.n or self.updates
         save = self._latest.get(background)
         if save is None or (save.update != update and (not background or not save.update or _is_anew(save, stage))):
@@ -154,7 +154,6 @@ class Saves:
         save.add(stage, is_unheard_of)
         if stage.operation in ("close", "rename", "link"):
             self._names.add(stage.target or stage.path)
-        return save
 
     def _note_end(self, save: Save, t: float) -> None:
         self._followed_at[save] = t

@@ -88,8 +88,10 @@ class Lives:
         probes = standard_probes(replace(self.scenario, budget=Budget(env_steps=UNLIMITED)))
         command = self.scenario.resume_command if after else None
         probes |= {"inputs": {}, "digests": {}, "saves": {}}
-        began = pe.LifeBegan(life=next(self._life_numbers), after=after.event.number if after else None)
-        life = self._life = RunningLife(self, replace(began, purpose=purpose), self._run / pauses.FOLDER, steer)
+        began = pe.LifeBegan(
+            life=next(self._life_numbers), after=after.event.number if after else None, purpose=purpose
+        )
+        life = self._life = RunningLife(self, began, self._run / pauses.FOLDER, steer)
         life.end(self._script.start(probes, command, watcher=self._see, poll_seconds=_POLL_SECONDS))
         if self._is_over:
             raise TrialOver
@@ -190,9 +192,6 @@ class RunningLife:
         self._cut_short(pause)
         self._answer = KINDS[kind].error
 
-    def give_up(self) -> None:
-        self._kill("out_of_time")
-
     def see(self, event: ev.Event) -> None:
         if event.t < self._began_at:  # an earlier life's last words
             return
@@ -220,7 +219,7 @@ class RunningLife:
             self._reply(self._held)
             self._held = None
         if not self._how and self.age > self.budget.seconds:
-            self.give_up()
+            self._kill("out_of_time")
 
     def end(self, code: int | None) -> None:
         self._steering.close()

@@ -56,7 +56,7 @@ class Survey:
                     yield from steering.until_saved(life, pause, self._at_stage)
                 is_halfway = self._at_update(pause)
                 last_save = life.age if len(self.kills) > count else last_save
-                if is_halfway and self._is_enough(life.age - began, pause):
+                if is_halfway and self._is_enough(life.age - began):
                     return
         if not self.kills:
             update = yield from steering.until_update(life, 1)
@@ -98,7 +98,7 @@ class Survey:
             self.life.pause_from(self._halfway_after(save))
         return is_halfway
 
-    def _is_enough(self, seconds: float, update: Weighed) -> bool:
+    def _is_enough(self, seconds: float) -> bool:
         count = len(self.saves)
         if count < (2 if seconds > _SLOW_SECONDS and not self.life.saves.in_background else 3):
             return False
