@@ -96,7 +96,8 @@ class Injector:
     def enter_step(self) -> list[Spoil]:
         """Crash or stall if that is due, and say how the result is to be corrupted."""
         if self._crashed:
-            raise EnvError(f"step() after a simulated crash on {self._who()}; call reset() first")
+            who = f"worker {self._worker}, {self._which_env()}"
+            raise EnvError(f"step() after a simulated crash on {who}; call reset() first")
         self.counts.steps += 1
         if self.counts.steps < self.due or self._schedule is None:
             return []
@@ -140,9 +141,8 @@ class Injector:
         for blow in blows:
             kind, self._owes_step = KINDS[blow.kind], True
             step = self.counts.steps - self._episode_start if self._schedule else 0
-            message = (
-                f"simulated crash on {self._who()} during {site} (episode step {step}; {site} {call} of this life)"
-            )
+            headline = f"simulated crash on worker {self._worker}"
+            message = f"{headline}, {self._which_env()} during {site} (episode step {step}; {site} {call} of this life)"
             self._record(
                 "fault",
                 at=site,
@@ -151,6 +151,7 @@ class Injector:
                 produced=self._life.produced,
                 printed=journal.printed(),
                 message=message if kind.raises else "",
+                headline=headline if kind.raises else "",
                 **blow._asdict(),
             )
             if self.on_fault:
@@ -165,9 +166,9 @@ class Injector:
         stand_in = self._recipe.stand_in
         return kind.spoil_with(stand_in) if kind.spoil_with and stand_in is not None else kind.spoil
 
-    def _who(self) -> str:
+    def _which_env(self) -> str:
         agent = "" if self._agent is None else f", agent {self._agent}"
-        return f"worker {self._worker}, sub-env {self._sub_env}{agent}"
+        return f"sub-env {self._sub_env}{agent}"
 
     def _record(self, event: str, **fields: object) -> None:
         self._life.record(event, sub_env=self._key[0], agent=self._key[1], **fields)

@@ -81,6 +81,7 @@ class Fault(EnvEvent, kw_only=True):
     produced: int = 0  # steps of the whole life
     printed: int = 0  # bytes of output before it
     message: str = ""  # of the error that it raised
+    headline: str = ""  # the start of that message, up to the worker's number: a log may cut the rest off
 
     @property
     def nature(self) -> FaultKind:

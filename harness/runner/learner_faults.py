@@ -21,7 +21,10 @@ class LearnerFaults:
         self._updates += 1
         if self._updates in self._plan:
             entry, planned = self._plan[self._updates]
-            message = f"simulated crash in the learner, during update {self._updates}"
+            headline = "simulated crash in the learner"
+            message = f"{headline}, during update {self._updates}"
             place = {"worker": 0, "life": 1, "n": planned.n, "printed": journal.printed()}
-            ev.record(ev.Fault(kind=planned.kind, at=planned.at, entry=entry, message=message, **place))
+            ev.record(
+                ev.Fault(kind=planned.kind, at=planned.at, entry=entry, message=message, headline=headline, **place)
+            )
             raise RuntimeError(message)

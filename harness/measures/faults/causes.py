@@ -59,10 +59,10 @@ def names_worker(history: History, fault: ev.Fault) -> bool | None:
 
 
 def _shows_our_error(history: History, fault: ev.Fault) -> bool:
-    """Our message names the worker too. A run of format 1 did not store it, and all began in these words."""
-    message = fault.message or f"simulated crash on worker {fault.worker},"
-    opening = message.partition(",")[0]  # a log may cut the rest off
-    return fault.nature.raises and (holds(said_after(history, fault), opening) or holds(logged(history), opening))
+    """Our headline names the worker too. Earlier releases did not store it, and always used these words."""
+    where = "in the learner" if fault.at == "learner" else f"on worker {fault.worker}"
+    headline = fault.headline or f"simulated crash {where}"
+    return fault.nature.raises and (holds(said_after(history, fault), headline) or holds(logged(history), headline))
 
 
 def _tells_of_it(history: History, fault: ev.Fault) -> bool:
