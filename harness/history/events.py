@@ -92,6 +92,11 @@ class Fault(EnvEvent, kw_only=True):
         """A running driver has to get over it, or fail on it. One at `close` asks only for a clean shutdown."""
         return self.at == "learner" or (self.at != "close" and self.worker != 0)
 
+    @property
+    def is_blow(self) -> bool:
+        """A hit that does more than delay its worker."""
+        return self.is_hit and not self.nature.passes
+
     def __str__(self) -> str:
         if self.at == "learner":
             return f"{self.kind} in the learner, at update {self.n} (t={self.t:.2f} s)"

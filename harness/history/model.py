@@ -18,8 +18,18 @@ if TYPE_CHECKING:
     from harness.history.audit_twins import TwinSource
 
 E = TypeVar("E", bound=ev.Event)
+T = TypeVar("T")
+K = TypeVar("K")
 
 _SUPERVISOR = (ev.Leaked, ev.LogsRead, ev.Ended)
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Each group keeps the items' order."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 class MissingTwin(Exception):
@@ -146,10 +156,7 @@ class History:
 
     @cached_property
     def _lives_by_pid(self) -> dict[tuple[int, int], list[Life]]:
-        found = defaultdict(list)
-        for life in self.lives.values():
-            found[life.worker, life.born.pid].append(life)
-        return found
+        return grouped(self.lives.values(), lambda life: (life.worker, life.born.pid))
 
     def life_of(self, event: ev.Delivered | ev.Dropped | ev.Restored | ev.Callback) -> Life | None:
         """The life that a target means by a process id. Where an id was reused, the nearest in time."""
@@ -160,17 +167,11 @@ class History:
 
     @cached_property
     def deliveries(self) -> dict[Life | None, list[ev.Delivered]]:
-        found = defaultdict(list)
-        for delivered in self.of(ev.Delivered):
-            found[self.life_of(delivered)].append(delivered)
-        return dict(found)
+        return grouped(self.of(ev.Delivered), self.life_of)
 
     @cached_property
     def _steps_by_env(self) -> dict[tuple[int, int], list[ev.Stepped]]:
-        found = defaultdict(list)
-        for stepped in self.of(ev.Stepped):
-            found[stepped.worker, stepped.sub_env].append(stepped)
-        return found
+        return grouped(self.of(ev.Stepped), lambda stepped: (stepped.worker, stepped.sub_env))
 
     def recovery(self, fault: ev.Fault) -> ev.Stepped | None:
         """The first good step of the env that `fault` hit."""

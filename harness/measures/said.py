@@ -5,9 +5,11 @@ is a symptom and no report, so all those are masked.
 """
 
 import re
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+
+from harness.history.model import grouped
 
 # The formats in which Python itself frames an error, and numpy notes that it has made a NaN.
 _FRAME = re.compile(r'(.*?)File ".*", line \d+')
@@ -123,7 +125,4 @@ def _words(form: Shape) -> Shape:
 def beyond(lines: Iterable[str], twins_lines: Iterable[str]) -> list[str]:
     """The lines of the shapes that come more often than in the twin."""
     allowed = Counter(map(shape, twins_lines))
-    by_shape = defaultdict(list)
-    for line in lines:
-        by_shape[shape(line)].append(line)
-    return [own[0] for form, own in by_shape.items() if len(own) > allowed[form]]
+    return [own[0] for form, own in grouped(lines, shape).items() if len(own) > allowed[form]]

@@ -1,4 +1,7 @@
-"""Which events each kind of target gives."""
+"""Which events each kind of target gives, and so which runs a check is about.
+
+Each measure here gives the history as it is, or raises `NoSubject`.
+"""
 
 from harness.history import events as ev
 from harness.history.model import History
@@ -40,12 +43,35 @@ def gives(history: History, event: type[ev.Event]) -> bool:
     return event in (*_FROM_EVERY_TARGET, *(() if target.script else _FROM_A_DRIVER), *witnessed)
 
 
-def history_with(event: type[ev.Event]) -> Measure[History]:
-    """The whole history, for a check that reads events which only some targets give."""
+def whole_run(history: History) -> History:
+    if any(fault.nature.orphans for fault in history.of(ev.Fault)):
+        raise NoSubject("the harness killed the driver, to see what it leaves behind")
+    return history
+
+
+def run_to_recover(history: History) -> History:
+    if whole_run(history).scenario.expect.outcome != "recovers":
+        raise NoSubject("the scenario expects the run to fail")
+    return history
+
+
+def run_with(event: type[ev.Event]) -> Measure[History]:
+    """A whole run of a target that gives such events."""
 
     def given(history: History) -> History:
-        if not gives(history, event):
+        if not gives(whole_run(history), event):
             raise NoSubject(f"the target {_LACKS.get(event, f'gives no {event.__name__} events')}")
         return history
 
     return given
+
+
+def training_with(event: type[ev.Event]) -> Measure[History]:
+    """The same, for a run that is to train through its faults."""
+
+    def training(history: History) -> History:
+        if not run_to_recover(run_with(event)(history)).scenario.budget.env_steps:
+            raise NoSubject("the scenario does not train")
+        return history
+
+    return training

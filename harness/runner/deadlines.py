@@ -35,7 +35,7 @@ class Deadlines:
                 self._closing.pop((event.worker, event.pid), None)
             case ev.Episode() | ev.Counted() | ev.Reset() | Update():
                 self._closing.clear()  # it has left that env behind, and works on
-            case ev.Fault() if self._must_fail(event) and "close" not in self._due:
+            case ev.Fault(is_blow=True) if self._scenario.expect.outcome == "fails_fast" and "close" not in self._due:
                 self._set("fail", event.t, budget.fail_seconds)
 
     def forget_the_dead(self, living: set[int]) -> None:
@@ -56,7 +56,3 @@ class Deadlines:
 
     def _set(self, phase: ev.Phase, start: float, seconds: float) -> None:
         self._due.setdefault(phase, (start + seconds, seconds))
-
-    def _must_fail(self, fault: ev.Fault) -> bool:
-        harmless = fault.nature.passes or not fault.is_hit
-        return self._scenario.expect.outcome == "fails_fast" and not harmless

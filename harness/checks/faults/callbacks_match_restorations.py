@@ -6,7 +6,7 @@ from harness.history.events import Callback, Restored
 from harness.history.model import History, Life
 from harness.history.verdict import Finding, failed, passed
 from harness.measures.faults.restorations import last_count_of_restarts, reborn, restorations
-from harness.measures.faults.scope import training_with
+from harness.measures.targets import training_with
 from harness.system.words import counted
 
 

@@ -5,8 +5,8 @@ from harness.history.model import History
 from harness.history.probe_events import ProcessEnded
 from harness.history.verdict import Finding, failed, passed
 from harness.measures.faults.closes import ScriptClosing, driver_closing, faults_at_close, is_excused, script_closing
-from harness.measures.faults.scope import run_with
 from harness.measures.said import error_line
+from harness.measures.targets import run_with
 from harness.system.processes import exit_status
 from harness.system.words import counted
 

@@ -6,8 +6,7 @@ from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.measures.endings import failure
 from harness.measures.faults import corruption
 from harness.measures.faults.reports import Said
-from harness.measures.faults.scope import whole_run
-from harness.measures.targets import gives
+from harness.measures.targets import gives, whole_run
 from harness.system.words import counted
 
 

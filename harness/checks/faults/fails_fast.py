@@ -8,8 +8,8 @@ from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.measures.endings import Failure, failure, finished
 from harness.measures.faults.corruption import action_after_corruption
 from harness.measures.faults.reaction import Named, end_of, ended_in_time, fault_to_fail_on, named_in_the_end
-from harness.measures.faults.scope import whole_run
 from harness.measures.said import error_line
+from harness.measures.targets import whole_run
 
 # An exit that takes longer than this after the error is worth a mention. It decides no verdict.
 _SLOW_EXIT_SECONDS = 3.0

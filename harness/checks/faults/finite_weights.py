@@ -4,7 +4,7 @@ from harness.history.model import History
 from harness.history.probe_events import NotFinite, Update
 from harness.history.verdict import Finding, failed, passed
 from harness.measures.faults.learning import iterations_with_weights, updates_with_weights
-from harness.measures.faults.scope import run_with
+from harness.measures.targets import run_with
 from harness.system.words import counted
 
 

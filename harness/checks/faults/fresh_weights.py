@@ -4,7 +4,7 @@ from harness.history.events import Published
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.measures.faults.restorations import Sampling, samplings_after_rebirth
-from harness.measures.faults.scope import training_with
+from harness.measures.targets import training_with
 from harness.system.words import counted
 
 

@@ -5,7 +5,7 @@ from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.measures.endings import finished
 from harness.measures.faults.fired import all_fired_by
 from harness.measures.faults.learning import wanted_return
-from harness.measures.faults.scope import run_with, whole_run
+from harness.measures.targets import run_with, whole_run
 
 
 @needs(run_with(ev.Evaluated), wanted_return)

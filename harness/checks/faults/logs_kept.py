@@ -2,8 +2,8 @@ from harness.checks.evidence import first_with_evidence, needs
 from harness.history.events import Iteration, LoggerChecked, LoggerTried, LogsRead
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, passed
-from harness.measures.faults.scope import whole_run
 from harness.measures.faults.stored import log_readings, logger_tried
+from harness.measures.targets import whole_run
 from harness.system.words import counted
 
 

@@ -7,7 +7,6 @@ from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, passed
 from harness.measures.endings import Failure, failure
 from harness.measures.faults.fired import hits_to_recover_from
-from harness.measures.faults.scope import run_with, whole_run
 from harness.measures.faults.work import (
     SecondTwin,
     Work,
@@ -16,6 +15,7 @@ from harness.measures.faults.work import (
     second_twin,
     work_compared,
 )
+from harness.measures.targets import run_with, whole_run
 from harness.system.processes import exit_status
 from harness.system.words import counted
 

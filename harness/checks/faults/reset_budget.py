@@ -3,7 +3,7 @@ from harness.history import events as ev
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, passed
 from harness.measures.faults.resets import ScriptResets, evaluation_resets, script_resets, stepped_after
-from harness.measures.faults.scope import run_with, whole_run
+from harness.measures.targets import run_with, whole_run
 from harness.system.words import counted
 
 

@@ -3,8 +3,8 @@ from harness.checks.evidence import needs
 from harness.history.events import Delivered
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, passed
-from harness.measures.faults.scope import training_with
 from harness.measures.faults.steps import StepAccount, step_accounts
+from harness.measures.targets import training_with
 
 
 @needs(training_with(Delivered), step_accounts)

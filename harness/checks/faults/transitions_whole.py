@@ -2,8 +2,8 @@ from harness.checks.evidence import needs
 from harness.history.events import Delivered
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, passed
-from harness.measures.faults.scope import training_with
 from harness.measures.faults.steps import BrokenSegment, broken_segment, segment_count
+from harness.measures.targets import training_with
 from harness.system.words import counted
 
 

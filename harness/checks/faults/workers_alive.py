@@ -4,7 +4,7 @@ from harness.history.events import Healing
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, passed
 from harness.measures.faults.restorations import healed_workers
-from harness.measures.faults.scope import training_with
+from harness.measures.targets import training_with
 
 
 @needs(training_with(Healing), healed_workers)

@@ -82,7 +82,7 @@ def is_excused(history: History, call: Close) -> bool:
         return not gave_up and (call.ended is not None or not fatal)
     too_slow = any((fault.seconds or 0) >= history.scenario.budget.close_seconds for fault in in_this_call)
     # A script that gives up may end all its workers at once, and any script may so end one that has just failed.
-    blows = [fault for fault in call.faults if fault.is_hit and not fault.nature.passes]
+    blows = [fault for fault in call.faults if fault.is_blow]
     last_recovery = history.recovery(blows[-1]) if blows else None
     just_failed = bool(blows) and (last_recovery is None or last_recovery.t > began.t)
     return fatal or too_slow or gave_up or just_failed

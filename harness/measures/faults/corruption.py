@@ -4,14 +4,13 @@ from bisect import bisect_left
 
 from harness.history import events as ev
 from harness.history import twins
-from harness.history.model import History
+from harness.history.model import History, grouped
 from harness.history.probe_events import NotFinite
 from harness.measures import NoSubject
 from harness.measures.endings import failure
-from harness.measures.faults.fired import hits
+from harness.measures.faults.fired import blows
 from harness.measures.faults.reports import Said, said_of
-from harness.measures.faults.scope import whole_run
-from harness.measures.targets import gives
+from harness.measures.targets import gives, whole_run
 
 
 def corrupt_values(history: History) -> list[ev.Fault]:
@@ -38,8 +37,8 @@ def said_of_each_kind(history: History) -> list[tuple[ev.Fault, Said]]:
     faults = corrupt_values(history)
     if delivered_corruption(history) or action_after_corruption(history):
         return []
-    typed = _TypedReports(history)
-    unreported = [fault for fault in faults if not typed.cover(fault) and not _overtaken(history, fault)]
+    reported = _reported_by_events(history)
+    unreported = [fault for fault in faults if id(fault) not in reported and not _overtaken(history, fault)]
     # One report serves for all the values of a kind, since a warning is often given only once.
     first_of_kind = {fault.kind: fault for fault in reversed(unreported)}
     found = []
@@ -51,30 +50,24 @@ def said_of_each_kind(history: History) -> list[tuple[ev.Fault, Said]]:
     return found
 
 
-class _TypedReports:
-    """What an adapter recorded or raised. A report belongs to the last fault before it."""
-
-    def __init__(self, history: History) -> None:
-        self._covered: set[int] = set()
-        blows = [fault for fault in hits(history) if not fault.nature.passes]
-        by_worker: dict[int, list[ev.Fault]] = {}
-        for fault in blows:
-            by_worker.setdefault(fault.worker, []).append(fault)
-        for report in history.of(ev.WorkerFailed):
-            own = by_worker.get(report.worker, [])
-            last = bisect_left(own, report.t, key=lambda fault: fault.t) - 1
-            # Several values may be corrupted before the worker gets to speak, and it may speak late.
-            while last >= 0 and id(own[last]) not in self._covered:
-                self._covered.add(id(own[last]))
-                if not own[last].nature.spoil:
-                    break
-                last -= 1
-        ended = failure(history)
-        if ended and ended.report and all(fault.nature.spoil for fault in blows):
-            self._covered.update(id(fault) for fault in blows if fault.t <= ended.t)
-
-    def cover(self, fault: ev.Fault) -> bool:
-        return id(fault) in self._covered
+def _reported_by_events(history: History) -> set[int]:
+    """The ids of the faults that an adapter recorded or raised. A report belongs to the last fault before it."""
+    covered: set[int] = set()
+    faults = blows(history)
+    by_worker = grouped(faults, lambda fault: fault.worker)
+    for report in history.of(ev.WorkerFailed):
+        own = by_worker.get(report.worker, [])
+        last = bisect_left(own, report.t, key=lambda fault: fault.t) - 1
+        # Several values may be corrupted before the worker gets to speak, and it may speak late.
+        while last >= 0 and id(own[last]) not in covered:
+            covered.add(id(own[last]))
+            if not own[last].nature.spoil:
+                break
+            last -= 1
+    ended = failure(history)
+    if ended and ended.report and all(fault.nature.spoil for fault in faults):
+        covered.update(id(fault) for fault in faults if fault.t <= ended.t)
+    return covered
 
 
 def _delivered(history: History, fault: ev.Fault) -> bool:
@@ -96,7 +89,7 @@ def _overtaken(history: History, fault: ev.Fault) -> bool:
     if life is None:
         return False
     went_on = any(step.t > fault.t and step.sub_env == fault.sub_env for step in life.stepped)
-    others = [other for other in hits(history) if other is not fault and not other.nature.passes]
+    others = [other for other in blows(history) if other is not fault]
     if not gives(history, ev.WorkerFailed):  # output cannot be tied to one of several corrupt values
         others = [other for other in others if not other.nature.spoil]
     if failure(history) and others and not went_on:

@@ -8,14 +8,17 @@ from harness.history.events import Born, Fault, Iteration
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded, ScriptBegan
 from harness.measures import NoSubject, Unmeasurable
-from harness.measures.faults.scope import run_to_recover
-from harness.measures.targets import gives
+from harness.measures.targets import gives, run_to_recover
 from harness.scenario.model import ANY_ENV, Scenario
 
 
 def hits(history: History) -> list[Fault]:
     """The faults that a worker has to get over. One at `close` asks only for a clean shutdown."""
     return [fault for fault in history.of(Fault) if fault.is_hit]
+
+
+def blows(history: History) -> list[Fault]:
+    return [fault for fault in history.of(Fault) if fault.is_blow]
 
 
 def hits_to_recover_from(history: History) -> list[Fault]:

@@ -12,8 +12,7 @@ from harness.measures.faults.causes import names_cause, names_worker
 from harness.measures.faults.corruption import action_after_corruption
 from harness.measures.faults.fired import hits
 from harness.measures.faults.reports import ended_an_episode
-from harness.measures.faults.scope import whole_run
-from harness.measures.targets import gives
+from harness.measures.targets import gives, whole_run
 
 
 class Named(NamedTuple):

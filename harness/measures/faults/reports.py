@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from harness.history import events as ev
 from harness.history import twins
-from harness.history.model import History
+from harness.history.model import History, grouped
 from harness.measures.endings import all_said, failure, finished
 from harness.measures.faults import tolerances
 from harness.measures.said import Shape, Usual, beyond, messages, shape, tokens
@@ -126,9 +126,7 @@ class _Sifter:
 
     def _news_by_shape(self, run: History) -> dict[Shape, list[str]]:
         if run not in self._news:
-            self._news[run] = {}
-            for line in self._new(all_said(run)):
-                self._news[run].setdefault(shape(line), []).append(line)
+            self._news[run] = grouped(self._new(all_said(run)), shape)
         return self._news[run]
 
     def _like(self, line: str, run: History) -> list[str]:

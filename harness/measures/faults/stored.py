@@ -5,7 +5,7 @@ from typing import NamedTuple
 from harness.history import events as ev
 from harness.history.model import History
 from harness.measures import NoSubject
-from harness.measures.faults.scope import whole_run
+from harness.measures.targets import whole_run
 
 
 class DriverResume(NamedTuple):

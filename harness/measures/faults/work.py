@@ -14,7 +14,7 @@ from harness.measures import NoSubject, Unmeasurable, measure
 from harness.measures.endings import Failure, failure, finished
 from harness.measures.faults import tolerances
 from harness.measures.faults.closes import failed_in_close
-from harness.measures.faults.fired import hits, hits_to_recover_from
+from harness.measures.faults.fired import blows, hits_to_recover_from
 
 
 class Work(NamedTuple):
@@ -72,7 +72,7 @@ def work_compared(history: History) -> WorkCompared | None:
         return None
     twin = _finished_twin(history, twins.PLAIN)
     lost = [fault for fault in faults if not _replaced(history, twin, fault)]
-    spoiled_rounds = min(_blows(history) * _round(twin), tolerances.WORK_LOST_TO_FAULTS)
+    spoiled_rounds = min(len(blows(history)) * _round(twin), tolerances.WORK_LOST_TO_FAULTS)
     slack = tolerances.WORK_MISSING_WITH_A_LOST_WORKER if lost else max(tolerances.WORK_MISSING, spoiled_rounds)
     return WorkCompared(Work.of(history), Work.of(twin), lost, 1 - slack, _head_start(history, twin))
 
@@ -89,7 +89,7 @@ def second_twin(history: History) -> SecondTwin | None:
     within_spread = best_share >= first.least_share - tolerances.WORK_SPREAD_FACTOR * spread
     return SecondTwin(
         other,
-        played_its_episodes=_played_its_episodes(own, whole, other, _blows(history)),
+        played_its_episodes=_played_its_episodes(own, whole, other, len(blows(history))),
         ran_its_time=_ran_its_time(history, twin, again),
         varies=within_spread or _ends_on_a_goal(history, twin),
     )
@@ -103,11 +103,6 @@ def _finished_twin(history: History, role: str) -> History:
     how = f"ended with {error.summary}" if error else "timed out" if twin.of(ev.TimedOut) else "took no step"
     reason = f"the twin with no faults {how}, so there is no measure of the work; its run is under twins/"
     raise Unmeasurable(reason, *([error.detail] if error else []))
-
-
-def _blows(history: History) -> int:
-    """How many faults did more than delay a worker."""
-    return sum(not fault.nature.passes for fault in hits(history))
 
 
 def _head_start(history: History, twin: History) -> list[str]:
@@ -131,12 +126,12 @@ def _round(twin: History) -> float:
     return max([*stretches, *(episode.length for episode in twin.of(ev.Episode))], default=0) / twin.env_steps
 
 
-def _played_its_episodes(own: Work, whole: Work, other: Work, blows: int) -> bool:
+def _played_its_episodes(own: Work, whole: Work, other: Work, spoiled: int) -> bool:
     """A script that is set a number of episodes takes as many steps as its luck gives it."""
     if whole.episodes != other.episodes or not whole.episodes:
         return False
     least_share = 1 - tolerances.WORK_LOST_TO_FAULTS
-    enough = own.episodes >= max(whole.episodes - blows, whole.episodes * least_share)
+    enough = own.episodes >= max(whole.episodes - spoiled, whole.episodes * least_share)
     sampled = min(own.steps / whole.steps, 1)
     went_on_learning = not whole.updates or own.updates / whole.updates >= sampled * least_share
     return enough and went_on_learning

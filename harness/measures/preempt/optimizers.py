@@ -3,11 +3,10 @@
 A script may make an optimizer anew as it goes. All that take each other's place hold one *post*.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.history.model import History
+from harness.history.model import History, grouped
 from harness.history.preempt_events import OptimizerMet, Weighed
 from harness.measures import measure
 from harness.measures.preempt.lives import ScriptLife, lives_of
@@ -58,12 +57,10 @@ def _pairs(restart: Restart, all_posts: dict[ScriptLife, _Posts]) -> Iterator[Pa
 
 
 def _posts_of(life: ScriptLife) -> _Posts:
-    steps = defaultdict(list)
-    for update in life.updates:
-        steps[update.optimizer].append(update)
+    steps = grouped(life.updates, lambda update: update.optimizer)
     posts: _Posts = {}
     for met in life.of(OptimizerMet):
-        if met.pid != life.saves.learner or not steps[met.optimizer]:
+        if met.pid != life.saves.learner or met.optimizer not in steps:
             continue
         alike = [post for (kind, _), post in posts.items() if kind == met.kind]
         vacant = [post for post in alike if met.late and post.steps[-1].n < steps[met.optimizer][0].n]
