@@ -43,6 +43,10 @@ def gives(history: History, event: type[ev.Event]) -> bool:
     return event in (*_FROM_EVERY_TARGET, *(() if target.script else _FROM_A_DRIVER), *witnessed)
 
 
+def any_run(history: History) -> History:
+    return history
+
+
 def whole_run(history: History) -> History:
     if any(fault.nature.orphans for fault in history.of(ev.Fault)):
         raise NoSubject("the harness killed the driver, to see what it leaves behind")

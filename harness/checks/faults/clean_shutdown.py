@@ -4,17 +4,18 @@ from harness.history import events as ev
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded
 from harness.history.verdict import Finding, failed, passed
-from harness.measures.faults.closes import ScriptClosing, driver_closing, faults_at_close, is_excused, script_closing
+from harness.measures.endings import failure
+from harness.measures.faults import closes
 from harness.measures.said import error_line
 from harness.measures.targets import run_with
 from harness.system.processes import exit_status
 from harness.system.words import counted
 
 
-@needs(run_with(ev.Closing), driver_closing)
+@needs(run_with(ev.Closing), closes.driver_closing)
 def _the_adapter_closes(history: History, closing: ev.Closing) -> Finding:
     """Closing ends in time. It may pass on an error only if a fault hit it."""
-    faults = [f"after: {fault}" for fault in faults_at_close(history)]
+    faults = [f"after: {fault}" for fault in closes.faults_at_close(history)]
     if late := history.last(ev.TimedOut):
         return timed_out(late, *faults)
     closed, exited = history.last(ev.Closed), history.last(ev.Exited)
@@ -29,17 +30,16 @@ def _the_adapter_closes(history: History, closing: ev.Closing) -> Finding:
     return passed(f"{took}; {problem}" if problem else took)
 
 
-@needs(run_with(ProcessEnded), script_closing)
-def _the_script_closes(history: History, closing: ScriptClosing) -> Finding:
+@needs(run_with(ProcessEnded), closes.script_closes)
+def _the_script_closes(history: History, calls: list[closes.Close]) -> Finding:
     """Its envs close, and it exits, in time. It neither fails while it closes, nor cuts a close short."""
-    faults = [f"after: {fault}" for fault in faults_at_close(history)]
-    late, error, calls = closing
-    if late:
+    faults = [f"after: {fault}" for fault in closes.faults_at_close(history)]
+    if late := closes.late_in_closing(history):
         return timed_out(late, *faults)
-    if error:
+    if closes.failed_in_close(history) and (error := failure(history)):
         return failed(f"while it closed, the run ended with {error.summary}", *faults, error.detail, seconds=error.t)
     for call in calls:
-        if call.cut_short and not is_excused(history, call):
+        if call.cut_short and not closes.is_excused(history, call):
             worker, how = call.began.worker, "was interrupted" if call.ended else "ended"
             reason = f"worker {worker}'s env never closed: its process {how} in the middle of close()"
             advice = "wait for a worker to close before it is ended, as with join(timeout)"

@@ -1,20 +1,20 @@
 from collections import Counter
-from collections.abc import Sequence
 
-from faulty_envs.spec import PlannedFault
 from harness.checks.evidence import needs
 from harness.history.events import Fault
+from harness.history.model import History
 from harness.history.verdict import Finding, inconclusive, passed
 from harness.measures.preempt.lives import ScriptLife, lives_of
-from harness.measures.preempt.restarts import interruptions, plan_of
+from harness.measures.preempt.restarts import interruptions
+from harness.measures.targets import any_run
 from harness.system.words import counted
 
 
-@needs(interruptions, plan_of, lives_of)
-def faults_fired(fired: list[Fault], plan: Sequence[PlannedFault], lives: list[ScriptLife]) -> Finding:
+@needs(any_run, interruptions, lives_of)
+def faults_fired(history: History, fired: list[Fault], lives: list[ScriptLife]) -> Finding:
     """The script was interrupted, at every point that the plan names."""
     entries = {fault.entry for fault in fired}
-    for index, entry in enumerate(plan):
+    for index, entry in enumerate(history.scenario.faults.plan):
         if index not in entries:
             saves = max((life.saves.of_weights for life in lives), key=len)
             seen = f"{counted(max(life.saves.updates for life in lives), 'update')} and {counted(len(saves), 'save')}"

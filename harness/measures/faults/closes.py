@@ -6,7 +6,7 @@ from harness.history import events as ev
 from harness.history.model import History
 from harness.history.probe_events import CloseBegan, CloseEnded, ProcessEnded, ScriptBegan
 from harness.measures import NoSubject
-from harness.measures.endings import Failure, failure, hit_the_top
+from harness.measures.endings import failure, hit_the_top
 from harness.measures.faults.fired import hits
 
 
@@ -24,12 +24,6 @@ class Close(NamedTuple):
         return self.ended is None or self.ended.how == "interrupted"
 
 
-class ScriptClosing(NamedTuple):
-    timed_out: ev.TimedOut | None  # while it closed
-    error: Failure | None  # which a fault at `close` caused
-    calls: list[Close]
-
-
 def driver_closing(history: History) -> ev.Closing:
     if closing := history.last(ev.Closing):
         return closing
@@ -40,16 +34,19 @@ def faults_at_close(history: History) -> list[ev.Fault]:
     return [fault for fault in history.of(ev.Fault) if fault.at == "close"]
 
 
-def script_closing(history: History) -> ScriptClosing:
+def late_in_closing(history: History) -> ev.TimedOut | None:
+    late = history.last(ev.TimedOut)
+    return late if late and (late.phase == "close" or faults_at_close(history)) else None
+
+
+def script_closes(history: History) -> list[Close]:
     late, calls = history.last(ev.TimedOut), _closes(history)
-    while_closing = late if late and (late.phase == "close" or faults_at_close(history)) else None
-    error = failure(history) if failed_in_close(history) else None
-    if not while_closing and not error:
+    if not late_in_closing(history) and not failed_in_close(history):
         if history.of(ev.Stopped):
             raise NoSubject("the script was stopped at budget.env_steps")
         if late or not calls:
             raise NoSubject("the run ended before it closed" if late else "the script closed no env")
-    return ScriptClosing(while_closing, error, calls)
+    return calls
 
 
 def _closes(history: History) -> list[Close]:

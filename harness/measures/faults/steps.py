@@ -1,7 +1,6 @@
 """What became of the steps that an adapter's envs produced."""
 
-from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import NamedTuple
 
 from harness.history import events as ev
@@ -15,17 +14,6 @@ class StepAccount(NamedTuple):
     produced: int
     delivered: int
     dropped: int
-
-
-class BrokenSegment(NamedTuple):
-    """Steps that the learner took as one unbroken run, which they are not."""
-
-    life: Life
-    t: float
-    sub_env: int
-    agent: int
-    positions: range
-    reset_at: int | None  # the position of a reset among them; with none, they overlap an earlier segment
 
 
 def step_accounts(history: History) -> list[StepAccount]:
@@ -58,28 +46,3 @@ def segment_count(history: History) -> int:
     if not count:
         raise (Unmeasurable if finished(history) else NoSubject)("no steps were delivered")
     return count
-
-
-def broken_segment(history: History) -> BrokenSegment | None:
-    """The first one."""
-    for life, deliveries in history.deliveries.items():
-        if life and (broken := _first_broken(life, deliveries)):
-            return broken
-    return None
-
-
-def _first_broken(life: Life, deliveries: list[ev.Delivered]) -> BrokenSegment | None:
-    resets_by_env: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
-    for event in life.events:
-        if isinstance(event, ev.Reset):
-            resets_by_env[event.sub_env, event.agent].append(event.position)
-    reached: dict[tuple[int, int], int] = {}
-    for delivered in deliveries:
-        for sub_env, agent, first, length in delivered.segments:
-            resets, end = resets_by_env[sub_env, agent], first + length
-            index = bisect_right(resets, first)
-            reset_at = resets[index] if index < len(resets) and resets[index] < end else None
-            if reset_at is not None or first < reached.get((sub_env, agent), 0):
-                return BrokenSegment(life, delivered.t, sub_env, agent, range(first, end), reset_at)
-            reached[sub_env, agent] = end
-    return None

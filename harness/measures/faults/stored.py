@@ -1,32 +1,15 @@
 """What an adapter stored, and what was left of it: its state across a resume, its logs and its saves."""
 
-from typing import NamedTuple
-
 from harness.history import events as ev
 from harness.history.model import History
 from harness.measures import NoSubject
 from harness.measures.targets import whole_run
 
 
-class DriverResume(NamedTuple):
-    kill: ev.Fault
-    saved: ev.Saved  # the last one before it
-    resumed: ev.Resumed | None
-    next_iteration: ev.Iteration | None
-
-
-def resumes_after_a_save(history: History) -> list[DriverResume]:
+def driver_kills(history: History) -> list[ev.Fault]:
     if not whole_run(history).scenario.kills_driver:
         raise NoSubject("the scenario does not kill the driver")
-    found = []
-    for kill in (fault for fault in history.of(ev.Fault) if fault.worker == 0):
-        driver = history.driver_at(kill.t) + 1
-        saved = next((event for event in reversed(history.of(ev.Saved)) if event.t <= kill.t), None)
-        resumed = next((event for event in history.of(ev.Resumed) if history.driver_at(event.t) == driver), None)
-        iteration = next((event for event in history.of(ev.Iteration) if history.driver_at(event.t) == driver), None)
-        if saved:
-            found.append(DriverResume(kill, saved, resumed, iteration))
-    return found
+    return [fault for fault in history.of(ev.Fault) if fault.worker == 0]
 
 
 def log_readings(history: History) -> list[ev.LogsRead]:

@@ -12,7 +12,7 @@ from harness.measures.preempt.losses import Loss, first_between_saves
 from harness.measures.preempt.optimizer_states import optimizer_losses
 from harness.measures.preempt.rates import rate_losses
 from harness.measures.preempt.restarts import Restart, nothing_resumed, restarts_of
-from harness.measures.preempt.saving import saving_of
+from harness.measures.preempt.saving import saves_checkpoints_in_training, unheld_checkpoint
 from harness.measures.preempt.starts import crashes_with_no_save, later_crashes
 from harness.measures.preempt.weights import weight_losses
 from harness.system.words import counted
@@ -41,7 +41,7 @@ def save_faults(history: History) -> SaveFaults:
         return SaveFaults(damage, [], None)
     plan = history.scenario.faults.plan
     is_wanted = not plan or any(entry.at == "save" for entry in plan)
-    if is_wanted and (name := saving_of(history).unheld):
+    if is_wanted and (name := unheld_checkpoint(history)):
         raise Unmeasurable(
             f"{name} is written by native code or by another program, which cannot be stopped halfway; "
             "have it write under another name, and move that into place with os.replace"
@@ -69,6 +69,6 @@ def _untried(history: History) -> Exception:
         return Unmeasurable("it does not resume even from a finished save, so a broken one would show nothing more")
     if history.scenario.faults.plan:
         return Unmeasurable("no fault fired within a save")
-    if not saving_of(history).checkpoints_in_training:
+    if not saves_checkpoints_in_training(history):
         return NoSubject("the script was not seen to save a checkpoint while it trains")
     return Unmeasurable("no save followed a finished one; make it save more often, or raise --seconds (budget.seconds)")

@@ -1,10 +1,8 @@
 """A restart is a life that began from the files of an interruption. It resumed if it came up with trained weights."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from faulty_envs.probes.file_names import is_log
-from faulty_envs.spec import PlannedFault
 from harness.history.events import Fault, TimedOut
 from harness.history.model import History
 from harness.history.preempt_events import Interrupted
@@ -114,14 +112,10 @@ def clean_resumes(history: History) -> list[Restart]:
     return resumed
 
 
-def plan_of(history: History) -> Sequence[PlannedFault]:
-    return history.scenario.faults.plan
-
-
 def interruptions(history: History) -> list[Fault]:
     """Empty only if the script trained, and met no fault of its plan."""
     lives = lives_of(history)
-    could_have_fired = plan_of(history) and lives and lives[0].updates
+    could_have_fired = history.scenario.faults.plan and lives and lives[0].updates
     if not history.of(Fault) and not could_have_fired:
         raise nothing_resumed(history)
     return history.of(Fault)
