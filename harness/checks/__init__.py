@@ -23,14 +23,17 @@ BY_TRIAL: dict[str, Mapping[str, Check]] = {
 def check_all(history: History) -> list[Finding]:
     checks = BY_TRIAL[history.scenario.trial]
     if not history.of(Ended):
-        reason = "the history has no end: the run is still going, or the harness was interrupted"
-        return [inconclusive(reason).named(name) for name in checks]
+        return none_can_tell(history, "the history has no end: the run is still going, or the harness was interrupted")
     if cause := obstacle(history):
         frames = cause.frames if isinstance(cause, ProbeFailed) else ()
-        return [inconclusive(str(cause), *frames).named(name) for name in checks]
+        return none_can_tell(history, str(cause), *frames)
     findings = [_judge(name, check, history).named(name) for name, check in checks.items()]
     refused = refusals(history)
     return [interference.in_view_of(refused, history, finding) for finding in findings]
+
+
+def none_can_tell(history: History, reason: str, *evidence: str) -> list[Finding]:
+    return [inconclusive(reason, *evidence).named(name) for name in BY_TRIAL[history.scenario.trial]]
 
 
 def _judge(name: str, check: Check, history: History) -> Finding:

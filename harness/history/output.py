@@ -1,6 +1,7 @@
 """What a run printed or logged. It may be gigabytes, so it is read once, and what only repeats itself is not kept."""
 
 import io
+import os
 import re
 import sys
 from collections import Counter
@@ -9,8 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from harness.history.text_files import text_files
+from faulty_envs.probes.logs import is_text
 
+#: The folders of a run directory in which a script writes.
+_FOLDERS = ("scratch", "work")
 _CHUNK = 256 * 1024
 # A long line, such as weights in JSON, is cut after so many fields. A cut by length would move with each `nan`.
 _MOST_FIELDS = 2000
@@ -48,6 +51,14 @@ class Output:
         if isinstance(self._source, bytes):
             return io.BytesIO(self._source)
         return self._source.open("rb") if self._source.exists() else io.BytesIO()
+
+
+def text_files(run: Path) -> Iterator[Path]:
+    """Those that a script wrote. Any of them may be its log, whatever its name."""
+    for name in _FOLDERS:
+        for folder, subfolders, files in os.walk(run / name):
+            subfolders.sort()
+            yield from filter(is_text, (Path(folder, file) for file in sorted(files)))
 
 
 def _logged_in(run: Path) -> Iterator[bytes]:

@@ -9,8 +9,8 @@ from faulty_envs.journal import JOURNALS, OUTPUT
 from faulty_envs.kinds import KINDS
 from harness.history.audit_archive import ARCHIVE, REQUEST
 from harness.history.journals import RunDirError
+from harness.history.output import text_files
 from harness.history.run_dir import TWINS, VERDICT, read_job
-from harness.history.text_files import text_files
 
 SEAL = "evidence.json"
 

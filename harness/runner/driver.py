@@ -86,13 +86,7 @@ def _check_plan(scenario: Scenario, adapter: type[Target], algorithm: str) -> No
 
 def _drive(target: Target, run: Path) -> None:
     training = Training(target, run)
-    ev.record(
-        ev.Started(
-            algorithm=target.algorithm,
-            witnesses=target.witnesses,
-            first_worker=target.first_worker,
-        )
-    )
+    ev.record(ev.Started(algorithm=target.algorithm, witnesses=target.witnesses, first_worker=target.first_worker))
     started = False
     try:
         target.start()

@@ -12,15 +12,14 @@ import psutil
 from faulty_envs.journal import JOURNALS
 from faulty_envs.stacks import REQUEST, STACKS
 from harness.history.run_dir import read_text
+from harness.runner.outside_faults import to_each
 from harness.system.processes import command_line
 
 if sys.platform == "win32":
 
     def save_stacks(processes: list[psutil.Process], run: Path) -> None:
         (run / REQUEST).mkdir(exist_ok=True)
-        for process in processes:
-            with suppress(psutil.Error):
-                process.resume()
+        to_each(processes, psutil.Process.resume)
         time.sleep(1)  # each looks for the request five times a second
         with (run / STACKS).open("a", encoding="utf-8", errors="replace") as file:
             for process in processes:

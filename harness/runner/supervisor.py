@@ -20,7 +20,7 @@ from harness.history.file_events import ListenerSought, WriteDenied
 from harness.history.journals import JournalTail
 from harness.history.run_dir import read_text
 from harness.runner.deadlines import Deadlines
-from harness.runner.outside_faults import OutsideFaults
+from harness.runner.outside_faults import OutsideFaults, to_each
 from harness.runner.stacks import save_stacks
 from harness.scenario.model import Scenario
 from harness.system import kernel
@@ -89,13 +89,13 @@ class Supervisor:
                 self._kill_all()
                 return None
             elif self.outside.driver_hit:  # a frozen one would stay for ever
-                self._to_all(psutil.Process.kill, only=self.tree.pid)
+                to_each([each for each in self.tree.processes() if each.pid == self.tree.pid], psutil.Process.kill)
         self._read_journals()
         self.record(ev.Exited(pid=self.tree.pid, code=code))
         if code > 0 and launch.guard and launch.guard["writes"] and not kernel.abilities().listening:
             self._look_for_a_denial(Path(launch.output))
         if self.outside.driver_hit:
-            self._to_all(psutil.Process.resume)  # a worker that we froze could not notice the death
+            to_each(self.tree.processes(), psutil.Process.resume)  # a worker that we froze could not notice the death
         if self._end_at is None:
             self._end_leaks()
         self.tree.kill()
@@ -141,18 +141,12 @@ class Supervisor:
             return True
         if self._owes_interrupt:
             self._owes_interrupt = False
-            self._to_all(lambda process: process.send_signal(signal.SIGINT))
+            to_each(self.tree.processes(), lambda process: process.send_signal(signal.SIGINT))
         return False
 
     def _kill_all(self) -> None:
         self.tree.kill()
         self.tree.wait(1)
-
-    def _to_all(self, action: Callable[[psutil.Process], None], only: int | None = None) -> None:
-        for process in self.tree.processes():
-            if only in (None, process.pid):
-                with suppress(psutil.Error):
-                    action(process)
 
     def _end_leaks(self) -> None:
         start = time.monotonic()

@@ -10,8 +10,7 @@ from harness.history import events as ev
 from harness.history.saver import SAVE_CHECKS
 from harness.measures.faults import tolerances
 from harness.measures.faults.fired import still_missing
-from harness.runner.idle_faults import IdleFaults
-from harness.runner.learner_faults import LearnerFaults
+from harness.runner.driver_faults import IdleFaults, LearnerFaults
 from harness.runner.observer import Observer
 from harness.targets.base import Progress, Target
 

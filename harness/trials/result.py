@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from harness.checks import BY_TRIAL, check_all
+from harness.checks import BY_TRIAL, check_all, none_can_tell
 from harness.checks.evidence import NEEDS, Check
 from harness.history.events import Fault
 from harness.history.model import History, MissingTwin
 from harness.history.run_dir import VERDICT, read_history
 from harness.history.seal import lost_evidence
-from harness.history.verdict import Finding, Verdict, decisive, inconclusive, not_applicable, overall
+from harness.history.verdict import Finding, Verdict, decisive, not_applicable, overall
 from harness.measures import NoSubject, Unmeasurable, interference
 
 _NOT_MEASURED_AGAIN = "this release needs recordings that the run did not keep, so the stored verdict stands for "
@@ -63,7 +63,8 @@ def judge(run: Path, history: History | None = None) -> RunResult:
     history = history or read_history(run)
     notes = []
     if lost := lost_evidence(run):
-        checks = _without_evidence(history, lost)
+        # A lost event can hide a failure, or a recovery, so neither verdict would be worth anything.
+        checks = none_can_tell(history, f"evidence is missing: {lost[0]}", *lost[1:])
     else:
         checks, notes = check_all(history), [str(refusal) for refusal in interference.refusals(history)]
         if stored := _findings_that_stand(run, history):
@@ -82,12 +83,6 @@ def judge(run: Path, history: History | None = None) -> RunResult:
         checks=checks,
         notes=tuple(notes),
     )
-
-
-def _without_evidence(history: History, lost: list[str]) -> list[Finding]:
-    """A lost event can hide a failure, or a recovery, so neither verdict would be worth anything."""
-    finding = inconclusive(f"evidence is missing: {lost[0]}", *lost[1:])
-    return [finding.named(name) for name in BY_TRIAL[history.scenario.trial]]
 
 
 class _Stored(msgspec.Struct):

@@ -29,6 +29,7 @@ from harness.history.probe_events import ScriptBegan
 from harness.history.run_dir import OUTPUT
 from harness.measures.preempt.lives import ScriptLife
 from harness.measures.preempt.saves import Save
+from harness.runner.outside_faults import to_each
 from harness.runner.preempt.logs import Logs
 from harness.runner.preempt.outputs import Outputs, State
 from harness.runner.script import Script, standard_probes
@@ -267,7 +268,7 @@ class RunningLife:
     def _kill(self, how: str) -> None:
         if not self._how and (processes := self._tree.processes()):
             self._how = how
-            _to_each(processes, psutil.Process.suspend)  # or one might see another die, and tidy up
+            to_each(processes, psutil.Process.suspend)  # or one might see another die, and tidy up
             self._tree.kill()
 
     def _interruption(self, kind: Kind, pause: pe.Pause, save: int) -> pe.Interrupted:
@@ -294,20 +295,14 @@ class RunningLife:
         wanted = pause.pid if pause.catches_sigterm else self._top
         ours = self._tree.processes()
         victims = [process for process in ours if process.pid == wanted]
-        _to_each(victims or ours, lambda process: process.send_signal(signal.SIGTERM))
+        to_each(victims or ours, lambda process: process.send_signal(signal.SIGTERM))
 
     @contextmanager
     def _frozen(self) -> Iterator[None]:
         """A pause holds one thread alone."""
         processes = self._tree.processes()
-        _to_each(processes, psutil.Process.suspend)
+        to_each(processes, psutil.Process.suspend)
         try:
             yield
         finally:
-            _to_each(processes, psutil.Process.resume)
-
-
-def _to_each(processes: list[psutil.Process], action: Callable[[psutil.Process], None]) -> None:
-    for process in processes:
-        with suppress(psutil.Error):
-            action(process)
+            to_each(processes, psutil.Process.resume)

@@ -1,13 +1,16 @@
-"""In the driver: tell the supervisor when a fault at `idle` is due, and wait until it has fired."""
+"""The planned faults that only the driver can time."""
 
 import time
 
+from faulty_envs import journal
 from harness.history import events as ev
 from harness.runner.observer import Observer
 from harness.scenario.model import Scenario
 
 
 class IdleFaults:
+    """Tells the supervisor when a fault at `idle` is due, and waits until it has fired."""
+
     def __init__(self, scenario: Scenario, seen: Observer) -> None:
         fired = {fault.entry for fault in seen.faults}  # under an earlier driver
         plan = [(i, fault) for i, fault in enumerate(scenario.faults.plan) if fault.at == "idle" and i not in fired]
@@ -38,3 +41,30 @@ class IdleFaults:
             time.sleep(0.005)
             self._seen.update()
         return self._seen.answers[0].hit
+
+
+class LearnerFaults:
+    """Raises an error in whichever thread updates the weights."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._plan = {fault.n: (i, fault) for i, fault in enumerate(scenario.faults.plan) if fault.at == "learner"}
+        self._updates = 0
+
+    def watch_optimizers(self) -> None:
+        """Every `torch.optim` optimizer. An adapter whose stack has none calls `updating` itself."""
+        if self._plan:
+            from torch.optim.optimizer import register_optimizer_step_pre_hook
+
+            register_optimizer_step_pre_hook(lambda *_: self.updating())
+
+    def updating(self) -> None:
+        self._updates += 1
+        if self._updates in self._plan:
+            entry, planned = self._plan[self._updates]
+            headline = "simulated crash in the learner"
+            message = f"{headline}, during update {self._updates}"
+            place = {"worker": 0, "life": 1, "n": planned.n, "printed": journal.printed()}
+            ev.record(
+                ev.Fault(kind=planned.kind, at=planned.at, entry=entry, message=message, headline=headline, **place)
+            )
+            raise RuntimeError(message)
