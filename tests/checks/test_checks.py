@@ -185,3 +185,19 @@ def test_a_demanded_check_that_does_not_apply_is_inconclusive():
 
     assert judge(failing)["fresh_weights"].verdict == "not_applicable"
     assert judge(demanding)["fresh_weights"].verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("stored", "error", "verdict"),
+    [
+        ({"headline": "made up, on worker 1"}, "made up, on worker 1, sub-e", "pass"),
+        ({"headline": "made up, on worker 1"}, "made up, on worker 2", "fail"),
+        # Earlier releases stored no headline.
+        ({}, "simulated crash on worker 1, sub-e", "pass"),
+        ({}, "simulated crash on worker 2, sub-e", "fail"),
+        ({"at": "learner", "worker": 0}, "simulated crash in the learner", "pass"),
+    ],
+)
+def test_an_injected_error_is_known_by_its_headline(stored, error, verdict):
+    changes = {"fault": {"kind": "raise", **stored}, "failed": {"error": f"RuntimeError: {error}"}}
+    assert judge(failing, changes)["fails_fast"].verdict == verdict
