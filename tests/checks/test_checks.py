@@ -137,6 +137,18 @@ CASES = [
     ("workers_alive", recovering, {"healed": None}, "fail: worker 1 did not sample"),
     ("steps_add_up", recovering, {"dropped": None}, "fail: worker 1, life 1 produced 5 steps, but 4"),
     ("transitions_whole", recovering, {"next episode": {"position": 3}}, "fail: steps 1 to 5 of worker 1, life 2"),
+    (
+        "transitions_whole",
+        recovering,
+        {"delivered": {"segments": [(0, 0, 0, 2), (0, 0, 1, 3)]}},
+        "fail: steps 2 to 4 of worker 1, life 1, sub-env 0 were delivered twice",
+    ),
+    (
+        "transitions_whole",
+        recovering,
+        {"reset": {"position": 2}, "fault": {"kind": "raise", "position": 2}},
+        "fail: steps 1 to 4 of worker 1, life 1, sub-env 0 span a crash: raise at step 5",
+    ),
     ("corruption_reported", recovering, {"report": None}, "fail: corrupt data passed in silence"),
     ("corruption_reported", recovering, {"delivered": {"segments": [(0, 0, 0, 5)]}}, "fail: corrupt data reached"),
     ("corruption_reported", recovering, {"delivered": {"finite": False}}, "fail: corrupt data reached"),

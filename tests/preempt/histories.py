@@ -28,14 +28,18 @@ def _life(number, start, rates, extras, steps=0):
 
 def two_lives(old_rates, saved_at, new_rates, *, before_the_save=(), at_the_start=(), resumed_at=None, steps=0):
     """A rate may come with its scheduler's position. The kill comes after the last of `old_rates`."""
+    second = _life(2, saved_at if resumed_at is None else resumed_at, new_rates, {0: at_the_start})
+    return judge([*first_life(old_rates, saved_at, before_the_save, steps), *second])
+
+
+def first_life(old_rates, saved_at, before_the_save=(), steps=0):
     stages = [
         pe.SaveStage(pid=1, operation=operation, path="last.pt", size=100, binary=True, n=saved_at)
         for operation in ("open", "close")
     ]
     extras = {saved_at: [*before_the_save, *stages]}
     extras.setdefault(len(old_rates), []).append(pe.Interrupted(number=1, kind="kill", update=len(old_rates)))
-    second = _life(2, saved_at if resumed_at is None else resumed_at, new_rates, {0: at_the_start})
-    return judge([*_life(1, 0, old_rates, extras, steps // saved_at), *second])
+    return _life(1, 0, old_rates, extras, steps // saved_at)
 
 
 def judge(events, seconds_apart=1):

@@ -9,7 +9,7 @@ import pytest
 from faulty_envs.probes.listeners.inputs import fit
 from harness.checks.preempt.portable_paths import why_refused
 from harness.history import preempt_events as pe
-from tests.preempt.histories import two_lives
+from tests.preempt.histories import first_life, judge, two_lives
 
 SCHEDULES = {
     "linear": lambda n: 1 - n / 200,
@@ -199,3 +199,18 @@ def test_two_writers_are_named_even_once_their_log_looks_like_a_rewritten_table(
 def test_the_names_that_windows_refuses():
     assert all(map(why_refused, ("pkg:Maze", "12:30", "best?", "run.", "run ", "nul", "AUX.txt", "com1", "a\tb")))
     assert not any(map(why_refused, ("ckpt_10.pt", "{work}", ".hidden", "console", "com10", "übung 1")))
+
+
+@pytest.mark.parametrize(
+    ("end", "seconds", "verdict", "words"),
+    [
+        (pe.LifeEnded(how="exited", code=3), 1, "fail", "the next start exited with status 3"),
+        (pe.LifeEnded(how="killed"), 9, "inconclusive", "made no update in 9 s; the first life took 2.0 s"),
+        (pe.LifeEnded(how="killed"), 10, "fail", "made no update in 10 s; the first life took 2.0 s"),
+    ],
+)
+def test_a_start_that_makes_no_update_is_named(end, seconds, verdict, words):
+    waiting = [pe.EnvWatched() for _ in range(seconds - 1)]
+    finding = judge([*first_life([0.1] * 6, 4), pe.LifeBegan(life=2, after=1), *waiting, end])["resumes"]
+    assert (finding.verdict, words in finding.reason) == (verdict, True), finding.reason
+    assert finding.evidence[0].startswith("saved:  last.pt at update 4")
