@@ -1,8 +1,8 @@
 from harness.checks.audit.common import accused
-from harness.checks.common import counted
 from harness.checks.evidence import needs
 from harness.history.verdict import Finding, passed
 from harness.measures.audit.replicas import Replicas, replicas
+from harness.system.words import counted
 
 
 @needs(replicas)
