@@ -40,6 +40,17 @@ def wrapping(place: str, around: Callable[..., Any], everywhere: bool = True) ->
     return functools.partial(wrap, place, around, everywhere)
 
 
+def changing(module: str, patch: Callable[[Any], None]) -> Callable[[], None]:
+    """`patch_once`, as a patch for a `Topic`."""
+    return functools.partial(patch_once, module, patch)
+
+
+@functools.cache
+def patch_once(module: str, patch: Callable[[Any], None]) -> None:
+    """For what `wrap` cannot do. `patch` is given the module, now or when the script imports it."""
+    when_imported(module, patch)
+
+
 @functools.cache
 def wrap(place: str, around: Callable[..., Any], everywhere: bool = True) -> None:
     """Make each call of `place`, such as `subprocess:Popen.wait`, one of `around(real, *arguments, **keywords)`.
@@ -48,10 +59,12 @@ def wrap(place: str, around: Callable[..., Any], everywhere: bool = True) -> Non
     includes the modules that have imported it already, as `torch` has imported `save` in a warm fork.
     """
     module_name, _, attribute = place.partition(":")
-    class_name, _, name = attribute.rpartition(".")
+    *owners, name = attribute.split(".")
 
     def attach(module: ModuleType) -> None:
-        owner = getattr(module, class_name, None) if class_name else module
+        owner: Any = module
+        for each in owners:
+            owner = getattr(owner, each, None)
         if owner is None or (real := getattr(owner, name, None)) is None:
             return
 
@@ -61,7 +74,7 @@ def wrap(place: str, around: Callable[..., Any], everywhere: bool = True) -> Non
 
         setattr(owner, name, wrapper)
         _replace_in_tables(name, real, wrapper)
-        if everywhere and not class_name:
+        if everywhere and not owners:
             _replace_in_modules(name, real, wrapper)
 
     when_imported(module_name, attach)

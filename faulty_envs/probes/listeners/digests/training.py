@@ -12,6 +12,7 @@ from faulty_envs import journal
 from faulty_envs.probes import pauses
 from faulty_envs.probes.listeners import inputs
 from faulty_envs.probes.listeners.digests.in_use import InUse
+from faulty_envs.probes.taps import processes
 from faulty_envs.probes.taps.learner import digests, modules, optimizers, tensor_names
 from faulty_envs.probes.taps.learner.weights import Weight
 
@@ -55,8 +56,7 @@ def install() -> None:
     optimizers.scheduler_stepped.subscribe(lambda scheduler: _progress.schedulers.add(scheduler))
     optimizers.step_begins.subscribe(_before_step)
     optimizers.step_ended.subscribe(_after_step)
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=_forget)
+    processes.after_fork(in_child=_forget)
 
 
 def in_the_learners_thread() -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from faulty_envs.probes.taps.learner import sharding, switches, tensors
 from faulty_envs.probes.taps.learner.library import is_in_backward, torch
 from faulty_envs.probes.taps.learner.topic import Topic
+from faulty_envs.probes.taps.patching import changing
 
 _PROJECTIONS = 8
 
@@ -61,9 +62,9 @@ def _patch_linear(torch: Any) -> None:
 
 
 #: Told the weight's tensor, before the layer runs.
-weight_used = Topic(_patch_linear)
+weight_used = Topic(changing("torch", _patch_linear))
 #: Told the `Use`, after the layer has run.
-applied = Topic(_patch_linear)
+applied = Topic(changing("torch", _patch_linear))
 
 
 def wake(weight: Any) -> None:

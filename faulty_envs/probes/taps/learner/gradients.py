@@ -14,6 +14,7 @@ from faulty_envs.probes.taps.learner import sharding, switches
 from faulty_envs.probes.taps.learner.graph import Graph
 from faulty_envs.probes.taps.learner.library import is_in_backward, torch
 from faulty_envs.probes.taps.learner.topic import Topic
+from faulty_envs.probes.taps.patching import changing
 
 _real: dict[str, Any] = {}
 
@@ -52,8 +53,8 @@ def _patch_autograd(torch: Any) -> None:
 
 
 #: Each is told the `Backward`.
-asked = Topic(_patch_autograd)
-given = Topic(_patch_autograd)
+asked = Topic(changing("torch", _patch_autograd))
+given = Topic(changing("torch", _patch_autograd))
 
 
 def own_pass(outputs: list[Any], inputs: list[Any], seeds: list[Any]) -> tuple[Any, ...]:

@@ -8,6 +8,7 @@ from faulty_envs.probes.taps.learner import sharding, switches, weights
 from faulty_envs.probes.taps.learner.library import is_in_backward, torch
 from faulty_envs.probes.taps.learner.topic import Topic, after_method
 from faulty_envs.probes.taps.learner.weights import Weight
+from faulty_envs.probes.taps.patching import changing
 
 
 def _hook_every_module(torch: Any) -> None:
@@ -28,15 +29,15 @@ def _hook_every_module(torch: Any) -> None:
 
 
 #: Each of these four is told the module.
-made = after_method(lambda torch: torch.nn.Module, "__init__")
-copied = after_method(lambda torch: torch.nn.Module, "__setstate__")  # by `deepcopy`, or from a pickle
-loaded = after_method(lambda torch: torch.nn.Module, "load_state_dict")
-state_taken = after_method(lambda torch: torch.nn.Module, "state_dict")
+made = after_method("nn.Module.__init__")
+copied = after_method("nn.Module.__setstate__")  # by `deepcopy`, or from a pickle
+loaded = after_method("nn.Module.load_state_dict")
+state_taken = after_method("nn.Module.state_dict")
 #: Told the module and its inputs, before it runs.
-runs = Topic(_hook_every_module)
+runs = Topic(changing("torch", _hook_every_module))
 #: Told the input of each layer that may be a network's first, as an array with `shape`, `reshape` and `tolist`.
 #: A container does not count, nor a normaliser of the script's own, whose input would be the raw observation.
-layer_input = Topic(_hook_every_module)
+layer_input = Topic(changing("torch", _hook_every_module))
 
 
 def own_weights(module: Any) -> list[Weight]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,9 +11,18 @@ from faulty_envs.probes.taps.learner import weights
 from faulty_envs.probes.taps.learner.library import torch
 from faulty_envs.probes.taps.learner.topic import Topic, after_method
 from faulty_envs.probes.taps.learner.weights import Weight
+from faulty_envs.probes.taps.patching import changing, wrapping
 
 # How often these have been stepped need not matter, or the script's own function may make up for it.
 _WITHOUT_POSITION = ("ExponentialLR", "ReduceLROnPlateau", "ConstantLR", "LambdaLR", "MultiplicativeLR")
+
+
+def _hook_beginnings(module: Any) -> None:
+    _hook_steps(module.register_optimizer_step_pre_hook, step_begins)
+
+
+def _hook_ends(module: Any) -> None:
+    _hook_steps(module.register_optimizer_step_post_hook, step_ended)
 
 
 def _hook_steps(register: Any, topic: Topic) -> None:
@@ -30,28 +38,19 @@ def _hook_steps(register: Any, topic: Topic) -> None:
     when_imported("torch._dynamo", hide_from_compiler)
 
 
-def _patch_scaler(module: Any) -> None:
-    real = module.GradScaler.step
-
-    @functools.wraps(real)
-    def step(scaler: Any, optimizer: Any, *arguments: Any, **keywords: Any) -> Any:
-        step_offered.tell(optimizer)
-        return real(scaler, optimizer, *arguments, **keywords)
-
-    module.GradScaler.step = step
+def _offer_step(real: Any, scaler: Any, optimizer: Any, *arguments: Any, **keywords: Any) -> Any:
+    step_offered.tell(optimizer)
+    return real(scaler, optimizer, *arguments, **keywords)
 
 
 #: Each of these four is told the optimizer.
-made = after_method(lambda torch: torch.optim.Optimizer, "__init__")
-step_begins: Topic = Topic(
-    lambda module: _hook_steps(module.register_optimizer_step_pre_hook, step_begins), "torch.optim.optimizer"
-)
-step_ended: Topic = Topic(
-    lambda module: _hook_steps(module.register_optimizer_step_post_hook, step_ended), "torch.optim.optimizer"
-)
-step_offered = Topic(_patch_scaler, "torch.amp.grad_scaler")  # to a scaler, which skips it after an overflow
+made = after_method("optim.Optimizer.__init__")
+step_begins: Topic = Topic(changing("torch.optim.optimizer", _hook_beginnings))
+step_ended: Topic = Topic(changing("torch.optim.optimizer", _hook_ends))
+# To a scaler, which skips the step after an overflow.
+step_offered: Topic = Topic(wrapping("torch.amp.grad_scaler:GradScaler.step", _offer_step))
 #: Told the scheduler of a learning rate.
-scheduler_stepped = after_method(lambda torch: torch.optim.lr_scheduler.LRScheduler, "step")
+scheduler_stepped = after_method("optim.lr_scheduler.LRScheduler.step")
 
 
 def tensors_of(optimizer: Any) -> list[Any]:

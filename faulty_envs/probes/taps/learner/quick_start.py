@@ -11,23 +11,16 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from faulty_envs.on_import import when_imported
 from faulty_envs.probes.taps.learner.library import torch
-from faulty_envs.probes.taps.learner.topic import patch_once
 
 _Function = Callable[..., Any]
 
 
+@functools.cache
 def install() -> None:
-    patch_once("torch._compile", _bypass_in_methods)
-    patch_once("torch.optim.optimizer", _bypass_in_steps)
-
-
-def _bypass_in_methods(module: Any) -> None:
-    _bypass(module, "_disable_dynamo", lambda function: function)
-
-
-def _bypass_in_steps(module: Any) -> None:
-    _bypass(module, "_use_grad_for_differentiable", _with_grad)
+    when_imported("torch._compile", lambda module: _bypass(module, "_disable_dynamo", lambda function: function))
+    when_imported("torch.optim.optimizer", lambda module: _bypass(module, "_use_grad_for_differentiable", _with_grad))
 
 
 def _bypass(module: Any, name: str, stand_in: Callable[[_Function], _Function]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from faulty_envs.probes.taps.learner.topic import Topic
+from faulty_envs.probes.taps.patching import changing
 
 
 def _patch_default_group(module: Any) -> None:
@@ -20,4 +21,4 @@ def _patch_default_group(module: Any) -> None:
 
 
 #: Told the process's rank.
-joined = Topic(_patch_default_group, "torch.distributed.distributed_c10d")
+joined = Topic(changing("torch.distributed.distributed_c10d", _patch_default_group))

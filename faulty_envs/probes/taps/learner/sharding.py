@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from faulty_envs.probes.taps.learner.library import torch
-from faulty_envs.probes.taps.learner.topic import patch_once
+from faulty_envs.probes.taps.patching import patch_once
 
 _FULLY_SHARD = "torch.distributed.fsdp._fully_shard"
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 from faulty_envs.probes.taps.learner.library import torch
-from faulty_envs.probes.taps.learner.topic import patch_once
+from faulty_envs.probes.taps.patching import patch_once, wrap
 
 
 def run_uncompiled() -> None:
@@ -17,18 +16,12 @@ def run_uncompiled() -> None:
     The wrappers stay, and with them the `_orig_mod.` in a checkpoint's keys. `TORCHDYNAMO_DISABLE` would drop those.
     """
     patch_once("torch._dynamo", _force_eager)
-    patch_once("torch", _spare_the_backend)
+    wrap("torch:compile", _spare_the_backend, everywhere=False)
 
 
-def _spare_the_backend(torch: Any) -> None:
+def _spare_the_backend(real: Any, *arguments: Any, **keywords: Any) -> Any:
     """It will never run, and to import Inductor would cost each twin a second."""
-    real = torch.compile
-
-    @functools.wraps(real)
-    def compile(*arguments: Any, **keywords: Any) -> Any:
-        return real(*arguments, **{**keywords, "backend": "eager", "mode": None, "options": None})
-
-    torch.compile = compile
+    return real(*arguments, **{**keywords, "backend": "eager", "mode": None, "options": None})
 
 
 def _force_eager(dynamo: Any) -> None:
@@ -62,15 +55,9 @@ def _skip_checkpoints(module: Any) -> None:
 
 def leave_losses_unscaled() -> None:
     """For a learner that is given zeros. Its `GradScaler` sees no overflow, and so would never find a fitting scale."""
-    patch_once("torch.amp.grad_scaler", _skip_scaling)
+    wrap("torch.amp.grad_scaler:GradScaler.scale", _skip_scaling)
 
 
-def _skip_scaling(module: Any) -> None:
-    real = module.GradScaler.scale
-
-    @functools.wraps(real)
-    def scale(scaler: Any, outputs: Any) -> Any:
-        scaled = real(scaler, outputs)  # the first call also sets the scaler up
-        return outputs if isinstance(outputs, (torch.Tensor, list, tuple)) else scaled
-
-    module.GradScaler.scale = scale
+def _skip_scaling(real: Any, scaler: Any, outputs: Any) -> Any:
+    scaled = real(scaler, outputs)  # the first call also sets the scaler up
+    return outputs if isinstance(outputs, (torch.Tensor, list, tuple)) else scaled

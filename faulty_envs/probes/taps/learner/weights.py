@@ -8,7 +8,7 @@ from collections import Counter
 from typing import Any
 
 from faulty_envs.probes.taps.learner import sharding, tensors
-from faulty_envs.probes.taps.learner.topic import patch_once
+from faulty_envs.probes.taps.patching import wrap
 
 _by_id: dict[int, Weight] = {}  # of their tensors, while those live
 _by_address: dict[tuple[int, str], Weight] = {}  # those that are held
@@ -55,7 +55,7 @@ def meet(tensor: Any) -> Weight:
     """The weight of this very tensor. It does not keep the tensor alive."""
     if weight := _by_id.get(id(tensor)):
         return weight
-    patch_once("torch", _let_tensors_be_swapped)
+    wrap("torch:utils.swap_tensors", _swap_tensors)
     tensor = sharding.kept(tensor)
     return _by_id.get(id(tensor)) or _by_id.setdefault(id(tensor), Weight(tensor))
 
@@ -83,21 +83,13 @@ def _address(tensor: Any) -> tuple[int, str]:
     return sharding.local(tensor).data_ptr() or id(tensor), tensors.shape_of(tensor)
 
 
-def _let_tensors_be_swapped(torch: Any) -> None:
+def _swap_tensors(real: Any, t1: Any, t2: Any) -> None:
     """Torch refuses to swap a tensor that has a weak reference. `Module.to` swaps each DTensor."""
-    if not hasattr(torch.utils, "swap_tensors"):  # before torch 2.2
-        return
-    real = torch.utils.swap_tensors
-
-    @functools.wraps(real)
-    def swap_tensors(t1: Any, t2: Any) -> None:
-        known = [(_by_id[id(tensor)], tensor) for tensor in (t1, t2) if id(tensor) in _by_id]
+    known = [(_by_id[id(tensor)], tensor) for tensor in (t1, t2) if id(tensor) in _by_id]
+    for weight, tensor in known:
+        weight._reference = lambda tensor=tensor: tensor
+    try:
+        real(t1, t2)
+    finally:
         for weight, tensor in known:
-            weight._reference = lambda tensor=tensor: tensor
-        try:
-            real(t1, t2)
-        finally:
-            for weight, tensor in known:
-                weight._point_at(tensor)
-
-    torch.utils.swap_tensors = swap_tensors
+            weight._point_at(tensor)
