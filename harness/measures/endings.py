@@ -8,8 +8,7 @@ from harness.history import twins
 from harness.history.file_events import FileWritten, written_paths
 from harness.history.model import History
 from harness.history.probe_events import Error, ProcessEnded, ScriptBegan
-from harness.measures import NoSubject
-from harness.measures.faults import tolerances
+from harness.measures import NoSubject, tolerances
 from harness.measures.said import error_line, messages, source_line
 from harness.measures.targets import gives
 from harness.system.processes import exit_status

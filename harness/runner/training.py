@@ -8,7 +8,7 @@ from statistics import fmean
 from faulty_envs.lives import HEAL
 from harness.history import events as ev
 from harness.history.saver import SAVE_CHECKS
-from harness.measures.faults import tolerances
+from harness.measures import tolerances
 from harness.measures.faults.fired import still_missing
 from harness.runner.driver_faults import IdleFaults, LearnerFaults
 from harness.runner.observer import Observer

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from harness.history import events as ev
 from harness.history.run_dir import read_history
 from harness.history.verdict import Verdict
+from harness.measures import tolerances
 from harness.measures.endings import failure, finished
-from harness.measures.faults import tolerances
 from harness.measures.said import Shape, shape
 from harness.runner.folders import safe_name
 from harness.runner.parallel import side_by_side

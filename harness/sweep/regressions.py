@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from harness.history.verdict import Finding, failed, inconclusive, not_applicable, passed
-from harness.measures.faults import tolerances
+from harness.measures import tolerances
 from harness.sweep import curves, significance
 from harness.sweep.intervals import Estimate, detectable_drop, typical_change
 from harness.sweep.records import Record, all_identical, distinct, judged, values

@@ -19,8 +19,8 @@ from harness.history import events as ev
 from harness.history.file_events import FileWritten
 from harness.history.model import History
 from harness.history.run_dir import read_history
+from harness.measures import tolerances
 from harness.measures.endings import failure, finished
-from harness.measures.faults import tolerances
 from harness.measures.interference import obstacle
 from harness.runner.parallel import Abandoned
 from harness.scenario.model import UNLIMITED, Expect, Job

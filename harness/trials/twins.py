@@ -9,7 +9,7 @@ from faulty_envs.spec import FaultSpec, PlannedFault
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
-from harness.measures.faults import tolerances
+from harness.measures import tolerances
 from harness.scenario.model import UNLIMITED, Budget, Expect, Job
 
 _STAND_INS = {twins.HIGH: tolerances.EXTREME_NUMBER, twins.LOW: -tolerances.EXTREME_NUMBER}

@@ -10,7 +10,7 @@ from harness.history.audit_archive import ARCHIVE, REQUEST
 from harness.history.audit_twins import ask_for_twin
 from harness.history.run_dir import VERDICT, RunDirError, read_history
 from harness.history.seal import seal
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 from harness.measures.audit.bootstraps import bootstraps_with_terminations
 from harness.measures.audit.credit import traced_credit
 from harness.report.credit_map import credit_map

@@ -1,7 +1,7 @@
 from harness.checks.audit.common import accused, tensors
 from harness.checks.evidence import needs
 from harness.history.verdict import Finding, inconclusive, passed
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 from harness.measures.audit.weights import Learning, learning
 from harness.system.words import counted
 

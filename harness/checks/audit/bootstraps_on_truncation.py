@@ -2,7 +2,7 @@ from harness.checks.audit.common import accused
 from harness.checks.audit.last_steps import from_the_next_episode, untried
 from harness.checks.evidence import needs
 from harness.history.verdict import Finding, passed
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 from harness.measures.audit.bootstraps import bootstraps_with_truncations
 from harness.measures.audit.credit import Credit, traced_credit
 from harness.measures.audit.episode_ends import EndsMet, ends_met

@@ -3,7 +3,7 @@ from harness.checks.audit.rewards_aligned import misplaces
 from harness.checks.evidence import needs
 from harness.history.audit_events import Place
 from harness.history.verdict import Finding, inconclusive, passed
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 from harness.measures.audit.credit import Credit, traced_credit
 from harness.measures.audit.episode_ends import EndsMet, ends_met
 from harness.measures.audit.frozen.credit import CreditTrace

@@ -2,7 +2,7 @@ from harness.checks.audit.common import accused, nearest_change, reached_by, spa
 from harness.checks.evidence import needs
 from harness.history.audit_events import Place
 from harness.history.verdict import Finding, inconclusive, passed
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 from harness.measures.audit.credit import credit_of_single_steps
 from harness.measures.audit.frozen.credit import CreditTrace
 

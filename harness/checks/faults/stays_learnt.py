@@ -1,7 +1,7 @@
 from harness.checks.evidence import needs
 from harness.history.model import History
 from harness.history.verdict import Finding, failed, inconclusive, passed
-from harness.measures.faults import tolerances
+from harness.measures import tolerances
 from harness.measures.faults.learning import Look, looks_at_the_return, wanted_return
 from harness.measures.targets import whole_run
 from harness.system.words import counted

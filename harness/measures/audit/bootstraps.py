@@ -1,8 +1,7 @@
 """What the last step of an episode depends on. `frozen/bootstrapping.py` has the experiment."""
 
 from harness.history.model import History
-from harness.measures import NoSubject, measure
-from harness.measures.audit import tolerances
+from harness.measures import NoSubject, measure, tolerances
 from harness.measures.audit.episode_ends import base_with_whole_episodes, ends_met
 from harness.measures.audit.frozen.bootstrapping import Bootstraps, ends_experiment
 

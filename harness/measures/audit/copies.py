@@ -11,8 +11,7 @@ from harness.history.audit_events import LayerScrambled, WeightSeen
 from harness.history.audit_twins import Twin
 from harness.history.model import History
 from harness.history.recordings import Array
-from harness.measures import Unmeasurable
-from harness.measures.audit import tolerances
+from harness.measures import Unmeasurable, tolerances
 from harness.measures.audit.episode_ends import base_with_whole_episodes
 from harness.measures.audit.frozen.base import BaseTwin
 from harness.measures.audit.frozen.bootstrapping import ends_experiment, value_layers

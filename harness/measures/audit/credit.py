@@ -7,8 +7,7 @@ import numpy as np
 from harness.history.audit_events import TapeEpisode
 from harness.history.model import History
 from harness.history.recordings import ENDS, Array, Rows
-from harness.measures import NoSubject, measure
-from harness.measures.audit import tolerances
+from harness.measures import NoSubject, measure, tolerances
 from harness.measures.audit.episode_ends import base_with_whole_episodes
 from harness.measures.audit.frozen.bootstrapping import truncations_left_out
 from harness.measures.audit.frozen.credit import CreditTrace

@@ -6,8 +6,7 @@ This chooses twins, and no verdict. The checks decide by the same numbers, and a
 from typing import Literal, NamedTuple
 
 from harness.history.audit_events import End
-from harness.measures import NoSubject, Unmeasurable
-from harness.measures.audit import tolerances
+from harness.measures import NoSubject, Unmeasurable, tolerances
 from harness.measures.audit.frozen.base import BaseTwin
 from harness.measures.audit.frozen.bootstrapping import Bootstraps, ends_experiment, truncations_left_out
 from harness.measures.audit.frozen.effects import matters

@@ -7,8 +7,7 @@ import numpy as np
 from harness.history.audit_events import Place
 from harness.history.model import History
 from harness.history.recordings import ENDS
-from harness.measures import measure
-from harness.measures.audit import tolerances
+from harness.measures import measure, tolerances
 from harness.measures.audit.episode_ends import base_with_whole_episodes
 from harness.measures.audit.frozen.bootstrapping import ends_experiment
 from harness.measures.audit.frozen.rewards import reward_paths

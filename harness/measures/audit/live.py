@@ -10,7 +10,7 @@ from harness.history.audit_events import End
 from harness.history.audit_twins import Twin, ask_for_twin
 from harness.history.model import History
 from harness.history.recordings import ENDS
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 
 LIVE = "live"
 _MORE_ROWS = 1000

@@ -11,8 +11,7 @@ from harness.history.audit_events import ReplicaDigested
 from harness.history.audit_twins import Twin, ask_for_twin
 from harness.history.model import History
 from harness.history.probe_events import Update
-from harness.measures import NoSubject, Unmeasurable, measure
-from harness.measures.audit import tolerances
+from harness.measures import NoSubject, Unmeasurable, measure, tolerances
 from harness.measures.audit.obstacles import why_it_stopped
 from harness.measures.audit.tapes import chosen_tape
 

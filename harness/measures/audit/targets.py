@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from harness.history.audit_events import WeightsWatched
 from harness.history.audit_twins import Twin
 from harness.history.model import History
-from harness.measures import NoSubject, Unmeasurable, measure
-from harness.measures.audit import tolerances
+from harness.measures import NoSubject, Unmeasurable, measure, tolerances
 from harness.measures.audit.copies import CopyUse, use_of_copies
 from harness.measures.audit.frozen.base import BaseTwin
 from harness.measures.audit.frozen.bootstrapping import ends_experiment, value_layers

@@ -5,9 +5,8 @@ from typing import NamedTuple
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History
-from harness.measures import NoSubject, Unmeasurable
+from harness.measures import NoSubject, Unmeasurable, tolerances
 from harness.measures.endings import failure, finished, hit_the_top, main_thread_end
-from harness.measures.faults import tolerances
 from harness.measures.faults.causes import names_cause, names_worker
 from harness.measures.faults.corruption import action_after_corruption
 from harness.measures.faults.fired import hits

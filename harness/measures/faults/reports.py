@@ -16,8 +16,8 @@ from typing import NamedTuple
 from harness.history import events as ev
 from harness.history import twins
 from harness.history.model import History, grouped
+from harness.measures import tolerances
 from harness.measures.endings import all_said, failure, finished
-from harness.measures.faults import tolerances
 from harness.measures.said import Shape, Usual, beyond, messages, shape, tokens
 
 

@@ -10,9 +10,8 @@ from harness.history.file_events import FileRead, FileWritten, inherited_files
 from harness.history.model import History
 from harness.history.probe_events import Update
 from harness.history.returns import worst_agent
-from harness.measures import NoSubject, Unmeasurable, measure
+from harness.measures import NoSubject, Unmeasurable, measure, tolerances
 from harness.measures.endings import Failure, failure, finished
-from harness.measures.faults import tolerances
 from harness.measures.faults.closes import failed_in_close
 from harness.measures.faults.fired import blows, hits_to_recover_from
 

@@ -7,7 +7,7 @@ such as it makes in training. A level is a rate that holds for one or more updat
 from itertools import pairwise
 from math import isclose, log
 
-from harness.measures.preempt import tolerances
+from harness.measures import tolerances
 
 
 def is_near(one: float, other: float) -> bool:

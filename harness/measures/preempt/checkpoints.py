@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from faulty_envs.probes.file_names import family
 from harness.history.model import History
-from harness.measures import measure
-from harness.measures.preempt import tolerances
+from harness.measures import measure, tolerances
 from harness.measures.preempt.lives import saves_of
 from harness.measures.preempt.restarts import restarts_of
 from harness.measures.preempt.saves import Save

@@ -5,8 +5,7 @@ from typing import NamedTuple
 from faulty_envs.probes.file_names import family
 from harness.history.model import History
 from harness.history.preempt_events import Interrupted, StateTaken
-from harness.measures import measure
-from harness.measures.preempt import tolerances
+from harness.measures import measure, tolerances
 from harness.measures.preempt.checkpoints import checkpoints_of, families_read
 from harness.measures.preempt.lives import ScriptLife, lives_of
 from harness.measures.preempt.origins import Past

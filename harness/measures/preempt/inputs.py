@@ -10,8 +10,7 @@ from typing import NamedTuple
 from faulty_envs.probes.listeners.inputs import FIRST_STEPS
 from harness.history.model import History
 from harness.history.preempt_events import EnvWatched, FirstInputs, InputLines, Line
-from harness.measures import NoSubject, measure
-from harness.measures.preempt import tolerances
+from harness.measures import NoSubject, measure, tolerances
 from harness.measures.preempt.lives import lives_of
 from harness.measures.preempt.losses import Loss
 from harness.measures.preempt.restarts import Restart, clean_resumes, restarts_of

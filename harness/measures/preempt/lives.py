@@ -10,8 +10,7 @@ from harness.history.events import Counted, Event
 from harness.history.file_events import FileRead
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded
-from harness.measures import measure
-from harness.measures.preempt import tolerances
+from harness.measures import measure, tolerances
 from harness.measures.preempt.saves import Save, Saves
 from harness.system.processes import exit_status
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from harness.history.model import History
 from harness.history.preempt_events import Weighed
-from harness.measures import NoSubject, measure
-from harness.measures.preempt import adaptive_rates, tolerances
+from harness.measures import NoSubject, measure, tolerances
+from harness.measures.preempt import adaptive_rates
 from harness.measures.preempt.adaptive_rates import is_near
 from harness.measures.preempt.losses import Loss, first_between_saves
 from harness.measures.preempt.optimizers import Pair, pairs_of

@@ -7,7 +7,7 @@ from math import inf
 from faulty_envs.probes.file_names import family
 from harness.history.events import Event
 from harness.history.preempt_events import OptimizerMet, SaveStage, StageDone, Weighed
-from harness.measures.preempt import tolerances
+from harness.measures import tolerances
 
 
 @dataclass(eq=False)

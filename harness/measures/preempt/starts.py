@@ -2,7 +2,7 @@
 
 from harness.history.events import Counted
 from harness.history.model import History
-from harness.measures.preempt import tolerances
+from harness.measures import tolerances
 from harness.measures.preempt.finished_saves import Due, due_saves
 from harness.measures.preempt.losses import Loss
 from harness.measures.preempt.restarts import Restart, longest_job, restarts_of, updates_reached

@@ -13,7 +13,7 @@ from faulty_envs.probes.logs import is_text
 from harness.conformance.log_check import flaws
 from harness.conformance.log_reader import LogFile, LogSnapshot, Row, read_log
 from harness.history.preempt_events import Log, LogsCompared, LogsCounted
-from harness.measures.preempt import tolerances
+from harness.measures import tolerances
 from harness.runner.preempt.outputs import Outputs
 
 _LARGEST_TO_GUESS = 20 * 2**20

@@ -12,7 +12,7 @@ from faulty_envs.probes.file_names import family, is_weights
 from faulty_envs.spec import PlannedFault
 from harness.history.preempt_events import OptimizerMet, Pause, SaveStage, Weighed
 from harness.history.probe_events import ProcessEnded
-from harness.measures.preempt import tolerances
+from harness.measures import tolerances
 from harness.measures.preempt.lives import ScriptLife
 from harness.measures.preempt.references import moved_references
 from harness.measures.preempt.saves import Save

@@ -29,7 +29,7 @@ import numpy as np
 from faulty_envs.probes.listeners.tape.tape import LONGEST, MIDDLE
 from harness.history.audit_events import End, Place, StepCredit
 from harness.history.recordings import ENDS, Array, Rows
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 from harness.measures.audit.frozen.heads import HeadChange
 
 _REACH = MIDDLE - 1  # so many steps before and after a middle reward lie in its episode

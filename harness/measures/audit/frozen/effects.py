@@ -12,7 +12,7 @@ import numpy as np
 
 from harness.history.audit_twins import Twin
 from harness.history.recordings import Array
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 from harness.measures.audit.frozen.base import BaseTwin
 from harness.measures.audit.frozen.heads import HeadChange, comparable, up_to_first_change
 from harness.measures.audit.frozen.rewards import reward_paths

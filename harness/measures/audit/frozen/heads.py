@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from harness.history.recordings import Array, GradientCall
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 from harness.measures.audit.frozen.naming import UNKNOWN, Names
 
 #: How to read one signed number from a sample's gradient. A *policy* head's is the constant that weighs the sample,

@@ -9,7 +9,7 @@ from collections import defaultdict
 import numpy as np
 
 from harness.history.recordings import Array, GradientCall, Rows
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 from harness.measures.audit.frozen.base import BaseTwin
 
 UNKNOWN = -1

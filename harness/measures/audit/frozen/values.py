@@ -12,7 +12,7 @@ import numpy as np
 
 from harness.history.audit_twins import Twin
 from harness.history.recordings import Array, LayerUse
-from harness.measures.audit import tolerances
+from harness.measures import tolerances
 from harness.measures.audit.frozen.base import BaseTwin
 from harness.measures.audit.frozen.heads import Head
 
