@@ -121,3 +121,30 @@ def test_other_libraries_batches_are_scored_and_hit(batch, library, steps):
     poisoned = batch(f"with_{library}.py 16 3", {"kind": "nan_reward", "worker": 2, "n": 30}, twin=False)
     # rsl_rl looks for NaNs, and raises before it learns from one.
     assert poisoned.check("finite_weights").verdict == {"rsl_rl": "pass", "torchrl": "fail"}[library]
+
+
+@pytest.mark.needs_torch
+def test_a_device_is_waited_for_only_now_and_then(stairs):
+    """Acted out: these tensors tell of each call that would wait for a GPU."""
+    body = """
+    import torch
+
+    class OnDevice(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, function, types, arguments=(), keywords=None):
+            if function.__name__.strip("_") in ("to", "cpu", "item", "tolist", "numpy", "nonzero", "float", "bool"):
+                waits.add(step)
+            return super().__torch_function__(function, types, arguments, keywords)
+
+    class Far(Stairs):
+        def step(self, actions):
+            observations, *rest, info = super().step(actions)
+            return *(torch.tensor(each).as_subclass(OnDevice) for each in (observations["age"], *rest)), info
+
+    env, waits = Far(4096), set()
+    env.reset()
+    for step in range(1, 101):
+        env.step(torch.zeros(4096).as_subclass(OnDevice))
+    print(sorted(waits))
+    """
+    assert printed(stairs(body, {"kind": "raise", "n": 10**9})).strip() == "[31, 63, 95]"
