@@ -154,6 +154,19 @@ SOUND = {
         says="target layers followed",
     ),
     "reference": sound("reference", says="decays by 0.882"),
+    "resets-as-it-is-made": sound(
+        "reinforce",
+        (
+            'env = gym.make("CartPole-v1")',
+            """class Eager(gym.make("CartPole-v1").unwrapped.__class__):
+    def __init__(self):
+        super().__init__()
+        self.reset()
+
+
+env = gym.make(gym.envs.registration.EnvSpec("Eager-v0", Eager, max_episode_steps=500))""",
+        ),
+    ),
     "ranks-ddp": sound("ranks", says="2 ranks kept 4 weight tensors alike"),
     "ranks-fsdp": sound("ranks --sharing fsdp", says="they have shards"),
     "ranks-by-hand": sound("ranks --sharing by-hand", says="2 ranks kept"),

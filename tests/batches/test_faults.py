@@ -148,3 +148,17 @@ def test_a_device_is_waited_for_only_now_and_then(stairs):
     print(sorted(waits))
     """
     assert printed(stairs(body, {"kind": "raise", "n": 10**9})).strip() == "[31, 63, 95]"
+
+
+@pytest.mark.nightly
+def test_an_env_that_keeps_no_state_takes_its_rows_from_its_data(stairs):
+    pytest.importorskip("torchrl")
+    body = """
+    from torchrl.envs import PendulumEnv
+
+    env = PendulumEnv()
+    env.rollout(5)
+    env.rollout(20, auto_reset=False, tensordict=env.reset(env.gen_params(batch_size=[32])))
+    """
+    result = stairs(body, {"kind": "stall", "seconds": 0, "n": 15}, twin=False)
+    assert (result.env_steps, result.faults_fired) == (5 + 20 * 32, {"stall": 1})

@@ -10,7 +10,7 @@ from faulty_envs.poor_luck import PoorLuck
 from faulty_envs.probes.listeners.faults import finite
 from faulty_envs.probes.listeners.faults.worker import Rules, Worker
 from faulty_envs.probes.taps.envs.interfaces import Interface, Request
-from faulty_envs.score import as_number
+from faulty_envs.score import REPORT_EVERY, as_number
 
 
 class Watcher:
@@ -57,8 +57,16 @@ class SingleWatcher(Watcher):
             finite.note(worker.score.worker, None, action=action, taken=False)
             raise
         counts.produced += 1
-        self._count(result)
-        finite.note(worker.score.worker, result[0], result[1], action)
+        score, reward = worker.score, result[1]
+        goes_on = len(result) == 5 and not (result[2] or result[3])
+        if not goes_on or type(reward) is not float or score.unreported + 1 >= REPORT_EVERY:
+            self._count(result)
+        else:  # what that would do, without its two calls
+            budget.left -= 1
+            score.returns[0] += reward
+            score.length += 1
+            score.unreported += 1
+        finite.note(score.worker, result[0], reward, action)
         return result
 
     def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:

@@ -59,12 +59,16 @@ class Player:
         self._deck, self._env, self._interface = deck, env, interface
         self._tapes: list[Tape] = []
         self._real: dict[str, Any] = {}  # what each method of the real env gave
+        self._layer: type | None = None  # of the last real reset
         self._draws = Draws(env)
         self._beginning: dict[str, Any] = {}
 
     def reset(self, reset: Any, *arguments: Any, **keywords: Any) -> Any:
         seed = keywords.get("seed", arguments[0] if arguments and isinstance(arguments[0], int) else None)
-        if "reset" not in self._real:
+        # An env may reset itself as it is made. The wrappers that are then put around it must see a reset too.
+        layer = type(getattr(reset, "__self__", None))
+        if "reset" not in self._real or (layer is not self._layer and "step" not in self._real):
+            self._layer = layer
             self._draws.note()
             self._real["reset"] = reset(*arguments, **keywords)
             self._begin(self._interface.read_reset(self._real["reset"]), seed)
@@ -93,8 +97,8 @@ class Player:
     def _begin(self, example: Any, seed: Any = None) -> None:
         """`example` is the first that is seen of the real env's observations."""
         self._draws.note()
+        self._beginning = {"seed": None if seed is None else ascii(seed), "start": _checksum(example)}
         if not self._tapes:
-            self._beginning = {"seed": None if seed is None else ascii(seed), "start": _checksum(example)}
             self._painter = Painter(self._space(example), example, self._interface.rows)
             self._tapes = [self._deck.take() for _ in range(self._interface.rows or 1)]
 

@@ -10,7 +10,7 @@ from faulty_envs.probes import frames
 from faulty_envs.probes.taps.envs.interfaces import declared_rows
 
 ANY_ENV = "*"
-#: What `gymnasium.make` puts around an env. We stand just outside these, and inside every other wrapper.
+#: What `gymnasium.make` puts around an env, outermost first. We stand between these and every other wrapper.
 MAKE_WRAPPERS = {
     "gymnasium.wrappers": ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
     "mani_skill.utils.registration": ("TimeLimitWrapper",),  # it overwrites the env's own `truncated`

@@ -36,8 +36,23 @@ def patch_as_imported(env_name: str) -> None:
 
 
 def _patch_wrappers(names: tuple[str, ...], module: Any) -> None:
-    for name in names:
-        _patch_methods(getattr(module, name), Interface.METHODS)
+    """Each patched layer slows every step. So an inner one's `step` is patched once one is reset as the outermost."""
+    outermost, *inner = (getattr(module, name) for name in names)
+    _patch_methods(outermost, Interface.METHODS)
+    for kind in inner:
+        _patch_methods(kind, {"reset": "reset", "close": "close"})
+        kind.reset = _patching_step(kind, kind.reset)
+
+
+def _patching_step(kind: Any, reset: Any) -> Any:
+    @functools.wraps(reset)
+    def patching(env: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if not table.thread.busy:
+            kind.reset = reset
+            _patch_methods(kind, Interface.METHODS)
+        return reset(env, *arguments, **keywords)
+
+    return patching
 
 
 def _patch_class_named(module: str, name: str, with_init: bool) -> None:
@@ -84,9 +99,21 @@ def _patch_methods(kind: Any, methods: Mapping[str, str]) -> None:
     for attribute, name in methods.items():
         owner = next((each for each in kind.__mro__ if attribute in vars(each)), None)
         method = vars(owner)[attribute] if owner else None
-        if not isinstance(method, FunctionType) or getattr(method, _MARK, None) is method:
-            continue
-        setattr(kind, attribute, _patched(name, method if owner is kind else _inherited(kind, attribute, method)))
+        if isinstance(method, (staticmethod, classmethod)):
+            setattr(kind, attribute, _PatchedOnInstances(name, method))
+        elif isinstance(method, FunctionType) and getattr(method, _MARK, None) is not method:
+            setattr(kind, attribute, _patched(name, method if owner is kind else _inherited(kind, attribute, method)))
+
+
+class _PatchedOnInstances:
+    """For an env that keeps no state, and so has a static `step`. A call on its class is about no env."""
+
+    def __init__(self, name: str, method: Any) -> None:
+        self._method = method
+        self._patched = _patched(name, lambda env, *args, **keywords: method.__get__(env)(*args, **keywords))
+
+    def __get__(self, env: Any, kind: Any = None) -> Any:
+        return self._method.__get__(None, kind) if env is None else self._patched.__get__(env)
 
 
 def _inherited(kind: Any, name: str, method: Any) -> Any:
@@ -105,14 +132,9 @@ def _patched(name: str, method: Any) -> Any:
             return method(env, *arguments, **keywords)
         return table.call(name, method, env, Request(arguments, keywords))
 
-    def patched_step(self: Any, action: Any) -> Any:
-        if table.thread.busy:
-            return method(self, action)
-        return table.step(method, self, action)
-
     # Python makes a call with fixed arguments much quicker, and nearly every `step` has just these.
     takes_an_action = name == "step" and _parameters(method) == ("self", "action")
-    chosen = functools.wraps(method)(patched_step if takes_an_action else patched)
+    chosen = functools.wraps(method)(table.quick_step(method) if takes_an_action else patched)
     setattr(chosen, _MARK, chosen)  # a decorator copies the mark, but is not what it points at
     return chosen
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from faulty_envs.probes import own_errors
+from faulty_envs.probes import frames, own_errors
 from faulty_envs.probes.taps.envs import arrays
 from faulty_envs.probes.taps.envs.choice import Choice, innermost
 from faulty_envs.probes.taps.envs.interfaces import Interface, Request, interface_for, rows_in
@@ -59,9 +59,9 @@ def call(name: str, method: Any, env: Any, request: Request) -> Any:
     watched = _watched.get(address(env))
     if name not in _USES:
         watched = watched or _watched.get(address(innermost(env)))
-    elif watched is None:
+    elif watched is None and not _is_an_unfinished_batch(env):
         watched = _adopt(env, at_first_use, request)
-    elif watched.interface and not watched.interface.fits(request):
+    elif watched and watched.interface and not watched.interface.fits(request):
         _watch(watched, env, interface_for(watched.interface.name, innermost(env), request))
     if not (watched and watched.watchers) or (watched.interface and watched.interface.rows and arrays.is_only_traced()):
         return method(env, *request.arguments, **request.keywords)
@@ -77,20 +77,32 @@ def call(name: str, method: Any, env: Any, request: Request) -> Any:
         thread.busy = False
 
 
-def step(method: Any, env: Any, action: Any) -> Any:
-    """`call`, by the shortest way."""
-    watched = _watched.get(address(env))
-    if watched and watched.quiet_step:
-        thread.busy = True
-        try:
-            if (result := watched.quiet_step(method, env, action)) is not None:
-                return result
-        except Exception as error:
-            own_errors.report_if_ours(error)
-            raise
-        finally:
-            thread.busy = False
-    return call("step", method, env, Request((action,), {}))
+def _is_an_unfinished_batch(env: Any) -> bool:
+    """Some reset themselves in their constructor, before they have all that tells a batch from a single env."""
+    constructors = (frame for frame in frames.callers() if frame.f_code.co_name == "__init__")
+    return "num_envs" in getattr(env, "__dict__", ()) and any(each.f_locals.get("self") is env for each in constructors)
+
+
+def quick_step(method: Any) -> Any:
+    """`call`, by the shortest way, for a `step` that takes one action."""
+
+    def step(self: Any, action: Any) -> Any:
+        if thread.busy:
+            return method(self, action)
+        watched = _watched.get(address(self))
+        if watched and watched.quiet_step:
+            thread.busy = True
+            try:
+                if (result := watched.quiet_step(method, self, action)) is not None:
+                    return result
+            except Exception as error:
+                own_errors.report_if_ours(error)
+                raise
+            finally:
+                thread.busy = False
+        return call("step", method, self, Request((action,), {}))
+
+    return step
 
 
 def _through(watched: _Watched, name: str, real: Any, request: Request) -> Any:
