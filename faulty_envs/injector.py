@@ -84,6 +84,11 @@ class Injector:
         faults = self._unless_healed(schedule.at("reset", counts.resets, counts.steps))
         return self._fire(faults, "reset", counts.resets)
 
+    def count_a_quiet_reset(self) -> None:
+        """In place of entering and leaving one, where no fault depends on resets."""
+        self.counts.resets += 1
+        self._episode_start = self.counts.steps
+
     def leave_reset(self, result: Result, spoiled: list[Spoil]) -> Result:
         self._plan_ahead()
         return spoiled_by(spoiled, result) if spoiled else result

@@ -31,6 +31,10 @@ def is_finite(value: Any) -> bool:
     return _TESTS[type(value)](value)
 
 
+def is_a_short_array(value: Any) -> bool:
+    return _TESTS[type(value)] is _array_is_finite and value.dtype.kind == "f" and value.size <= _SMALL
+
+
 def _array_is_finite(array: Any) -> bool:
     if array.dtype.kind != "f" or (array.ndim == 1 and len(array) <= _SMALL and math.isfinite(sum(array.tolist()))):
         return True
