@@ -11,9 +11,9 @@ from faulty_envs import journal
 from faulty_envs.effects import Spoil
 from faulty_envs.errors import EnvError
 from faulty_envs.kinds import KINDS, FaultKind, Kind, Site
-from faulty_envs.lives import OBSERVED, Counts, Ledger, ledger_of
+from faulty_envs.lives import OBSERVED, Counts, LifeLedger, ledger_of
 from faulty_envs.poor_luck import PoorLuck
-from faulty_envs.recipe import Blow, Place, Recipe
+from faulty_envs.recipe import Blow, EnvPlace, Recipe
 from faulty_envs.schedule import NEVER, Schedule, draw_seconds
 
 Result = TypeVar("Result", bound="tuple[Any, ...]")
@@ -31,7 +31,7 @@ class Injector:
         self._key = sub_env, agent or 0
         self._seed = int.from_bytes(os.urandom(8), "big") if recipe.seed is None else recipe.seed
         self._observed = OBSERVED.get()
-        self._life = (self._observed and ledger_of(worker)) or Ledger(worker)
+        self._life = (self._observed and ledger_of(worker)) or LifeLedger(worker)
         self._schedule: Schedule | None = None
         self._crashed = self._healed = self._closed = False
         self._owes_step = True
@@ -56,8 +56,8 @@ class Injector:
             self._fire([blow], "init", self.counts.inits)
         return self
 
-    def _place(self) -> Place:
-        return Place(self._worker, self._life.number, *self._key)
+    def _place(self) -> EnvPlace:
+        return EnvPlace(self._worker, self._life.number, *self._key)
 
     def begin(self) -> Schedule:
         # The env may have been built in one process and sent to another.

@@ -25,7 +25,7 @@ class Counts:
         self.inits = self.resets = self.steps = self.closes = self.produced = self.builds = 0
 
 
-class Ledger:
+class LifeLedger:
     """The counts of one life. An env that stands alone is in its first, never heals, and records nothing."""
 
     in_run = False
@@ -55,7 +55,7 @@ class Ledger:
         """Journal an event of this life."""
 
 
-class _LedgerInRun(Ledger):
+class _LedgerInRun(LifeLedger):
     in_run = True
 
     def __init__(self, worker: int, run: Path) -> None:
@@ -99,10 +99,10 @@ def pid_space(process: int | str = "self") -> str:
         return ""
 
 
-_ledgers: dict[tuple[int, Path, int], Ledger] = {}
+_ledgers: dict[tuple[int, Path, int], LifeLedger] = {}
 
 
-def ledger_of(worker: int) -> Ledger | None:
+def ledger_of(worker: int) -> LifeLedger | None:
     """This process as `worker` of the current run. None outside a run, and for 0, which is the driver."""
     run = journal.run_dir()
     if run is None or worker == 0:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from faulty_envs.kinds import CHANCE_STALL, KINDS, Kind, Site
 
 
-class Place(NamedTuple):
+class EnvPlace(NamedTuple):
     worker: int
     life: int
     sub_env: int
@@ -63,7 +63,7 @@ class Recipe:
         self.hits_init = any(entry.get("at") == "init" for entry in keys.get("plan", ()))
         by_chance = any(each.in_reset or each.after_steps is not None for each in self.chances)
         self.hits_resets = by_chance or any(entry.get("at") == "reset" for entry in keys.get("plan", ()))
-        self._planned: dict[Place, Planned] = {}
+        self._planned: dict[EnvPlace, Planned] = {}
 
     def __deepcopy__(self, memo: object) -> Recipe:
         return self
@@ -80,7 +80,7 @@ class Recipe:
                 entries[:] = [entry for entry in entries if KINDS[entry[0].kind].spoil]
         return later
 
-    def planned(self, place: Place) -> Planned:
+    def planned(self, place: EnvPlace) -> Planned:
         if place not in self._planned:
             entries = self._entries.get(place, []) + self._entries.get((None, *place[1:]), [])
             by_call: dict[tuple[Site, int], list[Blow]] = {}

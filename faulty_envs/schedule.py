@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from random import Random
 
 from faulty_envs.kinds import KINDS, Site
-from faulty_envs.recipe import Blow, Chances, Place, Recipe
+from faulty_envs.recipe import Blow, Chances, EnvPlace, Recipe
 
 NEVER = 2**62
 
@@ -66,7 +66,9 @@ class _RandomFaults:
 class Schedule:
     """One env's faults. `steps` and `resets` are the calls that its predecessors in this life have had."""
 
-    def __init__(self, recipe: Recipe, seed: int, place: Place, rebuild: int, steps: int = 0, resets: int = 0) -> None:
+    def __init__(
+        self, recipe: Recipe, seed: int, place: EnvPlace, rebuild: int, steps: int = 0, resets: int = 0
+    ) -> None:
         self.stream = "/".join(map(str, (seed, *place, rebuild)))
         self._stall_seconds, self._planned = recipe.stall_seconds, recipe.planned(place)
         self._random = {

@@ -100,7 +100,7 @@ def test_a_script_that_does_no_work_is_explained(write, monkeypatch, text, cause
 
 def test_each_trial_is_written_where_the_script_gave_its_evidence(write):
     def trials(**seen):
-        files = starter.files_for_a_script(starter.Script(["python", 'a "b": #c.py'], **seen), None)
+        files = starter.files_for_a_script(starter.ScriptSeen(["python", 'a "b": #c.py'], **seen), None)
         jobs = [load_one(write(name, text)) for name, text in files.items() if name.endswith(".yaml")]
         assert {job.scenario.command for job in jobs} == {("python", 'a "b": #c.py')}
         return [job.scenario.trial for job in jobs]

@@ -63,7 +63,7 @@ def _for_a_script(job: Job, env: str | None) -> dict[str, str]:
     except (NothingSeen, ScenarioError) as error:
         advice = "so these files are a guess; mend that, delete them, and run init again"
         print(text.printable(f"warning: could not look at the script: {error}\n  {advice}"), file=sys.stderr)
-        script = starter.Script(job.scenario.command)
+        script = starter.ScriptSeen(job.scenario.command)
     else:
         print(text.printable("\n".join(_remarks(script))))
     if files := starter.files_for_a_script(script, env, job.scenario.reach):
@@ -71,7 +71,7 @@ def _for_a_script(job: Job, env: str | None) -> dict[str, str]:
     raise ScenarioError("the script used no env and saved nothing; if it has an env, name it with --env module:Class")
 
 
-def _remarks(script: starter.Script) -> Iterator[str]:
+def _remarks(script: starter.ScriptSeen) -> Iterator[str]:
     agents = f" with {script.agents} agents" if script.agents > 1 else ""
     counts = f"{script.steps:,} steps, {script.episodes:,} episodes, {script.updates:,} updates"
     yield f"saw {', '.join(script.envs) or 'no env'}{agents}: {counts}"

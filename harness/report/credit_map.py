@@ -32,7 +32,7 @@ class LaneLabel(NamedTuple):
     text: str
 
 
-class Lane(NamedTuple):
+class EnvLane(NamedTuple):
     env: int
     y: int
     cells: list[Cell]
@@ -62,8 +62,8 @@ class CreditMap:
         self.bottom = TOP + LANE * len(self.lanes)
         self.hidden = len(reached) - sum(cell.share > 0 for lane in self.lanes for cell in lane.cells)
 
-    def _lane(self, env: int, first: int, episodes: list[TapeEpisode]) -> Lane:
-        lane = Lane(env, TOP + LANE * len(self.lanes), [], [], [])
+    def _lane(self, env: int, first: int, episodes: list[TapeEpisode]) -> EnvLane:
+        lane = EnvLane(env, TOP + LANE * len(self.lanes), [], [], [])
         for episode in episodes:
             for step in range(1, episode.steps + 2):
                 if not 0 <= (column := episode.start + step - 1 - first) < _CELLS:

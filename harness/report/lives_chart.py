@@ -18,7 +18,7 @@ class Pin(NamedTuple):
     title: str
 
 
-class Lane(NamedTuple):
+class LifeLane(NamedTuple):
     number: int
     y: int
     start: float
@@ -42,7 +42,7 @@ class LivesChart:
     def _x(self, update: int) -> float:
         return round(LEFT + (RIGHT - LEFT) * update / self._updates, 1)
 
-    def _lane(self, life: ScriptLife, y: int) -> Lane:
+    def _lane(self, life: ScriptLife, y: int) -> LifeLane:
         restart = self._by_life.get(life)
         base = restart.inherited if restart else 0
         saves = {
@@ -56,7 +56,7 @@ class LivesChart:
         ]
         start, end = self._x(base), self._x(base + life.saves.updates)
         lost_until = self._x(restart.reached) if restart else start
-        return Lane(life.number, y, start, end, lost_until, _caption(life, restart), list(saves.values()), faults)
+        return LifeLane(life.number, y, start, end, lost_until, _caption(life, restart), list(saves.values()), faults)
 
 
 def _caption(life: ScriptLife, restart: Restart | None) -> str:

@@ -14,7 +14,7 @@ FAULT_STEP = 20
 _SLOWER_MACHINE = 10
 
 
-class Script(NamedTuple):
+class ScriptSeen(NamedTuple):
     """What a look at a script showed. The defaults are for one that could not be looked at."""
 
     command: Sequence[str]
@@ -92,7 +92,7 @@ def files_for_a_stack(env: str, target: str, agents: int, recovers: bool) -> dic
     return {SCENARIO_FILE: scenario + _outcome(recovers), TEST_FILE: _TEST.format(file=SCENARIO_FILE)}
 
 
-def files_for_a_script(script: Script, env: str | None, reach: Sequence[str] = ()) -> dict[str, str]:
+def files_for_a_script(script: ScriptSeen, env: str | None, reach: Sequence[str] = ()) -> dict[str, str]:
     """Only those whose question the script gave evidence for."""
     named = f"env: {_quoted(env)}\n" if env else ""
     common = f"version: 1\ncommand: {_quoted(list(script.command))}\n{named}{_agents(script.agents)}"
@@ -112,7 +112,7 @@ def files_for_a_script(script: Script, env: str | None, reach: Sequence[str] = (
     return files
 
 
-def _learning(script: Script, common: str) -> str:
+def _learning(script: ScriptSeen, common: str) -> str:
     steps = f"  env_steps: {script.learning_steps}  # about a minute's worth; it must have learnt something by then\n"
     minutes = math.ceil(_SLOWER_MACHINE * script.seconds / 60)
     episodes = script.episodes * (script.learning_steps or script.steps) // script.steps

@@ -22,7 +22,7 @@ from harness.runner.script import home, run_script, standard_probes
 from harness.scenario import seeding
 from harness.scenario.loading import changed
 from harness.scenario.model import Job
-from harness.scenario.starter import FAULT_STEP, Script
+from harness.scenario.starter import FAULT_STEP, ScriptSeen
 
 #: From the script's first work to the end of the look.
 LOOK_SECONDS = 15.0
@@ -36,7 +36,7 @@ class NothingSeen(Exception):
     """The script did not get to work. The message says why."""
 
 
-def look_at(job: Job) -> Script:
+def look_at(job: Job) -> ScriptSeen:
     job, history = _run_with_a_seed(changed(job, command=seeding.with_seed_replaced(job.scenario.command)))
     if obstacle := _obstacle(history):
         raise NothingSeen(obstacle)
@@ -45,7 +45,7 @@ def look_at(job: Job) -> Script:
     enough = max(_SHORT_STEPS, _STEPS_OF_EACH_ENV * sum(rows.values()))
     short_steps = None if ended and steps <= enough else min(enough, steps)
     fault_step = min(FAULT_STEP, max((history.returns.steps_of(worker, after=0) for worker in rows), default=0))
-    return Script(
+    return ScriptSeen(
         command=job.scenario.command,
         passes_seed=seeding.passes_seed(job.scenario.command, home(job)),
         envs=tuple(dict.fromkeys(env.name for env in seen)),

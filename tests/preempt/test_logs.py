@@ -5,7 +5,7 @@ import time
 import pytest
 
 from harness.runner.preempt.logs import Logs
-from harness.runner.preempt.outputs import Outputs
+from harness.runner.preempt.outputs import LifeOutputs
 from harness.runner.scratch.mirror import Mirror
 
 TABLE = "step,loss\n1,0.5\n2,0.25\n"
@@ -15,7 +15,7 @@ LINES = '{"step": 1, "loss": 0.5}\n{"step": 2, "loss": 0.25}\n'
 def compare(tmp_path, before, after):
     mirror = Mirror(tmp_path, tmp_path / "scratch", links=False)
     mirror.home.mkdir(parents=True)
-    logs = Logs(Outputs(mirror, tmp_path, tmp_path / "temp"))
+    logs = Logs(LifeOutputs(mirror, tmp_path, tmp_path / "temp"))
     for files in (before, after):
         for old in mirror.home.iterdir():
             old.unlink()

@@ -126,7 +126,7 @@ def _connect(database: Any) -> None:
         _change("write", name)
 
 
-def _use_natively(use: native_files.Use, proceed: Callable[[], Any]) -> Any:
+def _use_natively(use: native_files.FileUse, proceed: Callable[[], Any]) -> Any:
     if use.reads:
         audit_hook.unheard(_tell, reads, use.path)
     if use.kind != "load":

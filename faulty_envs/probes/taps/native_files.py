@@ -15,7 +15,7 @@ from faulty_envs.probes.taps.patching import Topic, wrap
 Kind = Literal["load", "save", "open", "write"]
 
 
-class Use(NamedTuple):
+class FileUse(NamedTuple):
     kind: Kind
     path: str  # as the script spelt it
     reads: bool  # it takes in what the file holds, if there is one
@@ -52,7 +52,7 @@ def _attach() -> None:
             wrap(call.place.replace("__init__", "close"), _close)
 
 
-#: A listener gets the `Use` and a function that makes the call, and returns its result. The first is outermost.
+#: A listener gets the `FileUse` and a function that makes the call, and returns its result. The first is outermost.
 uses = Topic(_attach)
 #: Told the absolute path, and whether the file began empty, just after the end of an `open`.
 closes = Topic(_attach)
@@ -70,7 +70,7 @@ def _call(call: _LibraryCall, real: Callable[..., Any], /, *arguments: Any, **ke
     return proceed()
 
 
-def _use_of(call: _LibraryCall, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Use | None:
+def _use_of(call: _LibraryCall, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> FileUse | None:
     """None if it is given a file object, which Python has opened."""
 
     def given(position: int, keyword: str) -> Any:
@@ -80,12 +80,12 @@ def _use_of(call: _LibraryCall, arguments: tuple[Any, ...], keywords: dict[str, 
     if not isinstance(path, (str, bytes, os.PathLike)):
         return None
     if call.kind != "open":
-        return Use(call.kind, os.fsdecode(path), reads=call.kind == "load")
+        return FileUse(call.kind, os.fsdecode(path), reads=call.kind == "load")
     mode = given(call.position + 1, "mode") or "r"
-    return Use("load" if mode == "r" else "open", os.fsdecode(path), reads=mode in ("r", "r+", "a"))
+    return FileUse("load" if mode == "r" else "open", os.fsdecode(path), reads=mode in ("r", "r+", "a"))
 
 
-def _note_opening(file: object, use: Use) -> None:
+def _note_opening(file: object, use: FileUse) -> None:
     begins_empty = not use.reads or not os.path.exists(use.path)
     _being_written[id(file)] = os.path.abspath(use.path), begins_empty
     weakref.finalize(file, _being_written.pop, id(file), None)

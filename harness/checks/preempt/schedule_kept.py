@@ -2,11 +2,11 @@ from harness.checks.evidence import needs
 from harness.checks.preempt.failures import failure
 from harness.history.verdict import Finding, passed
 from harness.measures.preempt.losses import Loss, first_between_saves
-from harness.measures.preempt.rates import Course, rate_course, rate_losses
+from harness.measures.preempt.rates import RateCourse, rate_course, rate_losses
 
 
 @needs(rate_losses, rate_course)
-def schedule_kept(losses: list[Loss], rate: Course) -> Finding:
+def schedule_kept(losses: list[Loss], rate: RateCourse) -> Finding:
     """The learning rate goes on from the update that the weights come from."""
     if loss := first_between_saves(losses):
         return failure(loss)

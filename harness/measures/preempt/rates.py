@@ -21,7 +21,7 @@ from harness.measures.preempt.restarts import clean_resumes
 _ADVICE = "restore the scheduler, or the step count and the total that the rate is computed from"
 
 
-class Course(NamedTuple):
+class RateCourse(NamedTuple):
     first: float
     saved: float
     resumed: float
@@ -36,7 +36,7 @@ def rate_losses(history: History) -> list[Loss]:
     ]
 
 
-def rate_course(history: History) -> Course:
+def rate_course(history: History) -> RateCourse:
     """Of the rate that had moved most often."""
     loss = first_between_saves(rate_losses(history))
     restart = loss.restart if loss else clean_resumes(history)[0]
@@ -45,7 +45,7 @@ def rate_course(history: History) -> Course:
     if not with_rates:
         raise NoSubject("no optimizer with a learning rate lasts from one update to the next")
     pair = max(with_rates, key=lambda pair: len(_levels(pair.before, 0)))
-    return Course(pair.before[0].rates[0], pair.before[-1].rates[0], pair.after[0].rates[0])
+    return RateCourse(pair.before[0].rates[0], pair.before[-1].rates[0], pair.after[0].rates[0])
 
 
 def _change(pair: Pair) -> str | None:

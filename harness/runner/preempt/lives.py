@@ -31,7 +31,7 @@ from harness.measures.preempt.lives import ScriptLife
 from harness.measures.preempt.saves import Save
 from harness.runner.outside_faults import to_each
 from harness.runner.preempt.logs import Logs
-from harness.runner.preempt.outputs import Outputs, State
+from harness.runner.preempt.outputs import LifeOutputs, State
 from harness.runner.script import Script, standard_probes
 from harness.scenario.model import UNLIMITED, Budget, ScenarioError
 
@@ -63,7 +63,7 @@ class Lives:
         assert script.scratch
         self._script, self._run = script, run
         self.scenario, self.supervisor = script.job.scenario, script.supervisor
-        self.outputs = Outputs(script.scratch.mirror, run, script.scratch.temp)
+        self.outputs = LifeOutputs(script.scratch.mirror, run, script.scratch.temp)
         self.logs = Logs(self.outputs)
         self.cut_numbers, self._life_numbers = count(1), count(1)
         self._life: RunningLife | None = None

@@ -14,13 +14,13 @@ from harness.conformance.log_check import flaws
 from harness.conformance.log_reader import LogFile, LogSnapshot, Row, read_log
 from harness.history.preempt_events import Log, LogsCompared, LogsCounted
 from harness.measures import tolerances
-from harness.runner.preempt.outputs import Outputs
+from harness.runner.preempt.outputs import LifeOutputs
 
 _LARGEST_TO_GUESS = 20 * 2**20
 
 
 class Logs:
-    def __init__(self, outputs: Outputs) -> None:
+    def __init__(self, outputs: LifeOutputs) -> None:
         self._outputs = outputs
         self._began = int(time.time())
         self._guessed: set[str] = set()  # JSON lines under another suffix

@@ -44,7 +44,7 @@ def contents(state: State) -> frozenset[tuple[Path, Path | None, str]]:
     return frozenset((path, entry.copy, entry.link) for path, entry in state.items() if not is_log(path.name))
 
 
-class Outputs:
+class LifeOutputs:
     """All in the scratch folder, `{work}` and the temporary folder that we did not put there."""
 
     def __init__(self, mirror: Mirror, run: Path, temp: Path) -> None:

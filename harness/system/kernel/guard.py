@@ -40,7 +40,7 @@ class Warden:
     """Answers the calls of one launch."""
 
     def __init__(self, orders: dict[str, Any], descriptor: int, processes: Callable[[], list[psutil.Process]]) -> None:
-        self._listener = seccomp.Listener(descriptor)
+        self._listener = seccomp.Notifier(descriptor)
         self._run = Path(orders["connections"]["run"])
         self._journal: Journal | None = None
         self._connections = ConnectionGuard(orders["connections"], self._write, partial(is_foreign, processes))

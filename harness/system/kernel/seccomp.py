@@ -61,7 +61,7 @@ def _may_read_a_childs_memory() -> bool:
 
 
 def ask_before(calls: Mapping[str, Condition | None]) -> int:
-    """Hold this thread, and all that it starts. Gives the descriptor for a `Listener`."""
+    """Hold this thread, and all that it starts. Gives the descriptor for a `Notifier`."""
     program = [
         (_LOAD, 0, 0, _ARCHITECTURE_AT),
         (_IF_EQUAL, 1, 0, ARCHITECTURE),
@@ -92,7 +92,7 @@ def _steps(condition: Condition | None) -> list[tuple[int, int, int, int]]:
     ]
 
 
-class Listener:
+class Notifier:
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
         self._poll = select.poll()

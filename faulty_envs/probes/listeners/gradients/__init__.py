@@ -13,7 +13,7 @@ from faulty_envs.probes import ending, frames, records
 from faulty_envs.probes.listeners import tolerances
 from faulty_envs.probes.listeners.gradients.estimates import Estimates
 from faulty_envs.probes.taps.learner import dense, gradients, optimizers, switches, topic, weights
-from faulty_envs.probes.taps.learner.samples import UNREADABLE, Loss, Samples
+from faulty_envs.probes.taps.learner.samples import UNREADABLE, LossGraph, Samples
 
 
 def install(settings: dict[str, Any]) -> None:
@@ -80,7 +80,7 @@ class Frozen:
             except UNREADABLE as error:
                 _give_up(f"{type(error).__name__}: {error}")
 
-    def _consider(self, loss: Loss) -> None:
+    def _consider(self, loss: LossGraph) -> None:
         played = records.rows_played()
         if played != self._played:
             self._new_rows, self._played = played - self._played, played
@@ -99,7 +99,7 @@ class Frozen:
             self._satisfied = True
             (records.folder() / records.SATISFIED).touch()
 
-    def _record(self, loss: Loss) -> None:
+    def _record(self, loss: LossGraph) -> None:
         arrays = loss.sizes_of_weights() if self._learns else loss.arrays()
         header = {"loss": loss.kind, "played": self._played, "t": time.perf_counter(), "line": frames.users_line()}
         records.append_arrays(records.GRADIENTS, header, arrays)

@@ -31,7 +31,7 @@ def _see_program(command: Any, folder: Any) -> Callable[[], bool] | None:
     return _Command(command, folder).tell if training.has_updated() else None
 
 
-def _use_natively(use: native_files.Use, proceed: Callable[[], Any]) -> Any:
+def _use_natively(use: native_files.FileUse, proceed: Callable[[], Any]) -> Any:
     if use.kind == "save" and (name := stages.name_of(use.path)):
         return _save_natively(use.path, name, proceed)
     if use.kind == "open":

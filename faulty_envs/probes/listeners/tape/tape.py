@@ -30,7 +30,7 @@ class Row(NamedTuple):
     level: float
 
 
-class Played(NamedTuple):
+class TapeStep(NamedTuple):
     row: Row  # that the step leads to
     reward: float
     terminated: bool
@@ -85,7 +85,7 @@ class Tape:
             self._begin_episode()
         return self._play(GOES_ON)
 
-    def step(self) -> Played:
+    def step(self) -> TapeStep:
         if self._seed is not None and self._seeds_told < _MOST_SEEDS:
             journal.write("env_seeded", env=self.number, seed=self._seed)
             self._seed, self._seeds_told = None, self._seeds_told + 1
@@ -101,7 +101,7 @@ class Tape:
             end = TERMINATED + TRUNCATED - end
         if end == TRUNCATED and self._settings.get("unflagged"):
             end = GOES_ON
-        return Played(row, reward, end == TERMINATED, end == TRUNCATED)
+        return TapeStep(row, reward, end == TERMINATED, end == TRUNCATED)
 
     def _step_past_the_end(self) -> None:
         if (end := self._end()) not in self._ends_passed:

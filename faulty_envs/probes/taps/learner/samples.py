@@ -33,11 +33,11 @@ class Samples:
         self._numbers: dict[weights.Weight, int] = {}
         sharding.allow_own_passes()
 
-    def read(self, call: gradients.Backward) -> Loss:
-        """This and the methods of `Loss` raise one of `UNREADABLE` for a graph of a kind that they do not know."""
+    def read(self, call: gradients.Backward) -> LossGraph:
+        """This and the methods of `LossGraph` raise one of `UNREADABLE` for a graph of a kind that they do not know."""
         if any(map(sharding.is_flat, call.weights())):
             raise RuntimeError("FullyShardedDataParallel joins its layers' weights in one; fully_shard does not")
-        return Loss(self, call)
+        return LossGraph(self, call)
 
     def by_weight(self, layers: list[Layer]) -> dict[int, list[Layer]]:
         """A layer has many nodes where it was applied step by step. They are listed in the order of their making."""
@@ -47,7 +47,7 @@ class Samples:
         return groups
 
 
-class Loss:
+class LossGraph:
     def __init__(self, samples: Samples, call: gradients.Backward) -> None:
         self._kept, self._call = samples, call
         entries, heads, self._after_heads = call.graph.layers()
