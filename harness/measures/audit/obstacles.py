@@ -31,7 +31,8 @@ def why_it_stopped(twin: Twin) -> TwinStopped:
         reason = f"no update came in {late.seconds:g} s and {steps}; raise budget.seconds, or start learning sooner"
     elif not played:
         reason = (
-            "the script used no env of a library that we know; if it has an env class of its own, name it with --env"
+            "the script used no Gymnasium, PettingZoo, TorchRL or rsl_rl env; "
+            "if it has an env class of its own, name it with --env"
         )
     elif not history.of(NetworkMade):
         return TwinStopped(f"the learner is not torch: in {steps} it made no network and took no gradient")
