@@ -18,7 +18,7 @@ import harness
 from benchmarks.timing import timed
 
 TESTS = Path(__file__).parents[1] / "tests"
-STEPS, PAIRS = 8192, 7
+STEPS, PAIRS = 8192, 5
 #: Each script with its arguments, and the package that it needs.
 SCRIPTS = {
     "PPO in one file": ([TESTS / "scripts/learners/single_file.py", STEPS], "torch"),
