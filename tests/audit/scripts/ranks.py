@@ -72,4 +72,5 @@ for update in range(1, settings.updates + 1):
     if settings.sharing == "now-and-then" and update % 30 == 0:
         average(network.parameters())
 env.close()
+distributed.barrier()  # or a gloo thread may still be freeing the last tensor as Python exits, which aborts the process
 distributed.destroy_process_group()

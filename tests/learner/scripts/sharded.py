@@ -79,4 +79,5 @@ for update in itertools.islice(itertools.count(1), args.updates):
             torch.save(shards, "last.tmp")
             os.replace("last.tmp", "last.pt")
 q.float()  # this swaps each DTensor
+dist.barrier()  # or a gloo thread may still be freeing the last tensor as Python exits, which aborts the process
 dist.destroy_process_group()
