@@ -52,7 +52,7 @@ def seeding(history: History) -> Seeding:
         lasts = env in began and began[env].chance is not None and set(seeds[env]) <= {began[env].seed}
         return _Seeded(seeds[env], began[env] if lasts else None)
 
-    by_rank = [[*map(seeded_as, envs)] for envs in _trained_by_rank(list(began.values()), trained)]
+    by_rank = [[*map(seeded_as, envs)] for envs in _trained_by_rank(list(began.values()), set(trained))]
     if len(trained) < 2 and len(by_rank) < 2:
         raise NoSubject("the script trains on one env")
     own = [*map(seeded_as, trained)]
@@ -70,11 +70,11 @@ def seeding(history: History) -> Seeding:
     )
 
 
-def _trained_by_rank(began: list[EnvBegan], trained: list[int]) -> list[list[int]]:
+def _trained_by_rank(began: list[EnvBegan], trained: set[int]) -> list[list[int]]:
     """Only the first rank is seen to train. The others run the same script, so theirs are those in the same places."""
     by_rank = defaultdict(list)
     for event in sorted(began, key=lambda event: (event.rank, event.env)):
         by_rank[event.rank].append(event.env)
     envs = list(by_rank.values())
-    places = [place for place, env in enumerate(envs[0] if envs else ()) if env in set(trained)]
+    places = [place for place, env in enumerate(envs[0] if envs else ()) if env in trained]
     return [[own[place] for place in places if place < len(own)] for own in envs]

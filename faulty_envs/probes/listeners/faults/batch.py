@@ -22,13 +22,13 @@ _Spoils = dict[int, list[Spoil]]
 class BatchWatcher(Watcher):
     def __init__(self, rules: Rules, env: Any, interface: Interface) -> None:
         super().__init__(rules, env, interface)
-        np = self._np = import_module("numpy")
+        np = import_module("numpy")
         assert interface.rows
+        self._rows = interface.rows
         count = min(interface.rows, MOST_WORKERS) if rules.recipe.has_faults or rules.note_resets else 1
         later_rules = rules._replace(recipe=rules.recipe.for_later_rows())
         self.workers = [Worker(later_rules if row else rules) for row in range(count)]
         self._score = BatchScore(interface, [worker.number.value for worker in self.workers])
-        self._minds_resets = rules.recipe.hits_resets or rules.note_resets
         # For each worker: the steps that its injector has yet to hear of, and how many it may miss in all.
         self._unheard, self._may_miss = np.zeros(count, int), np.zeros(count, int)
         # Under next-step autoreset, a row spends the step after an episode's end on its reset.
@@ -42,7 +42,7 @@ class BatchWatcher(Watcher):
         self._leave(spoils, resetting=attended)
         self._score.reset(chosen)
         if self._resetting is not None:
-            self._resetting[slice(None) if chosen is None else arrays.on_host(chosen)] = False
+            self._resetting[arrays.indices(chosen, self._rows)] = False
         if not any(spoils.values()):
             return result
         return self._interface.write_reset(result, _spoiled(self._interface.read_reset(result), spoils, _OBSERVATION))
@@ -88,7 +88,7 @@ class BatchWatcher(Watcher):
         return super().close(close, *arguments, **keywords)
 
     def _workers_among(self, chosen: Any) -> list[int]:
-        rows = self._np.arange(self._interface.rows)[slice(None) if chosen is None else arrays.on_host(chosen)]
+        rows = arrays.indices(chosen, self._rows)
         return rows[rows < len(self.workers)].tolist()  # type: ignore[no-any-return]
 
     def _catch_up(self, rows: Any) -> None:

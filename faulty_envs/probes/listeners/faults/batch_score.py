@@ -55,7 +55,7 @@ class _Ended(NamedTuple):
 class BatchScore:
     def __init__(self, interface: Interface, workers: list[int]) -> None:
         """`workers` are the numbers of the first rows."""
-        np = self._np = import_module("numpy")
+        np = import_module("numpy")
         self.workers, self._rows, self._pid = workers, interface.rows or 1, os.getpid()
         self._returns, self._lengths = np.zeros(self._rows), np.zeros(self._rows, int)
         self._unread: list[_Stepped | _Reset] = []
@@ -123,7 +123,7 @@ class BatchScore:
         return self._end(call.t, ended.nonzero()[0], cut=False, last=zlib.crc32(ascii(observed).encode()))
 
     def _read_reset(self, call: _Reset) -> _Ended:
-        rows = self._np.arange(self._rows)[slice(None) if call.chosen is None else arrays.on_host(call.chosen)]
+        rows = arrays.indices(call.chosen, self._rows)
         return self._end(call.t, rows[self._lengths[rows] > 0], cut=True, last=0)
 
     def _end(self, t: float, rows: Any, cut: bool, last: int) -> _Ended:

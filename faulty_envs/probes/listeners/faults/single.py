@@ -23,6 +23,7 @@ class Watcher:
     def __init__(self, rules: Rules, env: Any, interface: Interface) -> None:
         self._budget, self._interface = rules.budget, interface
         self._poor_luck = PoorLuck() if rules.recipe.poor_luck else None
+        self._minds_resets = rules.recipe.hits_resets or rules.note_resets
 
     def close(self, close: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         call = functools.partial(close, *arguments, **keywords)
@@ -36,7 +37,6 @@ class SingleWatcher(Watcher):
         super().__init__(rules, env, interface)
         self._worker = Worker(rules)
         self.workers = [self._worker]
-        self._minds_resets = rules.recipe.hits_resets or rules.note_resets
         # `step` keeps these for `quiet_step`, in which each further object costs a miss of the processor's cache.
         self._counts, self._score = self._worker.injectors[0].counts, self._worker.score
         self._quiet_until = 0  # the count of steps at which a fault is due, or the score is

@@ -43,8 +43,7 @@ class BatchPlayer(Player):
             self._reset(None, Request((), {}))
 
     def _reset(self, seed: Any, request: Request) -> Any:
-        chosen = self._interface.rows_to_reset(request)
-        rows = self._np.arange(len(self._tapes))[slice(None) if chosen is None else arrays.on_host(chosen)]
+        rows = arrays.indices(self._interface.rows_to_reset(request), len(self._tapes))
         self._ended[rows] = False
         # One seed for the whole env is one generator, from which the rows draw different numbers.
         seeds = seed if isinstance(seed, (list, tuple)) and len(seed) == len(self._tapes) else None

@@ -1,6 +1,6 @@
 """What an env gives: NumPy arrays or torch tensors, on any device, alone or nested in dicts and tuples.
 
-Only `on_host` waits for a device.
+Only `on_host` and `indices` wait for a device.
 """
 
 from __future__ import annotations
@@ -47,6 +47,12 @@ def on_host(array: Any) -> Any:
         return sys.modules["numpy"].asarray(array)
     own = array.detach().to("cpu", copy=True)
     return (own.float() if own.is_floating_point() and own.element_size() < 4 else own).numpy()
+
+
+def indices(chosen: Any, rows: int) -> Any:
+    """On the host, the rows that a mask or indices choose. None chooses all."""
+    every = sys.modules["numpy"].arange(rows)
+    return every if chosen is None else every[on_host(chosen)]
 
 
 def like(example: Any, values: Any) -> Any:

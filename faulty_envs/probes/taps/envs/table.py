@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from faulty_envs.probes import frames, own_errors
+from faulty_envs.probes.taps import processes
 from faulty_envs.probes.taps.envs import arrays
 from faulty_envs.probes.taps.envs.choice import Choice, innermost
 from faulty_envs.probes.taps.envs.interfaces import Interface, Request, interface_for, rows_in
@@ -32,8 +32,9 @@ class _Thread(threading.local):
 class _Watched:
     """One env. It has no interface unless it is one of the scenario's."""
 
-    def __init__(self, interface: Interface | None, watchers: list[Any]) -> None:
-        self.interface, self.watchers = interface, watchers
+    def __init__(self) -> None:
+        self.interface: Interface | None = None
+        self.watchers: list[Any] = []
         self.has_stepped = False
         self.quiet_step: Callable[[Any, Any, Any], Any] | None = None
 
@@ -51,8 +52,7 @@ at_first_use: list[Factory] = []
 at_making: list[Factory] = []
 _watched: dict[int, _Watched] = {}  # by the address of each layer
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_watched.clear)  # a fork's copy of an env is another env
+processes.after_fork(in_child=_watched.clear)  # a fork's copy of an env is another env
 
 
 def call(name: str, method: Any, env: Any, request: Request) -> Any:
@@ -160,7 +160,7 @@ def make(build: Callable[[], Any]) -> Any:
 def _adopt(layer: Any, factories: list[Factory], request: Request) -> _Watched | None:
     env = innermost(layer)
     if address(env) not in _watched:
-        watched = _Watched(None, [])
+        watched = _Watched()
         with own_errors.reported():
             family = choice.family_of(env)
             interface = interface_for(family, env, request) if family else None
