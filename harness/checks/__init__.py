@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from harness.checks import audit, faults, interference, preempt
+from harness.checks import audit, compare, faults, interference, preempt
 from harness.checks.evidence import Check
 from harness.history import twins
 from harness.history.events import Ended
@@ -17,6 +17,7 @@ BY_TRIAL: dict[str, Mapping[str, Check]] = {
     "faults": faults.CHECKS,
     "audit": audit.CHECKS,
     "preempt": preempt.CHECKS,
+    "compare": compare.CHECKS,
 }
 
 

@@ -1,7 +1,9 @@
 """A check declares the measures that it needs. What does not apply, or cannot be told, follows from them here."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
+from typing import cast
 
 from harness.history.model import History
 from harness.history.verdict import Finding, inconclusive, not_applicable
@@ -11,6 +13,24 @@ Check = Callable[[History], Finding]
 
 #: What each check has declared.
 NEEDS: dict[Check, tuple[Measure[object], ...]] = {}
+
+
+class ImportedOnUse(Mapping[str, Check]):
+    """Each check is the function of its name, in the file of its name. Their measures load NumPy, which is slow."""
+
+    def __init__(self, package: str, names: Sequence[str]) -> None:
+        self._package, self._names = package, names
+
+    def __getitem__(self, name: str) -> Check:
+        if name not in self._names:
+            raise KeyError(name)
+        return cast(Check, getattr(import_module(f"{self._package}.{name}"), name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def needs(*measures: Measure[object]) -> Callable[[Callable[..., Finding]], Check]:

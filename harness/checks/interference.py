@@ -26,6 +26,8 @@ def in_view_of(refused: list[ConnectionStopped], history: History, finding: Find
 def _has_another_cause(history: History, finding: Finding) -> bool:
     if history.scenario.trial == "audit":
         return finding.name not in _AUDIT_CHECKS_OF_A_CRASH
+    if history.scenario.trial == "compare":
+        return not any_run_broke_off(history)
     ending = failure(history) if history.scenario.trial == "faults" else None
     if not ending or not any(error.injected for error in ending.errors):
         return False

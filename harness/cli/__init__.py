@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from harness.cli import matrix, reduce, runs, start, sweep, trials
+from harness.cli import compare, matrix, reduce, runs, start, sweep, trials
 from harness.cli.common import BAD_INPUT
 from harness.history.run_dir import RunDirError
 from harness.report.text import printable
@@ -15,6 +15,7 @@ _HELP = """Inject faults into a reinforcement-learning stack, and judge how it c
 
 \b
 Examples:
+  rl-harness compare --against main -- python train.py
   rl-harness audit -- python train.py
   rl-harness run cartpole-crashing-appo
   rl-harness init -- python train.py
@@ -30,6 +31,7 @@ app = typer.Typer(
 )
 for _command in (
     *(runs.run, runs.check, runs.report, reduce.replay, reduce.shrink, reduce.explore),
+    *(compare.compare, compare.bisect),
     *(trials.audit, trials.preempt, matrix.matrix, sweep.sweep, start.init, start.schema),
 ):
     app.command()(_command)

@@ -55,9 +55,9 @@ def sweep(
       rl-harness sweep scenarios/ --seeds 100 --ray-address auto --cpus 2
     """
     from harness.report.sweep_page import write_sweep
+    from harness.runner.checkout import check_out
     from harness.runner.folders import workspace
     from harness.sweep import records, results
-    from harness.sweep.checkout import check_out
     from harness.sweep.folder import BASELINE, RESULTS, open_folder, units
     from harness.sweep.on_ray import run_on_ray
     from harness.sweep.sources import sources_of

@@ -1,7 +1,7 @@
 """audit and preempt."""
 
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -28,8 +28,8 @@ def audit(
       rl-harness audit -- python train.py
       rl-harness audit --allow bootstraps_on_truncation -- python ppo.py --num-envs 4
     """
-    keys = {"env": env, "seed": seed}
-    _run_trial(context, "audit", out=out, as_json=as_json, allow=allow, reach=reach, verbose=verbose, **keys)
+    keys: dict[str, Any] = {"env": env, "seed": seed}
+    run_trial(context, "audit", out=out, as_json=as_json, allow=allow, reach=reach, verbose=verbose, **keys)
 
 
 def preempt(
@@ -53,11 +53,12 @@ def preempt(
       rl-harness preempt -- python train.py
       rl-harness preempt --resume-command "python train.py --resume" -- python train.py
     """
-    keys = {"resume_command": resume_command, "budget": None if seconds is None else {"seconds": seconds}}
-    _run_trial(context, "preempt", out=out, as_json=as_json, allow=allow, reach=reach, verbose=verbose, **keys)
+    budget = None if seconds is None else {"seconds": seconds}
+    keys: dict[str, Any] = {"resume_command": resume_command, "budget": budget}
+    run_trial(context, "preempt", out=out, as_json=as_json, allow=allow, reach=reach, verbose=verbose, **keys)
 
 
-def _run_trial(
+def run_trial(
     context: typer.Context,
     trial: str,
     *,
@@ -66,6 +67,7 @@ def _run_trial(
     allow: list[str] | None,
     reach: list[str] | None,
     verbose: bool = False,
+    expect: dict[str, object] | None = None,
     **keys: object,
 ) -> NoReturn:
     """Put one question to the command after `--`."""
@@ -74,7 +76,8 @@ def _run_trial(
     if not context.obj:
         raise ScenarioError(f"{trial} needs a command after `--`, as in: rl-harness {trial} -- python train.py")
     given = {key: value for key, value in keys.items() if value is not None}
-    job = load_one({"name": trial, "trial": trial, "command": context.obj, "expect": {"allow": allow or []}, **given})
+    expect = {"allow": allow or [], **(expect or {})}
+    job = load_one({"name": trial, "trial": trial, "command": context.obj, "expect": expect, **given})
     with live.progress(trial) as watcher:
         result = run_job(reaching(job, reach), out, watcher=watcher)
     show(result, as_json, every_check=True, verbose=verbose)

@@ -8,12 +8,13 @@ import msgspec
 from faulty_envs.journal import JOURNALS
 from harness.history.audit_events import AuditEvent
 from harness.history.audit_format_2 import Format2AuditEvent
+from harness.history.compare_events import CompareEvent
 from harness.history.events import Event, HarnessEvent
 from harness.history.file_events import FileEvent
 from harness.history.preempt_events import PreemptEvent
 from harness.history.probe_events import ProbeEvent
 
-AnyEvent = HarnessEvent | ProbeEvent | FileEvent | PreemptEvent | AuditEvent | Format2AuditEvent
+AnyEvent = HarnessEvent | ProbeEvent | FileEvent | PreemptEvent | AuditEvent | Format2AuditEvent | CompareEvent
 
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent)
 

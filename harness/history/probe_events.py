@@ -66,6 +66,11 @@ class WrongCode(Event, kw_only=True):
     path: str
     installed: bool
 
+    def told_of(self, who: str) -> str:
+        if self.installed:
+            return f"{self.path} is an installed copy that cannot serve both sides; use `pip install -e`"
+        return f"{who} used today's {self.path}; reach it by a relative path or an import"
+
 
 class Error(msgspec.Struct, kw_only=True):
     kind: str

@@ -27,7 +27,7 @@ def write_run_page(run: Path) -> Path:
         result=result,
         figures=text.figures(result),
         checks=sorted(result.checks, key=lambda check: text.WORST_FIRST.index(check.verdict)),
-        timeline=None if history.scenario.trial == "audit" else Timeline(history, decisive(result.checks)),
+        timeline=None if history.scenario.trial in ("audit", "compare") else Timeline(history, decisive(result.checks)),
         credit=credit_map(history),
         lives=LivesChart(history) if history.scenario.trial == "preempt" else None,
         replay=text.replay_line(run),

@@ -17,6 +17,8 @@ from harness.scenario.model import Job, ScenarioError
 from harness.system.processes import alive
 
 KEEP_PASSED, KEEP_OTHERS = 20, 100
+#: A folder with one of these in it is an interpreter's, or holds our results.
+NOT_THE_USERS = {"pyvenv.cfg", "conda-meta", "sweep.json", ".rl-harness"}
 _INVENTORY = "inventory.json"
 # A run's processes end a moment after their owner, and may write until then.
 _LAST_WRITES_SECONDS = 5.0

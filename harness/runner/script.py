@@ -6,6 +6,7 @@ run_script(job, run, lambda script: script.start(standard_probes(job.scenario)))
 import json
 import multiprocessing
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -104,6 +105,8 @@ class Script:
         launch = _launch(self.job, self.run, probes, self._surroundings, command)
         launch = launch._replace(environment={**(variables or {}), **launch.environment})
         self._watcher_of_start = watcher
+        # A library may read a variable as it is imported.
+        warm = warm and not assignments(command or self.job.scenario.command)[0]
         return self.supervisor.watch(warmed(launch) if warm else launch, poll_seconds)
 
     def _see(self, events: Sequence[ev.Event]) -> None:
@@ -148,11 +151,12 @@ def _launch(job: Job, run: Path, probes: Probes, surroundings: Surroundings, com
     for name in (WORK, TRACKERS):
         (run / name).mkdir(exist_ok=True)
     values = {"seed": str(scenario.seed), "work": str(run / WORK)}
-    program, *arguments = (_filled(word, values) for word in command or scenario.command)
-    if "\0" in "".join([program, *arguments]):
+    words = [_filled(word, values) for word in command or scenario.command]
+    if "\0" in "".join(words):
         raise Unsupported(job.source, "command", "cannot hold a null character")
+    assigned, (program, *arguments) = assignments(words)
 
-    variables = offline(environment(run), switched_off, run) | (surroundings.variables or {})
+    variables = offline(environment(run) | assigned, switched_off, run) | (surroundings.variables or {})
     variables |= {f"RL_HARNESS_{name.upper()}": value for name, value in values.items()}
     variables.pop(TOP_VARIABLE, None)
     site = str(Path(faulty_envs.__file__).parent / "probes" / "site")
@@ -166,6 +170,14 @@ def _launch(job: Job, run: Path, probes: Probes, surroundings: Surroundings, com
         litter=surroundings.litter,
         guard={"landlock": abilities.landlock, **settings} if any(abilities) else None,
     )
+
+
+def assignments(words: Sequence[str]) -> tuple[dict[str, str], Sequence[str]]:
+    """The `NAME=value` words that a command starts with, as in a shell or after `env`, and the rest of it."""
+    rest, assigned = words[1:] if words[0] == "env" else words, {}
+    while len(rest) > 1 and (match := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", rest[0], re.DOTALL)):
+        assigned[match[1]], rest = match[2], rest[1:]
+    return assigned, rest if assigned and not rest[0].startswith("-") else words
 
 
 def home(job: Job) -> Path:

@@ -14,7 +14,7 @@ from faulty_envs.convert import convert, suggest
 from faulty_envs.errors import ConfigError
 from faulty_envs.probes.listeners.guard import reach
 from harness.scenario.files import read_document
-from harness.scenario.model import ANY_ENV, SCRIPT_TARGET, UNLIMITED, Budget, Job, Scenario, ScenarioError
+from harness.scenario.model import ANY_ENV, COMMAND_KEYS, SCRIPT_TARGET, UNLIMITED, Budget, Job, Scenario, ScenarioError
 from harness.scenario.rllib_files import Experiment, holds_experiments
 from harness.scenario.storable import check_plain, escaped, whole_characters
 from pytest_rl_harness.files import SUFFIXES, is_run_dir
@@ -138,7 +138,7 @@ def _scenario(document: Any, name: str, overrides: dict[str, Any]) -> Scenario:
     if "command" in overrides or (data.get("command") and not data.get("target")):
         data["target"] = SCRIPT_TARGET
     data |= overrides
-    for key in ("command", "resume_command"):
+    for key in COMMAND_KEYS:
         if isinstance(data.get(key), str):
             data[key] = _split(key, data[key])
         elif isinstance(data.get(key), list | tuple):

@@ -17,7 +17,9 @@ MAX_WORKERS = 256
 SCRIPT_TARGET = "command"
 #: A script's defaults: whatever envs it makes, and as many steps as it likes.
 ANY_ENV, UNLIMITED = "*", 10**15
+COMMAND_KEYS = ("command", "resume_command", "other_command")
 _CRASHING_CARTPOLES = r"(faulty_envs:)?faulty_envs/CartPoleCrashing-v1|faulty_envs:(MultiAgent)?CartPoleCrashing"
+Trial = Literal["faults", "preempt", "audit", "compare"]
 Deadline = Annotated[float, Meta(gt=0, le=10**6)]
 
 
@@ -45,6 +47,7 @@ class Budget(Section, frozen=True):
 
     env_steps: Annotated[Count, Meta(description="Steps that may reach the learner. 0 skips training.")] = 250_000
     seconds: Annotated[Deadline, Meta(description="For the whole run.")] = 120.0
+    updates: Annotated[int, Meta(ge=1, le=10**6, description="For trial: compare. Default: about 100.")] | None = None
     heal_seconds: Annotated[Deadline, Meta(description="For every worker to sample once faults stop.")] = 60.0
     fail_seconds: Annotated[Deadline, Meta(description="From the fault to the error, under fails_fast.")] = 15.0
     close_seconds: Annotated[Deadline, Meta(description="For the target to close and exit.")] = 15.0
@@ -62,6 +65,7 @@ class Expect(Section, frozen=True):
     reset_budget: Annotated[int, Meta(ge=1, le=10_000, description="Evaluate N episodes, in N resets.")] | None = None
     checks: Annotated[tuple[str, ...], Meta(description="Checks that must not be 'not applicable'.")] = ()
     allow: Annotated[tuple[str, ...], Meta(description="Checks whose failure is reported, but accepted.")] = ()
+    updates: Annotated[Literal["same", "different"], Meta(description="For trial: compare.")] = "same"
 
 
 class Scenario(Section, frozen=True):
@@ -70,10 +74,13 @@ class Scenario(Section, frozen=True):
     version: Annotated[int, Meta(ge=1, description="The format's version.")] = 1
     name: Annotated[str, Meta(description="Default: the file's name.")] = "scenario"
     tags: Annotated[tuple[str, ...], Meta(description="They become pytest markers.")] = ()
-    trial: Annotated[Literal["faults", "preempt", "audit"], Meta(description="The question to answer.")] = "faults"
+    trial: Annotated[Trial, Meta(description="The question to answer.")] = "faults"
     target: Annotated[str, Meta(description="reference, rllib, sb3, gymnasium, command or module:attr.")] = "reference"
     command: Annotated[tuple[str, ...], Meta(description="The script, for target: command.")] = ()
     resume_command: Annotated[tuple[str, ...], Meta(description="For trial: preempt. Default: the command.")] = ()
+    against: Annotated[str, Meta(min_length=1, description="For trial: compare. A commit.")] | None = None
+    other_command: Annotated[tuple[str, ...], Meta(description="For trial: compare. The script to compare with.")] = ()
+    each_option: Annotated[bool, Meta(description="For trial: compare. Find the options that change nothing.")] = False
     scratch: Annotated[bool, Meta(description="False runs the script in your own folder, with no guard on files.")] = (
         True
     )
@@ -103,6 +110,7 @@ class Scenario(Section, frozen=True):
             if not re.fullmatch(r"[^\W_][\w.-]*", tag) or tag in ("parametrize", "skipif", "timeout", "usefixtures"):
                 raise ConfigError(f"tags[{index}]", f"{tag!r} cannot be a pytest marker; use letters, digits and _")
         self._check_script_keys()
+        self._check_compare_keys()
         if self.env != self.plain_env and self.env_config:
             raise ConfigError("env_config", f"{self.env} takes its keys from `faults` and `num_agents`; move them")
         if self.expect.min_return is not None and not (self.budget.env_steps or self.is_script):
@@ -130,6 +138,17 @@ class Scenario(Section, frozen=True):
                 reach.parse(entry)
             except ValueError as error:
                 raise ConfigError(f"reach[{index}]", str(error)) from None
+
+    def _check_compare_keys(self) -> None:
+        forms = {"against": self.against, "other_command": self.other_command, "each_option": self.each_option}
+        others = {"budget.updates": self.budget.updates, "expect.updates": self.expect.updates != "same"}
+        for key in (key for key, value in (forms | others).items() if value and self.trial != "compare"):
+            raise ConfigError(key, "is read only by trial: compare")
+        chosen = [key for key, value in forms.items() if value]
+        if len(chosen) > 1:
+            raise ConfigError(chosen[1], f"cannot go with {chosen[0]}; each is a question of its own")
+        if self.each_option and self.expect.updates != "same":
+            raise ConfigError("expect.updates", "cannot go with each_option, which expects every option to matter")
 
     @property
     def is_script(self) -> bool:
@@ -187,7 +206,7 @@ def json_schema() -> dict[str, Any]:
     """The tidy spelling of each key, for editors. The reader is more lenient, and checks keys against each other."""
     definitions = schema(Scenario)["$defs"]
     root = definitions.pop("Scenario")
-    for key in ("command", "resume_command"):
+    for key in COMMAND_KEYS:
         words = root["properties"][key]
         root["properties"][key] = {"description": words.pop("description"), "anyOf": [words, {"type": "string"}]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root, "$defs": definitions}
@@ -210,6 +229,7 @@ class Job(Struct, frozen=True, kw_only=True):
     import_path: tuple[str, ...] = ()  # where its `module:attr` references are found
     registry: str | None = None  # the folder of an earlier run's registered names, for a replay
     old_code: OldCode | None = None
+    commit: str | None = None  # a comparison runs this as its new side, and not the user's files
     # What is known of the script's old files before it runs. Paths are relative to its working folder.
     earlier_output: tuple[str, ...] = ()  # its scratch folder goes without these, even if the script then fails
     inputs: tuple[str, ...] = ()  # and keeps these, as if its command named them

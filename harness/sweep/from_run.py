@@ -89,7 +89,5 @@ def _digest(value: object) -> str:
 
 def _wrong_code(history: History) -> str | None:
     for wrong in history.of(WrongCode):
-        if wrong.installed:
-            return f"{wrong.path} is an installed copy that cannot serve both sides; use `pip install -e`"
-        return f"the baseline used today's {wrong.path}; reach it by a relative path or an import"
+        return wrong.told_of("the baseline")
     return None

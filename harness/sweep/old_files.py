@@ -20,9 +20,9 @@ from harness.history.file_events import FileRead, FileWritten, is_relative
 from harness.history.model import History
 from harness.history.run_dir import read_history
 from harness.history.verdict import Finding, inconclusive, passed
+from harness.runner.checkout import Checkout
 from harness.runner.script import home
 from harness.scenario.model import Job
-from harness.sweep.checkout import Checkout
 from harness.sweep.rehearsals import Rehearsals
 
 _TOOLS_OWN = (".git", ".egg-info", ".dist-info")  # libraries look into these folders as they are imported

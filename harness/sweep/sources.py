@@ -10,13 +10,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from harness.runner.folders import NOT_THE_USERS
 from harness.scenario.model import Job
 from pytest_rl_harness.files import SUFFIXES, is_run_dir
 
 _CODE = (".py", ".pyx", ".so", ".pyd", ".sh")
 _SETTINGS = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".gin", ".xml")
-#: A folder with one of these in it is an interpreter's, or a sweep's.
-NOT_THE_USERS = {"pyvenv.cfg", "conda-meta", "sweep.json", ".rl-harness"}
 _MOST_ENTRIES = 50_000  # of each root, nearest first: it may be a home folder, or hold a data set
 _MOST_BYTES = 2**22  # a larger file is known by its size and its beginning
 

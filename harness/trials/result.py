@@ -11,6 +11,7 @@ import msgspec
 
 from harness.checks import BY_TRIAL, check_all, none_can_tell
 from harness.checks.evidence import NEEDS, Check
+from harness.history.compare_events import Closeness, Difference
 from harness.history.events import Fault
 from harness.history.model import History, MissingTwin
 from harness.history.run_dir import VERDICT, read_history
@@ -33,6 +34,10 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     restorations: dict[int, int]
     checks: list[Finding]
     notes: tuple[str, ...] = ()
+    # Only a comparison has these, and they are None where it cannot tell.
+    closeness: Closeness | msgspec.UnsetType | None = msgspec.UNSET
+    difference: Difference | msgspec.UnsetType | None = msgspec.UNSET
+    dead_options: list[str] | msgspec.UnsetType | None = msgspec.UNSET
 
     @property
     def reason(self) -> str:
@@ -82,7 +87,16 @@ def judge(run: Path, history: History | None = None) -> RunResult:
         restorations=history.restorations,
         checks=checks,
         notes=tuple(notes),
+        **_of_a_comparison(history, overall(checks)),
     )
+
+
+def _of_a_comparison(history: History, verdict: Verdict) -> dict[str, Any]:
+    if history.scenario.trial != "compare":
+        return {}
+    from harness.measures.compare.answers import answers  # it loads NumPy
+
+    return answers(history, is_conclusive=verdict is not Verdict.INCONCLUSIVE)
 
 
 class _Stored(msgspec.Struct):
@@ -95,7 +109,7 @@ def _findings_that_stand(run: Path, history: History) -> dict[str, Finding]:
 
     An audit of format 2 kept no recordings, and one from another release may have run other twins.
     """
-    if history.scenario.trial != "audit":
+    if history.scenario.trial not in ("audit", "compare"):
         return {}
     try:
         stored = msgspec.json.decode((run / VERDICT).read_bytes(), type=_Stored)
@@ -103,7 +117,7 @@ def _findings_that_stand(run: Path, history: History) -> dict[str, Finding]:
         return {}
     findings = {finding.name: finding for finding in stored.checks}
     newer = not_applicable("this check is newer than the run, which lacks its twins")
-    lacking = [name for name, check in BY_TRIAL["audit"].items() if _lacks_a_twin(check, history)]
+    lacking = [name for name, check in BY_TRIAL[history.scenario.trial].items() if _lacks_a_twin(check, history)]
     return {name: findings.get(name, newer.named(name)) for name in lacking}
 
 

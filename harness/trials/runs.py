@@ -63,7 +63,7 @@ def _conduct(job: Job, folder: Path, watcher: Watcher | None, warm: bool) -> His
     """The history, if the trial had to measure it in order to choose its runs."""
     trial = import_module(f"harness.trials.{job.scenario.trial}")  # only this one: the audit loads NumPy
     measures = [measure for check in BY_TRIAL[job.scenario.trial].values() for measure in NEEDS[check]]
-    if job.scenario.trial == "audit":
+    if job.scenario.trial in ("audit", "compare"):
         return cast(History, trial.conduct(job, folder, watcher, measures))
     if job.scenario.trial == "faults":
         trial.conduct(job, folder, watcher, warm, measures)
@@ -74,7 +74,7 @@ def _conduct(job: Job, folder: Path, watcher: Watcher | None, warm: bool) -> His
 
 def _check_names(job: Job) -> None:
     known = BY_TRIAL[job.scenario.trial]
-    for key in ("checks", "allow"):
+    for key in ("checks",) if job.scenario.each_option else ("checks", "allow"):  # which then lists options
         for index, name in enumerate(getattr(job.scenario.expect, key)):
             if name not in known:
                 raise Unsupported(

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.runner.checkout import check_out
 from harness.scenario.loading import load, load_one
 from harness.scenario.model import ScenarioError
-from harness.sweep.checkout import check_out
 from tests.sweep.repositories import commit_all, contents, git
 
 

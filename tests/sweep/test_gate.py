@@ -8,9 +8,9 @@ import venv
 import pytest
 
 from harness.history.run_dir import read_job
+from harness.runner.checkout import check_out
 from harness.scenario.loading import load, load_one
 from harness.scenario.model import ScenarioError
-from harness.sweep.checkout import check_out
 from harness.sweep.from_run import record_of
 from harness.sweep.records import all_identical
 from harness.sweep.regressions import compare

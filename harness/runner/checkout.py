@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from harness.runner.ignored_files import IgnoredFiles
 from harness.scenario.loading import changed
 from harness.scenario.model import Job, OldCode, ScenarioError
-from harness.sweep.ignored_files import IgnoredFiles
 
 _SUBMODULE = "160000 "
 _GIT_SECONDS = 600
@@ -26,8 +26,8 @@ class Checkout(NamedTuple):
     packages: dict[str, str]
     ignored: IgnoredFiles
 
-    def jobs_like(self, jobs: Sequence[Job], load: Callable[[str], list[Job]]) -> list[Job]:
-        """What was too large to copy is linked, if a scratch folder's guard holds every one of them."""
+    def jobs_like(self, jobs: Sequence[Job], load: Callable[[str], list[Job]] = lambda source: []) -> list[Job]:
+        """`load` reads the commit's scenario file. What was too large to copy is linked, if all jobs are guarded."""
         old_jobs = [self._job_like(job, load) for job in jobs]
         if all(job.scenario.is_script and job.scenario.scratch for job in old_jobs):
             self.ignored.link_the_rest()
@@ -82,21 +82,30 @@ class Checkout(NamedTuple):
 
 
 @contextmanager
-def check_out(ref: str) -> Iterator[Checkout]:
-    tree = Path(_git(Path(), "rev-parse", "--show-toplevel")).resolve()
-    try:
-        commit = _git(tree, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-    except ScenarioError:
-        hint = "a shallow clone, as in CI, must fetch it first"
-        raise ScenarioError(f"--against: {tree} has no commit {ref!r}; {hint}") from None
+def check_out(ref: str, within: Path = Path()) -> Iterator[Checkout]:
+    """From the repository that holds the folder `within`."""
+    tree = top_of(within)
+    commit = commit_of(tree, ref)
     with tempfile.TemporaryDirectory(prefix="rl-harness-", ignore_cleanup_errors=True) as parent:
         folder = Path(parent, tree.name).resolve()
         _write_commit(tree, commit, folder)
         packages = dict(_packages(folder))
-        names = _git(tree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        names = git(tree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         ignored = IgnoredFiles(tree, folder)
         ignored.copy(filter(None, names.split("\0")))
         yield Checkout(commit, tree, folder, packages, ignored)
+
+
+def top_of(within: Path) -> Path:
+    return Path(git(within, "rev-parse", "--show-toplevel")).resolve()
+
+
+def commit_of(tree: Path, ref: str, option: str = "--against") -> str:
+    try:
+        return git(tree, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    except ScenarioError:
+        hint = "a shallow clone, as in CI, must fetch it first"
+        raise ScenarioError(f"{option}: {tree} has no commit {ref!r}; {hint}") from None
 
 
 def _packages(folder: Path) -> Iterator[tuple[str, str]]:
@@ -111,21 +120,21 @@ def _packages(folder: Path) -> Iterator[tuple[str, str]]:
 def _write_commit(repository: Path, commit: str, folder: Path) -> None:
     """Unlike a worktree, this leaves no trace; unlike an archive, it holds every file, and a script can ask Git."""
     folder.mkdir(parents=True, exist_ok=True)
-    _git(folder, "init", "--quiet", f"--object-format={_git(repository, 'rev-parse', '--show-object-format')}")
-    objects = repository / _git(repository, "rev-parse", "--git-path", "objects")
+    git(folder, "init", "--quiet", f"--object-format={git(repository, 'rev-parse', '--show-object-format')}")
+    objects = repository / git(repository, "rev-parse", "--git-path", "objects")
     (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(objects.as_posix()) + b"\n")
     (folder / ".git/HEAD").write_bytes(f"{commit}\n".encode())
     # Read through the user's repository, whose settings know how to fetch large files and missing objects.
     index = folder / ".git/index"
-    _git(repository, "-c", "core.splitIndex=false", "read-tree", commit, index=index)
-    _git(repository, "checkout-index", "--all", f"--prefix={folder.as_posix()}/", index=index)
-    for entry in _git(repository, "ls-tree", "-r", "-z", commit).split("\0"):
+    git(repository, "-c", "core.splitIndex=false", "read-tree", commit, index=index)
+    git(repository, "checkout-index", "--all", f"--prefix={folder.as_posix()}/", index=index)
+    for entry in git(repository, "ls-tree", "-r", "-z", commit).split("\0"):
         about, _, path = entry.partition("\t")
         if about.startswith(_SUBMODULE) and (repository / path / ".git").exists():
             _write_commit(repository / path, about.split()[2], folder / path)
 
 
-def _git(folder: Path, *words: str, index: Path | None = None) -> str:
+def git(folder: Path, *words: str, index: Path | None = None) -> str:
     # Inside a Git hook, these point at the user's repository whatever the folder.
     aimed = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     environment = {name: value for name, value in os.environ.items() if name not in aimed}
@@ -133,7 +142,7 @@ def _git(folder: Path, *words: str, index: Path | None = None) -> str:
     try:
         done = subprocess.run(["git", *words], cwd=folder, env=environment, capture_output=True, timeout=_GIT_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise ScenarioError(f"--against: cannot run git: {error}") from None
+        raise ScenarioError(f"cannot run git: {error}") from None
     if done.returncode:
-        raise ScenarioError(f"--against: git failed in {folder.absolute()}: {os.fsdecode(done.stderr).strip()}")
+        raise ScenarioError(f"git failed in {folder.absolute()}: {os.fsdecode(done.stderr).strip()}")
     return os.fsdecode(done.stdout).rstrip("\r\n")

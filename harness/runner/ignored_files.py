@@ -1,4 +1,4 @@
-"""What no commit holds, such as ignored data and generated modules. Both sides of a sweep get today's."""
+"""What no commit holds, such as ignored data and generated modules. Both sides get today's."""
 
 import filecmp
 import os
@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from harness.runner.folders import NOT_THE_USERS
 from harness.scenario.model import ScenarioError
-from harness.sweep.sources import NOT_THE_USERS
 
 _MOST_FILES, _MOST_BYTES = 2000, 100 * 2**20  # of each ignored file or folder
 _BUILT = (".so", ".pyd", ".dll", ".dylib")

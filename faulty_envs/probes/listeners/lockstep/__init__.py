@@ -1,0 +1,41 @@
+"""Run two versions of a script in lockstep, one after the other.
+
+The *leader* writes a trace of each env's steps, and of each weight's gradients and steps. A *follower* journals how
+far its own are from those, and then goes on with the leader's. So rounding cannot grow, and each update is compared on
+its own. Settings:
+
+- `lead`: write a trace, as far as `Extent` says
+- `follow`: the folder of the leader's trace
+- `follow_envs`: the same for a leader, which gives its envs the actions of an earlier one
+- `shake`: each weight is moved by this share as an optimizer takes it on
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from faulty_envs.probes.listeners.lockstep import envs, extent, learner, trace
+from faulty_envs.probes.taps import envs as env_tap
+from faulty_envs.probes.taps import generators
+from faulty_envs.probes.taps.learner import optimizers, steps, views
+
+
+def install(settings: dict[str, Any]) -> None:
+    generators.follow()
+    leads, followed = "lead" in settings, settings.get("follow")
+    env_tap.on_use(envs.Envs(leads, followed or settings.get("follow_envs")).watcher_for)
+    side: learner.Side
+    if leads:
+        side = learner.Leader(extent.Extent(**settings["lead"]))
+    else:
+        side = learner.Follower(trace.Trace(settings["follow"], trace.WEIGHTS))
+    steps.gradients_ready.subscribe(side.see_gradients)
+    steps.step_taken.subscribe(side.see_step)
+    if share := settings.get("shake"):
+        optimizers.made.subscribe(functools.partial(_shake, share))
+
+
+def _shake(share: float, optimizer: Any) -> None:
+    for tensor in optimizers.tensors_of(optimizer):
+        views.shake(tensor, share)

@@ -1,0 +1,1 @@
+"""The measures of a comparison. `comparison.py` leads to the others."""

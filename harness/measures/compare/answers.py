@@ -1,0 +1,21 @@
+"""What a comparison adds to a result."""
+
+from contextlib import suppress
+from typing import Any
+
+from harness.history.model import History, MissingTwin
+from harness.measures import NoSubject, Unmeasurable
+from harness.measures.compare.comparison import comparison
+from harness.measures.compare.seeds import repetition
+
+
+def answers(history: History, is_conclusive: bool) -> dict[str, Any]:
+    found: dict[str, Any] = {"closeness": None, "difference": None}
+    if not is_conclusive:
+        return found
+    with suppress(NoSubject, Unmeasurable, MissingTwin):
+        found |= {"closeness": comparison(history).closeness, "difference": comparison(history).difference}
+    with suppress(NoSubject, Unmeasurable, MissingTwin):
+        reading = repetition(history).reading
+        found |= {"closeness": reading.closeness, "difference": reading.difference}
+    return found
