@@ -116,7 +116,7 @@ def bisect(
 
             write_run_page(found.run_dir)
     print(json.dumps(msgspec.to_builtins(found, enc_hook=str)) if as_json else _described(found))
-    finish([Verdict.PASS if found.commit else found.verdict])
+    finish([found.verdict])
 
 
 def _budget(updates: int | None, seconds: float | None) -> dict[str, float]:
