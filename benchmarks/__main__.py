@@ -14,6 +14,8 @@ NAMES = (
     "plugin_cost",
     "soak",
     "audit",
+    "compare",
+    "edits",
     "shrinking",
     "false_alarms",
     "gate",

@@ -105,9 +105,9 @@ def test_each_trial_is_written_where_the_script_gave_its_evidence(write):
         assert {job.scenario.command for job in jobs} == {("python", 'a "b": #c.py')}
         return [job.scenario.trial for job in jobs]
 
-    assert trials(steps=9, updates=1, checkpoint="a.pt") == ["faults", "preempt", "audit"]
-    assert trials(steps=9, updates=1) == ["faults", "audit"]
-    assert trials(fault_step=0, updates=1, checkpoint="a.pt") == ["preempt"]
+    assert trials(steps=9, updates=1, checkpoint="a.pt") == ["faults", "preempt", "audit", "compare"]
+    assert trials(steps=9, updates=1) == ["faults", "audit", "compare"]
+    assert trials(fault_step=0, updates=1, checkpoint="a.pt") == ["preempt", "compare"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """init and schema."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -66,9 +67,22 @@ def _for_a_script(job: Job, env: str | None) -> dict[str, str]:
         script = starter.ScriptSeen(job.scenario.command)
     else:
         print(text.printable("\n".join(_remarks(script))))
-    if files := starter.files_for_a_script(script, env, job.scenario.reach):
+    if files := starter.files_for_a_script(script, env, job.scenario.reach, _is_committed(job)):
         return files
     raise ScenarioError("the script used no env and saved nothing; if it has an env, name it with --env module:Class")
+
+
+def _is_committed(job: Job) -> bool:
+    """Whether the last commit has the Python files that the command names."""
+    from harness.runner.checkout import git
+
+    files = [os.path.relpath(word) for word in job.scenario.command if word.endswith(".py") and os.path.isfile(word)]
+    try:
+        for name in files or [""]:
+            git(Path(), "cat-file", "-e", f"HEAD:./{Path(name).as_posix() if name else ''}")
+    except ScenarioError:
+        return False
+    return True
 
 
 def _remarks(script: starter.ScriptSeen) -> Iterator[str]:
@@ -82,7 +96,7 @@ def _remarks(script: starter.ScriptSeen) -> Iterator[str]:
     if not script.episodes:
         yield "note: no episode ended, so there is no learning scenario"
     if not script.updates:
-        yield "note: no torch optimizer took a step, so there is no preempt or audit scenario"
+        yield "note: no torch optimizer took a step, so there is no preempt, audit or compare scenario"
     elif not script.checkpoint:
         yield "note: no checkpoint was saved, so there is no preempt scenario"
 

@@ -58,6 +58,7 @@ def sweep(
     from harness.runner.checkout import check_out
     from harness.runner.folders import workspace
     from harness.sweep import records, results
+    from harness.sweep.first_updates import compare_first
     from harness.sweep.folder import BASELINE, RESULTS, open_folder, units
     from harness.sweep.on_ray import run_on_ray
     from harness.sweep.sources import sources_of
@@ -86,13 +87,18 @@ def sweep(
         sources = sources_of(new_jobs, results=filter(None, (path, baseline, save_baseline)))
         folder = stack.enter_context(open_folder(path, sources, commit))
         print(f"{len(work)} runs; to resume after an interruption, use --out {text.short_path(path)}", file=sys.stderr)
+        remarks = []
+        for job, old_job in zip(new_jobs, old_jobs, strict=False):
+            if commit and (finding := compare_first(job, old_job, commit, path)):
+                print(text.one_line(f"{finding.name}: {finding.reason}"), file=sys.stderr)
+                remarks.append(finding)
         old, done = results.complete(folder, work, execute, partial(_tell, folder))
         if checkout:
             before = old
             records.write_records(path / BASELINE, old)
         for file in filter(None, (path / RESULTS, save_baseline)):
             records.write_records(file, done)
-        remarks = [
+        remarks += [
             finding
             for job, old_job in zip_longest(new_jobs, old_jobs)
             for finding in folder.old_files[job.scenario.name].findings(job, old_job, checkout)

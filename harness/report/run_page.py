@@ -7,6 +7,7 @@ from harness.history.run_dir import read_history, read_text
 from harness.history.verdict import decisive
 from harness.report import text
 from harness.report.credit_map import credit_map
+from harness.report.gap_chart import gap_chart
 from harness.report.lives_chart import LivesChart
 from harness.report.pages import write_page
 from harness.report.timeline import Timeline
@@ -28,6 +29,7 @@ def write_run_page(run: Path) -> Path:
         figures=text.figures(result),
         checks=sorted(result.checks, key=lambda check: text.WORST_FIRST.index(check.verdict)),
         timeline=None if history.scenario.trial in ("audit", "compare") else Timeline(history, decisive(result.checks)),
+        gaps=gap_chart(history) if history.scenario.trial == "compare" and result.closeness else None,
         credit=credit_map(history),
         lives=LivesChart(history) if history.scenario.trial == "preempt" else None,
         replay=text.replay_line(run),

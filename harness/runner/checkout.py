@@ -36,6 +36,12 @@ class Checkout(NamedTuple):
                 print(f"--against: {original} is too large to copy, so the baseline goes without", file=sys.stderr)
         return old_jobs
 
+    def add_untracked_data(self) -> None:
+        """Copies of what Git has not heard of, but for code. The user's side would find those files alone."""
+        names = git(self.tree, "ls-files", "-z", "--others", "--exclude-standard", "--directory").split("\0")
+        data = [name for name in names if name and not name.endswith(".py") and not (self.folder / name).exists()]
+        self.ignored.copy(name for name in data if not any((self.tree / name).rglob("*.py")))
+
     def withholds(self, path: Path) -> bool:
         """Whether `path`, in or beside the checkout, is missing though it is no part of the change."""
         path = Path(os.path.normpath(path))

@@ -9,6 +9,7 @@ from harness.scenario.model import Budget, Expect
 
 SCENARIO_FILE, TEST_FILE = "first.scenario.yaml", "test_faults.py"
 LEARNING_FILE, PREEMPT_FILE, AUDIT_FILE = (f"{name}.scenario.yaml" for name in ("learn", "preempt", "audit"))
+COMPARE_FILE = "compare.scenario.yaml"
 FAULT_STEP = 20
 
 _SLOWER_MACHINE = 10
@@ -59,6 +60,11 @@ _AUDIT = """\
 # Is its learning arithmetic right? List under `expect.allow` any check that fails by your own choice.
 {common}trial: audit
 """
+_COMPARE = """\
+# {question}
+{common}trial: compare
+{against}
+"""
 _STACK = """\
 # pytest collects this file. `rl-harness schema` describes every key.
 version: 1
@@ -92,7 +98,9 @@ def files_for_a_stack(env: str, target: str, agents: int, recovers: bool) -> dic
     return {SCENARIO_FILE: scenario + _outcome(recovers), TEST_FILE: _TEST.format(file=SCENARIO_FILE)}
 
 
-def files_for_a_script(script: ScriptSeen, env: str | None, reach: Sequence[str] = ()) -> dict[str, str]:
+def files_for_a_script(
+    script: ScriptSeen, env: str | None, reach: Sequence[str] = (), is_committed: bool = False
+) -> dict[str, str]:
     """Only those whose question the script gave evidence for."""
     named = f"env: {_quoted(env)}\n" if env else ""
     common = f"version: 1\ncommand: {_quoted(list(script.command))}\n{named}{_agents(script.agents)}"
@@ -109,7 +117,20 @@ def files_for_a_script(script: ScriptSeen, env: str | None, reach: Sequence[str]
         files[PREEMPT_FILE] = _PREEMPT.format(common=common)
     if script.updates and script.steps:
         files[AUDIT_FILE] = _AUDIT.format(common=common)
+    if script.updates:
+        files[COMPARE_FILE] = _compare(common, is_committed)
     return files
+
+
+def _compare(common: str, is_committed: bool) -> str:
+    if is_committed:
+        question, against = "Do my edits alter what it computes?", "against: HEAD  # on a pull request: origin/main"
+    else:
+        question, against = (
+            "Does its seed make a run repeat?",
+            "# against: HEAD  # once it is committed: do my edits alter it?",
+        )
+    return _COMPARE.format(question=question, common=common, against=against)
 
 
 def _learning(script: ScriptSeen, common: str) -> str:

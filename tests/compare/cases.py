@@ -66,6 +66,13 @@ _IN_A_CLOSURE = (
     ("optimizer.step()", "optimizer.step(lambda: (-advantage[..., None] * log_probs).mean().backward())"),
 )
 
+# At one update, it goes another way if a weight had one exact value, as a ReLU does at 0.
+_ON_A_KNIFES_EDGE = (
+    ("optimizer = torch", "edge = policy[1].weight.sum().item()\noptimizer = torch"),
+    ("for _ in range(30):", "is_on_edge = policy[1].weight.sum().item() == edge\nfor update in range(30):"),
+    ("    text, advantage =", "    advantage *= 1 + (is_on_edge and update == 3)\n    text, advantage ="),
+)
+
 NEUTRAL = {
     "comment": case(PPO, "identical", ("def main():", "def main():\n    # It all starts here.")),
     "renamed": case(PPO, "identical", ("actor", "policy_net")),
@@ -118,6 +125,8 @@ NEUTRAL = {
     "one-rank-and-two": case(NO_ENV, "rounding", new_command=_TWO_RANKS),
     "two-ranks-and-one": case(NO_ENV, "rounding", old_command=_TWO_RANKS),
     "large-fused": case(NO_ENV, "rounding", ("1e-3)", "1e-3, fused=True)"), both=_LARGE),
+    "draw-with-no-env": case(NO_ENV, SAME, ("    reward =", "    print(torch.rand(1))\n    reward ="), says=PARTS),
+    "accident": case(NO_ENV, "rounding", *_ON_A_KNIFES_EDGE),
     "closure": case(NO_ENV, "identical", *_IN_A_CLOSURE),
     "by-hand": case(BY_HAND, SAME, ("0.01 * weight.grad", "weight.grad / 100")),
 }
@@ -129,9 +138,10 @@ REAL = {
     "slope": case(PPO, "step", ("/ 1000", "/ 1001"), says="at update 17"),
     "biased-std": case(PPO, "gradient", (".std()", ".std(unbiased=False)")),
     "truncation": case(PPO, "gradient", ("+= GAMMA * critic", "+= 0 * critic"), says="on the tape"),
-    "crash-at-truncation": case(PPO, "error", ('"final_obs"', '"final_observation"'), says="KeyError"),
+    "crash-at-truncation": case(PPO, "error", ('"final_obs"', '"final_observation"'), says="on the tape"),
     "wider": case(PPO, "shape", ("64", "65")),
-    "more-epochs": case(PPO, "gradient", ("50, 8,", "50, 9,"), says="at update 17"),
+    "more-epochs": case(PPO, "updates", ("50, 8,", "50, 9,"), says="18 before env step 33, where the old side has 16"),
+    "fewer-epochs": case(PPO, "updates", ("50, 8,", "50, 7,"), says="at update 15"),
     "more-rollouts": case(PPO, "updates", ("32, 2, 8", "32, 3, 8"), both=(("32, 50, 8", "32, 2, 8"),)),
     "fewer-rollouts": case(PPO, "updates", ("32, 50, 8", "32, 2, 8")),
     "more-envs": case(PPO, "gradient, action", ("= 4, 32", "= 5, 32")),
@@ -162,6 +172,8 @@ REAL = {
         ("copy.deepcopy(q)", "nn.Sequential(nn.Linear(4, 64), nn.ReLU(), nn.Linear(64, 2))"),
         both=(("step % 200 == 0", "step % 1200 == 1199"),),
     ),
+    "at-one-update": case(NO_ENV, "gradient", *_ON_A_KNIFES_EDGE, ("is_on_edge and ", ""), says="at update 4"),
+    "batched": case(BATCHED, "gradient", ("0.95", "0.94")),
     "no-env": case(NO_ENV, "gradient", ("+ 1e-4", "+ 1e-3")),
     "ranks-apart": case(NO_ENV, "gradient", ("= learner(", "= policy("), new_command=_TWO_RANKS),
     "large": case(NO_ENV, "gradient", ("+ 1e-4", "+ 1e-3"), both=_LARGE),

@@ -18,22 +18,27 @@ _SUBJECTS = {
     "step": "the optimizer's step for {tensor} differs",
     "shape": "the trained weights differ, in {tensor}",
     "updates": "the number of updates differs",
-    "error": "the new side fails where the old one does not",
+    "error": "only the new side fails",
 }
 
 
 def headline(difference: Difference) -> str:
     words = _SUBJECTS[difference.what].format(env=difference.env, tensor=difference.tensor)
-    if difference.env_step:
+    if difference.what == "error":
+        words += f" before update {difference.update:,}, with {difference.new}"
+    elif difference.env_step:
         words += f" at its step {difference.env_step:,}, before update {difference.update:,}"
     elif difference.what not in ("initial weight", "shape"):
         words += f" at update {difference.update:,}"
-    words += f", by {share(difference.share)}" if difference.share else ""
+    if difference.share:
+        words += f", by {share(difference.share)}"
+    elif difference.new and difference.what != "error":
+        words += f": {difference.new}, where the old side has {difference.old}"
     return f"on the tape, {words}" if difference.on_tape else words
 
 
 def details(difference: Difference) -> Iterator[str]:
-    if difference.new != difference.old:
+    if difference.share and difference.new != difference.old:
         yield f"new:      {difference.new}"
         yield f"old:      {difference.old}"
     if difference.rounding:

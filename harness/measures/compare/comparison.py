@@ -96,6 +96,8 @@ def _read_the_tape(lane: Lane) -> Reading:
             raise Unmeasurable("the batched env did not show when a row that has ended begins again")
         lane = lane.on_tape("batch", conventions=studied.conventions)
     reading = _read_apart_from_chance(lane)
+    if reading.difference and reading.difference.what in ("observation", "reward", "end"):  # a tape ignores actions
+        raise Unmeasurable("one side resets an env more often, which moves its tape on")
     began = lane.old.history.of(EnvBegan)
     never = [end for end in ("termination", "truncation") if began and all(end in each.never for each in began)]
     if reading.difference and len(never) == 1:  # a script need not deal with an end that its env cannot give

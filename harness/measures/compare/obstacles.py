@@ -9,6 +9,7 @@ from harness.history.probe_events import ScriptBegan, WrongCode
 from harness.measures import Unmeasurable
 from harness.measures.compare.lanes import updates_of
 from harness.measures.compare.suspects import failure_of
+from harness.system.words import counted
 
 
 class DoesNotRun(Unmeasurable):
@@ -41,6 +42,6 @@ def demand_updates(twin: Twin, who: str, is_old: bool) -> None:
         raise DoesNotRun(f"{who} ran out of its {late.seconds:g} s {when}; {advice}", twin.output, is_old)
     if not updates:
         traced = twin.history.last(Traced)
-        steps = f" in {sum(env.steps for env in traced.envs):,} env steps" if traced and traced.envs else ""
+        steps = f" in {counted(sum(env.steps for env in traced.envs), 'env step')}" if traced and traced.envs else ""
         cause = "" if twin.history.of(NetworkMade) else ", and no torch network"
         raise DoesNotRun(f"{who} made no update{steps}{cause}", "", is_old)

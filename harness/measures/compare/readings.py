@@ -36,7 +36,7 @@ class DoesNotRepeat(Unmeasurable):
 
     def __init__(self, difference: ce.Difference) -> None:
         super().__init__(
-            f"two runs of the old side differ in an {difference.what} by update {difference.update}, though every "
+            f"two runs of the old side differ by update {difference.update} ({difference.what}), though every "
             "generator was seeded alike; seed from an argument and not from the clock, and turn off actors that run "
             "ahead of the learner"
         )
@@ -71,7 +71,7 @@ def _read_gaps(lane: Lane) -> Reading:
     if suspects and suspects[0].may_be_an_accident and not _is_steady(lane, suspects):
         suspects = _confirmed(lane, suspects)
     if suspects:
-        return Reading(lane, "different", suspects[0].difference, gap, band)
+        return Reading(lane, "different", _pair(lane, lane.new).with_its_cause(suspects), gap, band)
     if band > tolerances.WIDEST_BAND:
         raise Unmeasurable(
             f"the two sides are not identical, and rounding alone moves this script's gradient by {placebo:.1%}, "

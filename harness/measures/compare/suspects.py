@@ -53,6 +53,20 @@ class Pair:
         """The one that an optimizer's step at this time is a part of."""
         return max(bisect_left(self._update_times, at), 1)
 
+    def name_of(self, weight: int) -> str:
+        return self._matched[weight].name
+
+    def with_its_cause(self, suspects: list[Suspect]) -> Difference:
+        """The first. If the sides had made different numbers of updates by the same env step, that is what differs."""
+        first = suspects[0].difference
+        own_times = [began.t for began in self.follower.history.of(ce.UpdateBegan) if not began.rank]
+        for action in [each.gap for each in suspects if each.gap and each.gap.what == "action"][:1]:
+            old, new = bisect_left(self._update_times, action.at), bisect_left(own_times, action.t)
+            if old != new and min(old, new) < first.update and suspects[0].may_be_an_accident:
+                counts = {"new": f"{new:,} before env step {action.n:,}", "old": f"{old:,}"}
+                return self._suspect((), what="updates", update=min(old, new) + 1, line=first.line, **counts).difference
+        return first
+
     def _of_a_gap(self, gap: ce.Gap, band: float) -> Suspect:
         has_a_share = gap.size and gap.unit
         shares = {"share": gap.gap / gap.size, "rounding": band / gap.size} if has_a_share else {}

@@ -4,6 +4,8 @@ import shutil
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +43,7 @@ class RunningTwins(TwinSource):
         self._sides, self._folder, self._watcher = sides, run.resolve(), watcher
         self._pool = ThreadPoolExecutor(2)  # so a large model takes twice its memory at most
         self._started: dict[str, Future[History]] = {}
-        self._lessons = Lessons()
+        self._lessons: dict[str, Lessons] = {}  # by role
         self._closed = threading.Event()
         self._turns = Turns()
         self._troubles_alone: set[str] = set()  # those that the script meets with no other twin beside it
@@ -108,7 +110,10 @@ class RunningTwins(TwinSource):
             if leads:
                 script.supervisor.record(_contents_of(recording))
 
-        self._lessons |= run_script(job, folder, attempt, lessons=self._lessons, watcher=self._see)
+        # A follower must find the same old files as its leader did, whatever other twins have shown since.
+        leader = settings["lockstep"].get("follow") or settings["lockstep"].get("follow_envs")
+        lessons = self._lessons[leader] if leader else reduce(or_, list(self._lessons.values()), Lessons())
+        self._lessons[role] = run_script(job, folder, attempt, lessons=lessons, watcher=self._see)
         (folder / audit_archive.REQUEST).write_bytes(msgspec.json.encode(request))
         return read_history(folder)
 

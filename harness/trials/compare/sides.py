@@ -40,6 +40,8 @@ def _of_two_commits(job: Job, against: str, stack: ExitStack) -> tuple[Job, Job,
     """The new side is the user's files as they are, unless the job names a commit."""
     earlier = stack.enter_context(check_out(against, home(job)))
     later = stack.enter_context(check_out(job.commit, home(job))) if job.commit else None
+    for checkout in filter(None, (earlier, later)):
+        checkout.add_untracked_data()
     # Plumbing, since `git diff` would refresh the user's index.
     compared = ["diff-tree", "-r", earlier.commit, later.commit] if later else ["diff-index", earlier.commit]
     names = git(earlier.tree, *compared, "--name-only", "-z", "--", "*.py").split("\0")
