@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from harness.history.audit_events import End
 from harness.history.events import Event
 
 Closeness = Literal["identical", "rounding", "different"]
@@ -68,6 +69,7 @@ class Traced(Event, kw_only=True):
 
     envs: list[TracedEnv]
     weights: list[TracedWeight]
+    ends: list[End] = msgspec.field(default_factory=list)  # that some episode came to
 
 
 class EnvMatched(Event, kw_only=True):

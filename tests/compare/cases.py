@@ -73,6 +73,10 @@ _ON_A_KNIFES_EDGE = (
     ("    text, advantage =", "    advantage *= 1 + (is_on_edge and update == 3)\n    text, advantage ="),
 )
 
+_BY_THE_LIMIT = (("env.reset()[0] if terminated or truncated", "env.reset()[0] if terminated or step % 200 == 199"),)
+_POLE_HAS_FALLEN = "assert all(abs(final[2]) > 0.2 for final in info.get('final_obs', terminated)[terminated])"
+_INFO_AT_AN_END = (("for env in np.flat", f"{_POLE_HAS_FALLEN}\n                for env in np.flat"),)
+
 NEUTRAL = {
     "comment": case(PPO, "identical", ("def main():", "def main():\n    # It all starts here.")),
     "renamed": case(PPO, "identical", ("actor", "policy_net")),
@@ -108,6 +112,8 @@ NEUTRAL = {
         says=PARTS,
     ),
     "never-run": case(PPO, "identical", ('"never"', '"not yet"'), says="no run executed 1 changed line: new.py:66"),
+    "limit-counted": case(TD3, SAME, *_BY_THE_LIMIT),
+    "real-info": case(PPO, "identical", *_INFO_AT_AN_END),
     "second-reset": case(PPO, "identical", ("    observation, _ =", "    envs.reset(seed=1)\n    observation, _ =")),
     "subprocess-envs": case(PPO, "rounding", ("chunk(1)", "chunk(2)"), **_IN_SUBPROCESSES),
     "envs-moved-to-subprocesses": case(PPO, "identical", new_command=_IN_SUBPROCESSES["new_command"]),

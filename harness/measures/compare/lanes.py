@@ -15,8 +15,11 @@ from harness.measures.compare import tolerances
 
 #: Not listeners. In a twin's settings, the first is "old" or "new", and the others are those of `Side`.
 SIDE, COMMAND, HASH_SEED = "side", "command", "hash_seed"
+#: No listener either. With it among a `Side`'s, its twin is stopped at the first thing that is not identical.
+UNTIL_UNEQUAL = "until_unequal"
 
-_UPDATES, _MOST_UPDATES = 100, 1000
+#: The least and the most updates.
+REAL_EXTENT = 100, 1000
 _UPDATES_ON_THE_TAPE = 24  # its first batch already holds both ends of an episode
 _SHARE_OF_THE_BUDGET = 1 / 8
 
@@ -40,6 +43,7 @@ class Lane:
     name: str = "real"
     listeners: dict[str, Any] = field(default_factory=dict)  # for both sides
     updates: int | None = None  # exactly so many
+    extent: tuple[int, int] | None = None  # the least and the most updates, in place of the default
     actions_of: str | None = None  # the role of an earlier leader
 
     @property
@@ -84,7 +88,8 @@ class Lane:
         budget = self.history.scenario.budget
         if exactly := self.updates or budget.updates:
             return {"least": exactly, "most": exactly, "seconds": None}
-        least, most = (_UPDATES_ON_THE_TAPE,) * 2 if self.is_on_tape else (_UPDATES, _MOST_UPDATES)
+        least, most = (_UPDATES_ON_THE_TAPE,) * 2 if self.is_on_tape else REAL_EXTENT
+        least, most = self.extent or (least, most)
         return {"least": least, "most": most, "seconds": budget.seconds * _SHARE_OF_THE_BUDGET}
 
     def _ask(self, role: str, own: dict[str, Any], lockstep: dict[str, Any]) -> Twin:

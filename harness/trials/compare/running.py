@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from faulty_envs.probes import records
-from faulty_envs.probes.listeners.lockstep import env_data, trace
+from faulty_envs.probes.listeners.lockstep import trace
 from harness.history import audit_archive
 from harness.history import compare_events as ce
 from harness.history import events as ev
@@ -23,7 +23,7 @@ from harness.history.file_events import ConnectionStopped
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded
 from harness.history.run_dir import TWINS, read_history
-from harness.measures.compare.lanes import COMMAND, HASH_SEED, SIDE
+from harness.measures.compare.lanes import COMMAND, HASH_SEED, SIDE, UNTIL_UNEQUAL
 from harness.runner import folders
 from harness.runner.parallel import Abandoned
 from harness.runner.scratch import Lessons
@@ -31,9 +31,11 @@ from harness.runner.script import Script, run_script, standard_probes
 from harness.runner.supervisor import Watcher
 from harness.trials.audit.turns import Turn, Turns
 from harness.trials.compare.sides import Sides
+from harness.trials.compare.traces import contents_of
 
 #: How much a leader's envs may write before its first update: with a torch network, and with none.
 _MOST_BYTES, _MOST_BYTES_WITHOUT_TORCH = 2**28, 2**23
+_NOT_IDENTICAL = (ce.Unequal, ce.EnvUnmatched, ce.WeightUnmatched)
 _POLL_SECONDS = 0.02  # twins are short, and each waits for the last
 
 
@@ -88,6 +90,7 @@ class RunningTwins(TwinSource):
     def _run_once(self, role: str, request: TwinRequest, turn: Turn) -> History:
         settings = dict(request.settings)
         side, command, hash_seed = settings.pop(SIDE), settings.pop(COMMAND, None), settings.pop(HASH_SEED, None)
+        until_unequal = settings.pop(UNTIL_UNEQUAL, False)
         job = self._sides.old if side == "old" else self._sides.new
         job = replace(job, scenario=replace(job.scenario, command=tuple(command))) if command else job
         folder = folders.new_twin(self._folder, role, job)
@@ -100,7 +103,8 @@ class RunningTwins(TwinSource):
             def see(events: Sequence[ev.Event]) -> None:
                 # It may have come to the other twin's port, and would try that again until its time is up.
                 refused = {event.place for event in events if isinstance(event, ConnectionStopped)}
-                if patience.runs_out(events) or (turn.had_company and refused - self._troubles_alone):
+                is_settled = until_unequal and any(isinstance(event, _NOT_IDENTICAL) for event in events)
+                if is_settled or patience.runs_out(events) or (turn.had_company and refused - self._troubles_alone):
                     script.supervisor.record(ev.Enough())
 
             probes = self._listeners(settings, side) | standard_probes(script.job.scenario)
@@ -108,7 +112,7 @@ class RunningTwins(TwinSource):
             variables = {"PYTHONHASHSEED": str(hash_seed or 0)}  # a fork has its keeper's, which is 0
             script.start(probes, watcher=see, variables=variables, warm=not hash_seed, poll_seconds=_POLL_SECONDS)
             if leads:
-                script.supervisor.record(_contents_of(recording))
+                script.supervisor.record(contents_of(recording))
 
         # A follower must find the same old files as its leader did, whatever other twins have shown since.
         leader = settings["lockstep"].get("follow") or settings["lockstep"].get("follow_envs")
@@ -144,23 +148,6 @@ def _trouble(twin: History) -> set[str]:
         return refused
     errors = {ended.errors[0].kind for ended in twin.of(ProcessEnded) if ended.errors}
     return refused | errors | {str(exited.code) for exited in twin.of(ev.Exited) if exited.code}
-
-
-def _contents_of(recording: Path) -> ce.Traced:
-    envs = [
-        ce.TracedEnv(steps=len(stream), at=stream.first["at"], start=env_data.shown(stream.first["start"] or []))
-        for stream in trace.Trace(str(recording), trace.ENVS).streams
-    ]
-    weights = [
-        ce.TracedWeight(
-            **{key: stream.first[key] for key in ("name", "shape", "at", "is_whole", "is_shard")},
-            process=stream.process,
-            steps=len(stream),
-            has_learnt=any(trace.unpack(stream[step]["gradient"]).any() for step in range(len(stream))),
-        )
-        for stream in trace.Trace(str(recording), trace.WEIGHTS).streams
-    ]
-    return ce.Traced(envs=envs, weights=weights)
 
 
 class _Patience:

@@ -10,6 +10,7 @@ import mmap
 import os
 import pickle
 import struct
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -75,6 +76,9 @@ class Stream:
     def __getitem__(self, index: int) -> Entry:
         at, start, end = self.places[index]
         return {**pickle.loads(self._data[start:end]), "at": at}
+
+    def __iter__(self) -> Iterator[Entry]:
+        return (self[index] for index in range(len(self)))
 
     @functools.cached_property
     def first(self) -> Entry:

@@ -1,0 +1,68 @@
+"""Compare on the tape, whose episodes end early and in both ways. Two sides need agree only on ends that can come."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from harness.history.audit_events import EndsStudied, EnvBegan, EnvTaped
+from harness.history.compare_events import EnvMatched
+from harness.history.recordings import ENDS
+from harness.measures import Unmeasurable
+from harness.measures.compare.chance import read_apart_from_chance
+from harness.measures.compare.lanes import REAL_EXTENT, Lane
+from harness.measures.compare.readings import Reading
+
+
+def read_the_tape(real: Reading) -> Reading:
+    """`Unmeasurable` says why the tape tells nothing of these two sides."""
+    reading = read_apart_from_chance(_playable(real))
+    if not reading.difference:
+        return reading
+    if reading.difference.what in ("observation", "reward", "end"):  # a tape ignores the actions
+        raise Unmeasurable("one side resets an env more often, which moves its tape on")
+    if reading.difference.what == "error":
+        _demand_an_end_that_is_new(reading.lane, real)
+    for fairer in (_with_possible_ends, _at_the_real_limit):
+        with suppress(Unmeasurable):
+            reading = fairer(reading) if reading.difference else reading
+    return reading
+
+
+def _playable(real: Reading) -> Lane:
+    # An env gets its tape by its process and its turn.
+    if not all(match.in_place for match in real.lane.new.history.of(EnvMatched)):
+        raise Unmeasurable("the two sides keep their envs in different processes, or in another order")
+    lane = real.lane.on_tape()
+    if not all(env.taped for env in lane.old.history.of(EnvTaped)):
+        raise Unmeasurable("the env's agents take turns")
+    if not (studied := lane.old.history.last(EndsStudied)):
+        return lane
+    if not studied.conventions:
+        raise Unmeasurable("the batched env did not show when a row that has ended begins again")
+    return lane.on_tape("batch", conventions=studied.conventions)
+
+
+def _demand_an_end_that_is_new(lane: Lane, real: Reading) -> None:
+    """The new side may count on something that only the real env gives with an end, such as a key of `info`."""
+    for end in real.traced.ends:
+        if lane.on_tape(f"only-{end}s", only_end=ENDS[end]).new.failed:
+            raise Unmeasurable(f"the new side fails at the tape's {end}s, though not at the real env's")
+
+
+def _with_possible_ends(reading: Reading) -> Reading:
+    began = reading.lane.old.history.of(EnvBegan)
+    possible = [end for end in ENDS if not all(end in env.never for env in began)]
+    if len(possible) != 1:
+        return reading
+    return read_apart_from_chance(reading.lane.on_tape(f"only-{possible[0]}s", only_end=ENDS[possible[0]]))
+
+
+def _at_the_real_limit(reading: Reading) -> Reading:
+    """A side that knows the env's time limit may tell a truncation by the episode's length."""
+    lane = reading.lane
+    limits = {env.known_limit for twin in (lane.old, lane.new) for env in twin.history.of(EnvTaped)} - {None}
+    if len(limits) != 1:
+        return reading
+    at_the_limit = read_apart_from_chance(
+        replace(lane.on_tape("at-limit", time_limit=limits.pop()), extent=REAL_EXTENT)
+    )
+    return at_the_limit if at_the_limit.difference or "truncation" in at_the_limit.traced.ends else reading
