@@ -13,7 +13,7 @@ SUFFIXES = (".scenario.yaml", ".scenario.yml", ".scenario.json")
 COMMON_KEYS = {"version", "name", "tags", "target", "command", "env", "seed", "options", "expect", "scratch"}
 TELLING_KEYS = {
     *("algorithm", "env_config", "num_agents", "workers", "envs_per_worker", "faults", "budget"),
-    *("trial", "resume_command", "twin", "start_method", "reach"),
+    *("trial", "resume_command", "twin", "start_method", "reach", "against", "other_command", "each_option"),
 }
 _OUR_WORDS = r"\b(p_crash|p_stall|(crash|stall)_after_n_steps|env_steps|min_return|min_faults|fails_fast|env_config)"
 _ENOUGH_BYTES = 16 * 1024

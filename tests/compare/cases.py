@@ -77,6 +77,14 @@ _BY_THE_LIMIT = (("env.reset()[0] if terminated or truncated", "env.reset()[0] i
 _POLE_HAS_FALLEN = "assert all(abs(final[2]) > 0.2 for final in info.get('final_obs', terminated)[terminated])"
 _INFO_AT_AN_END = (("for env in np.flat", f"{_POLE_HAS_FALLEN}\n                for env in np.flat"),)
 
+_FICKLE_RATE = (
+    ("    optimizer.zero_grad()", "    tie = log_probs\n    optimizer.zero_grad()"),
+    (
+        "    optimizer.step()",
+        "    optimizer.param_groups[0]['lr'] *= 1 + int(tie.view(torch.int32).sum()) % 2 / 9\n    optimizer.step()",
+    ),
+)
+
 NEUTRAL = {
     "comment": case(PPO, "identical", ("def main():", "def main():\n    # It all starts here.")),
     "renamed": case(PPO, "identical", ("actor", "policy_net")),
@@ -133,6 +141,14 @@ NEUTRAL = {
     "large-fused": case(NO_ENV, "rounding", ("1e-3)", "1e-3, fused=True)"), both=_LARGE),
     "draw-with-no-env": case(NO_ENV, SAME, ("    reward =", "    print(torch.rand(1))\n    reward ="), says=PARTS),
     "accident": case(NO_ENV, "rounding", *_ON_A_KNIFES_EDGE),
+    "fickle-rate": case(
+        NO_ENV,
+        "rounding",
+        ("(-advantage[..., None] * log_probs).mean()", "(-advantage[..., None] / 3 * log_probs).mean().mul(3)"),
+        ("tie = log_probs", "tie = log_probs / 3 * 3"),
+        both=_FICKLE_RATE,
+        says="steps were not compared",
+    ),
     "closure": case(NO_ENV, "identical", *_IN_A_CLOSURE),
     "by-hand": case(BY_HAND, SAME, ("0.01 * weight.grad", "weight.grad / 100")),
 }

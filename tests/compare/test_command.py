@@ -120,6 +120,11 @@ def test_bad_input_is_refused_and_leaves_no_run(project, tmp_path, keys, error):
     assert not list(tmp_path.glob("out/*"))
 
 
+@pytest.mark.parametrize("ref", ["0123456", "1e10345", "1.10", "no"])
+def test_a_ref_that_looks_like_a_number_stays_as_it_was_typed(write, ref):
+    assert load_one(write("s.yaml", f"trial: compare\ncommand: python a.py\nagainst: {ref}")).scenario.against == ref
+
+
 def test_init_compares_with_the_last_commit_only_if_that_has_the_script(project):
     (project / "other.py").touch()
     names = ("train.py", os.path.abspath("train.py"), "other.py")

@@ -63,60 +63,76 @@ class _OfNumpy:
 
 
 _made: list[Any] = []
+_around: list[Around] = []
 _thread = threading.local()
+_draws = [0]
 
 
 def follow() -> None:
-    """From here on, `digest_of_all` covers the generators that the script makes."""
-    patch_once("numpy.random", _stand_in_for_numpys_classes)
-    wrap("random:Random.__init__", _note_pythons)
+    """From here on, `digest_of_all` covers the generators that the script makes, and their draws."""
+    patch_once("random", _patch_python)
+    patch_once("numpy.random", _patch_numpy)
 
 
 def digest_of_all() -> int:
+    """With the number of draws: a shuffle rejects some numbers, so after one more draw it may yet end in step."""
     generators = [_OfPython(random._inst), *_made]
     if "numpy.random" in sys.modules:
         generators.append(_OfNumpy(sys.modules["numpy.random"].mtrand._rand))
     if "torch" in sys.modules:
         generators.append(draws.TorchGenerators())
-    return int(sum(each.digest(each.get()) for each in generators) % 2**32)
+    return int((_draws[0] + sum(each.digest(each.get()) for each in generators)) % 2**32)
 
 
 def intercept(around: Around) -> None:
     """Have `around` make each draw. One that is made inside another, as `shuffle` makes many, is not its business."""
     follow()
-    once = functools.partial(_outermost, around)
-    _intercept_python(once)
-    when_imported("numpy.random", functools.partial(_intercept_numpy, once))
-    when_imported("torch", lambda torch: draws.intercept(once))
+    _around.append(around)
+    when_imported("torch", lambda torch: draws.intercept(lambda draw, own: _draw(draw, draws.TorchGenerators, own)))
 
 
-def _outermost(around: Around, draw: Callable[[], Any], generator: Generator) -> Any:
+def _draw(real: Callable[[], Any], kind: Callable[[Any], Generator], generator: Any) -> Any:
     if getattr(_thread, "is_drawing", False):
-        return draw()
+        return real()
     _thread.is_drawing = True
+    _draws[0] += 1
     try:
-        return around(draw, generator)
+        return _around[0](real, kind(generator)) if _around else real()
     finally:
         _thread.is_drawing = False
+
+
+def _patch_draws(owner: type, kind: Callable[[Any], Generator]) -> None:
+    def patched(real: Any) -> Any:
+        @functools.wraps(real)
+        def method(generator: Any, /, *arguments: Any, **keywords: Any) -> Any:
+            if isinstance(generator, random.SystemRandom):
+                return real(generator, *arguments, **keywords)
+            return _draw(lambda: real(generator, *arguments, **keywords), kind, generator)
+
+        return method
+
+    for name in _draws_of(owner):
+        setattr(owner, name, patched(getattr(owner, name)))
+
+
+def _draws_of(owner: type) -> list[str]:
+    public = (name for name in dir(owner) if not name.startswith("_") and name not in _NO_DRAWS)
+    return [name for name in public if callable(getattr(owner, name))]
+
+
+def _patch_python(module: Any) -> None:
+    wrap("random:Random.__init__", _note_pythons)
+    _patch_draws(module.Random, _OfPython)
+    for name in _draws_of(module.Random):
+        if hasattr(module, name):
+            setattr(module, name, getattr(module._inst, name))
 
 
 def _note_pythons(real: Any, generator: random.Random, *arguments: Any, **keywords: Any) -> None:
     real(generator, *arguments, **keywords)
     if len(_made) < _MOST_KEPT and not isinstance(generator, random.SystemRandom):
         _made.append(_OfPython(generator))
-
-
-def _intercept_python(around: Around) -> None:
-    for name in _draws_of(random.Random):
-        real = getattr(random.Random, name)
-
-        def method(generator: random.Random, /, *arguments: Any, _real: Any = real, **keywords: Any) -> Any:
-            draw = functools.partial(_real, generator, *arguments, **keywords)
-            return draw() if isinstance(generator, random.SystemRandom) else around(draw, _OfPython(generator))
-
-        setattr(random.Random, name, functools.wraps(real)(method))
-        if hasattr(random, name):
-            setattr(random, name, getattr(random._inst, name))
 
 
 class _StandsIn(type):
@@ -126,39 +142,26 @@ class _StandsIn(type):
         return isinstance(value, cls.__bases__[0]) if "_stands_in" in vars(cls) else super().__instancecheck__(value)
 
 
-def _stand_in_for_numpys_classes(module: Any) -> None:
-    def subclass(real: Any) -> Any:
-        def __init__(self: Any, *arguments: Any, **keywords: Any) -> None:
-            real.__init__(self, *arguments, **keywords)
-            if len(_made) < _MOST_KEPT:
-                _made.append(_OfNumpy(self))
-
-        return _StandsIn(real.__name__, (real,), {"__init__": __init__, "__module__": module.__name__, "_stands_in": 1})
-
+def _patch_numpy(module: Any) -> None:
     def default_rng(real: Any, seed: Any = None) -> Any:
         return seed if isinstance(seed, module.Generator) else module.Generator(real(seed).bit_generator)
 
-    module.Generator, module.RandomState = subclass(module.Generator), subclass(module.RandomState)
+    def of_the_global_one(real: Any, *arguments: Any, **keywords: Any) -> Any:
+        return _draw(lambda: real(*arguments, **keywords), _OfNumpy, module.mtrand._rand)
+
+    module.Generator, module.RandomState = _standing_in_for(module.Generator), _standing_in_for(module.RandomState)
     wrap("numpy.random:default_rng", default_rng)
+    for name in _draws_of(module.RandomState):
+        wrap(f"numpy.random:{name}", of_the_global_one, everywhere=False)
     when_imported("gymnasium.utils.seeding", lambda own: setattr(own, "RandomNumberGenerator", module.Generator))
 
 
-def _intercept_numpy(around: Around, module: Any) -> None:
-    def of_the_global_one(real: Any, *arguments: Any, **keywords: Any) -> Any:
-        return around(functools.partial(real, *arguments, **keywords), _OfNumpy(module.mtrand._rand))
+def _standing_in_for(real: Any) -> Any:
+    def __init__(self: Any, *arguments: Any, **keywords: Any) -> None:
+        real.__init__(self, *arguments, **keywords)
+        if len(_made) < _MOST_KEPT:
+            _made.append(_OfNumpy(self))
 
-    for kind in (module.Generator, module.RandomState):
-        for name in _draws_of(kind):
-            real = getattr(kind, name)
-
-            def method(generator: Any, /, *arguments: Any, _real: Any = real, **keywords: Any) -> Any:
-                return around(functools.partial(_real, generator, *arguments, **keywords), _OfNumpy(generator))
-
-            setattr(kind, name, functools.wraps(real)(method))
-    for name in _draws_of(module.RandomState):
-        wrap(f"numpy.random:{name}", of_the_global_one, everywhere=False)
-
-
-def _draws_of(kind: type) -> list[str]:
-    public = (name for name in dir(kind) if not name.startswith("_") and name not in _NO_DRAWS)
-    return [name for name in public if callable(getattr(kind, name))]
+    subclass = _StandsIn(real.__name__, (real,), {"__init__": __init__, "__module__": "numpy.random", "_stands_in": 1})
+    _patch_draws(subclass, _OfNumpy)
+    return subclass

@@ -65,6 +65,8 @@ def extent(reading: Reading) -> str:
 def blind_spots(reading: Reading) -> Iterator[str]:
     if any(stopped.has_a_still_copy for stopped in reading.lane.old.history.of(LeaderStopped)):
         yield "a copy of a trained network had not moved by then, so if it is a target, its rate was not compared"
+    if reading.has_a_fickle_rate:
+        yield "rounding alone changes this script's learning rate, so the optimizer's steps were not compared"
 
 
 def share(value: float) -> str:

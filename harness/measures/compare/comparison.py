@@ -44,7 +44,7 @@ def comparison(history: History) -> Comparison:
 
 def compare(real: Lane) -> Comparison:
     tape = real.on_tape()
-    _ = real.old, tape.old, real.new, tape.new  # they run side by side
+    _ = real.old, tape.old, tape.new, real.new, real.placebo  # in this order, two at a time, none waits long
     on_the_env = read_apart_from_chance(real)
     if on_the_env.difference or not on_the_env.traced.envs:
         return Comparison([on_the_env])

@@ -1,5 +1,6 @@
 """What one lane shows: how close its two sides are, and the first difference that holds up."""
 
+import math
 from dataclasses import dataclass
 from statistics import median
 
@@ -21,6 +22,7 @@ class Reading:
     difference: ce.Difference | None = None
     gap: float = 0.0  # the usual share of the gradient
     band: float = 0.0  # the share of it that rounding could explain
+    has_a_fickle_rate: bool = False  # rounding alone changes it, so the steps were not compared
 
     @property
     def updates(self) -> int:
@@ -68,6 +70,8 @@ def _read_gaps(lane: Lane) -> Reading:
     gap, placebo = _usual_share(lane.new), _usual_share(lane.placebo)
     band = tolerances.TIMES_THE_PLACEBO * max(placebo, _unit(lane.placebo))
     suspects = _pair(lane, lane.new).suspects(Bands(lane.new, lane.placebo))
+    steps_count_until = _steps_count_until(lane)
+    suspects = [each for each in suspects if each.difference.what != "step" or each.order[0] < steps_count_until]
     if suspects and suspects[0].may_be_an_accident and not _is_steady(lane, suspects):
         suspects = _confirmed(lane, suspects)
     if suspects:
@@ -77,7 +81,14 @@ def _read_gaps(lane: Lane) -> Reading:
             f"the two sides are not identical, and rounding alone moves this script's gradient by {placebo:.1%}, "
             "which would hide most changes; compare them in float32"
         )
-    return Reading(lane, "rounding", None, gap, band)
+    return Reading(lane, "rounding", None, gap, band, has_a_fickle_rate=steps_count_until < math.inf)
+
+
+def _steps_count_until(lane: Lane) -> float:
+    """A rate that adapts may turn on rounding, as on whether a KL is above 0. Then it tells only up to the first."""
+    if not any(mismatch.what == "step" for mismatch in lane.placebo.history.of(ce.Mismatch)):
+        return math.inf
+    return min((gap.at for gap in lane.new.history.of(ce.Gap) if gap.what != "step"), default=math.inf)
 
 
 def _demand_repetition(lane: Lane) -> None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from harness.history.audit_events import EndsStudied, EnvBegan, EnvTaped
+from harness.history.audit_events import End, EndsStudied, EnvBegan, EnvTaped
 from harness.history.compare_events import EnvMatched
 from harness.history.recordings import ENDS
 from harness.measures import Unmeasurable
@@ -14,16 +14,21 @@ from harness.measures.compare.readings import Reading
 
 def read_the_tape(real: Reading) -> Reading:
     """`Unmeasurable` says why the tape tells nothing of these two sides."""
-    reading = read_apart_from_chance(_playable(real))
+    lane = _playable(real)
+    reading = read_apart_from_chance(lane)
     if not reading.difference:
         return reading
     if reading.difference.what in ("observation", "reward", "end"):  # a tape ignores the actions
         raise Unmeasurable("one side resets an env more often, which moves its tape on")
     if reading.difference.what == "error":
-        _demand_an_end_that_is_new(reading.lane, real)
-    for fairer in (_with_possible_ends, _at_the_real_limit):
-        with suppress(Unmeasurable):
-            reading = fairer(reading) if reading.difference else reading
+        _demand_an_end_that_is_new(lane, real)
+    with suppress(Unmeasurable):
+        if end := _only_possible_end(lane):
+            lane = _with_only(lane, end)
+            reading = read_apart_from_chance(lane)
+        if reading.difference and (limit := _known_limit(lane)):
+            again = read_apart_from_chance(replace(lane.on_tape("at-limit", time_limit=limit), extent=REAL_EXTENT))
+            return again if again.difference or "truncation" in again.traced.ends else reading
     return reading
 
 
@@ -44,25 +49,21 @@ def _playable(real: Reading) -> Lane:
 def _demand_an_end_that_is_new(lane: Lane, real: Reading) -> None:
     """The new side may count on something that only the real env gives with an end, such as a key of `info`."""
     for end in real.traced.ends:
-        if lane.on_tape(f"only-{end}s", only_end=ENDS[end]).new.failed:
+        if _with_only(lane, end).new.failed:
             raise Unmeasurable(f"the new side fails at the tape's {end}s, though not at the real env's")
 
 
-def _with_possible_ends(reading: Reading) -> Reading:
-    began = reading.lane.old.history.of(EnvBegan)
+def _with_only(lane: Lane, end: End) -> Lane:
+    return lane.on_tape(f"only-{end}s", only_end=ENDS[end])
+
+
+def _only_possible_end(lane: Lane) -> End | None:
+    began = lane.old.history.of(EnvBegan)
     possible = [end for end in ENDS if not all(end in env.never for env in began)]
-    if len(possible) != 1:
-        return reading
-    return read_apart_from_chance(reading.lane.on_tape(f"only-{possible[0]}s", only_end=ENDS[possible[0]]))
+    return possible[0] if len(possible) == 1 else None
 
 
-def _at_the_real_limit(reading: Reading) -> Reading:
+def _known_limit(lane: Lane) -> int | None:
     """A side that knows the env's time limit may tell a truncation by the episode's length."""
-    lane = reading.lane
     limits = {env.known_limit for twin in (lane.old, lane.new) for env in twin.history.of(EnvTaped)} - {None}
-    if len(limits) != 1:
-        return reading
-    at_the_limit = read_apart_from_chance(
-        replace(lane.on_tape("at-limit", time_limit=limits.pop()), extent=REAL_EXTENT)
-    )
-    return at_the_limit if at_the_limit.difference or "truncation" in at_the_limit.traced.ends else reading
+    return limits.pop() if len(limits) == 1 else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 import zlib
 from collections.abc import Iterator, Mapping
 from importlib import import_module
@@ -11,6 +12,7 @@ from faulty_envs.probes.listeners.lockstep import trace
 from faulty_envs.probes.taps.envs import arrays
 
 _MOST_NUMBERS, _SAMPLE = 2**14, 256
+_PLAIN = {bool: ("|b1", "?"), float: ("<f8", "<d")}  # as NumPy and `struct` spell them
 
 #: Each array, and its checksum if the array here is only a sample.
 Parts = list[tuple[trace.Packed, "int | None"]]
@@ -23,6 +25,8 @@ class Gap(NamedTuple):
 
 
 def parts_of(value: Any, whole: bool = False) -> Parts:
+    if kind := _PLAIN.get(type(value)):  # nearly every reward and flag, by a quicker way
+        return [((kind[0], (), struct.pack(kind[1], value)), None)]
     return [_part(leaf, whole) for leaf in _leaves(value)]
 
 
@@ -69,11 +73,10 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 
 def _part(leaf: Any, whole: bool) -> tuple[trace.Packed, int | None]:
-    np = import_module("numpy")
     array = arrays.on_host(leaf)
     if array.dtype.kind not in "biuf":  # text. Any other object may show its address, which tells nothing.
         checksum = zlib.crc32(ascii(array.tolist()).encode()) if array.dtype.kind in "SU" else 0
-        return trace.pack(np.zeros(0, int)), checksum
+        return ("|b1", (0,), b""), checksum
     if whole or array.size <= _MOST_NUMBERS:
         return trace.pack(array), None
     return trace.pack(array.ravel()[:: array.size // _SAMPLE | 1]), zlib.crc32(array.tobytes())

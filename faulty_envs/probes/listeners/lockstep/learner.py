@@ -44,10 +44,6 @@ class Track:
     def view(self) -> Any:
         return views.of_weight(self.tensor, self.is_whole)
 
-    def view_of_gradient(self, trained: Trained) -> Any:
-        gradient = views.of_gradient(self.tensor, self.is_whole)
-        return gradient if trained.loss_scale == 1 else gradient / trained.loss_scale
-
     def set_gradient(self, factors: list[Any], trained: Trained) -> None:
         views.set_gradient(self.tensor, [factors[0] * trained.loss_scale, *factors[1:]])
 
@@ -116,7 +112,7 @@ class Leader(Side):
 
     def _begin_step(self, pairs: list[tuple[Track, Trained]]) -> None:
         at = time.perf_counter()
-        gradients = [track.view_of_gradient(trained) for track, trained in pairs]
+        gradients = [_view_of_gradient(trained, track.is_whole) for track, trained in pairs]
         scale = sum(trace.finite_length(gradient) ** 2 for gradient in gradients) ** 0.5
         for (track, trained), gradient in zip(pairs, gradients):
             entry = track.entry = {"at": at, "gradient": pack(gradient), "scale": scale, "settings": trained.settings}
@@ -184,7 +180,7 @@ class Follower(Side):
         entry = track.entry
         before = unpack(entry["before"]) if "before" in entry else track.leaders_last
         self._follow_a_move(track, "weight" if track.steps > 1 else "initial weight", before)
-        own, leaders = track.view_of_gradient(trained), unpack(entry["gradient"])
+        own, leaders = _view_of_gradient(trained, track.is_whole), unpack(entry["gradient"])
         is_the_same = pack(own) == entry["gradient"]
         if not is_the_same:
             self._journal_gap(track, "gradient", own, leaders, entry["scale"])
@@ -225,11 +221,17 @@ class Follower(Side):
         journal.write(event, what=what, **place, line=self._line, **fields)
 
 
+def _view_of_gradient(trained: Trained, is_whole: bool) -> Any:
+    gradient = views.of_gradient(trained.tensor, is_whole)
+    return gradient if trained.loss_scale == 1 else gradient / trained.loss_scale
+
+
 def _rate(track: Track, trained: Trained, streams: list[trace.Stream]) -> list[tuple[Any, trace.Stream]]:
     """How unlike each stream's beginning is: first by its numbers, then by its gradient, and last by its turn."""
-    looks = {}
-    for track.is_whole in {stream.first["is_whole"] for stream in streams}:
-        looks[track.is_whole] = track.view(), track.view_of_gradient(trained)
+    looks = {
+        is_whole: (views.of_weight(track.tensor, is_whole), _view_of_gradient(trained, is_whole))
+        for is_whole in {stream.first["is_whole"] for stream in streams}
+    }
     rated = []
     for stream in streams:
         numbers, gradient = looks[stream.first["is_whole"]]

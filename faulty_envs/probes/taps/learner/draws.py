@@ -42,15 +42,16 @@ class TorchGenerators:
         return sum(zlib.crc32(state.numpy()) for state in states)
 
 
-def intercept(around: Callable[[Callable[[], Any], TorchGenerators], Any]) -> None:
-    """Each draw of this thread is made by `around(draw, generators)`. A mode also catches names imported earlier."""
+def intercept(around: Callable[[Callable[[], Any], Any], Any]) -> None:
+    """Each draw of this thread is made by `around(draw, its generator or None)`."""
 
+    # A mode, unlike a patch, also catches a name that was imported earlier.
     class Mode(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         def __torch_function__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
             keywords = keywords or {}
             if getattr(function, "__name__", "").strip("_") not in _DRAWS or is_capturing():
                 return function(*arguments, **keywords)
-            return around(lambda: function(*arguments, **keywords), TorchGenerators(keywords.get("generator")))
+            return around(lambda: function(*arguments, **keywords), keywords.get("generator"))
 
     switches.run_uncompiled()
     Mode().__enter__()
