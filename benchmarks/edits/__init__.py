@@ -26,6 +26,7 @@ SCRIPTS = {
 def compare(edit, folder):
     library, *arguments = edit.script.split()
     source = SCRIPTS[library].read_text(encoding="utf-8")
+    source = source.replace("=512", "=128").replace("(512,", "(128,")  # shorter rollouts, so that 100 updates come soon
     if library == "rsl_rl":
         source = f"import tensordict\n{source}"  # the harness keeps this slow import warm
     (folder / "old.py").write_text(source, encoding="utf-8")
