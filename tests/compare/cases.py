@@ -157,6 +157,7 @@ REAL = {
     "lambda": case(PPO, "gradient", ("0.99, 0.8,", "0.99, 0.79,"), says="at update 1,"),
     "epsilon": case(PPO, "step", ("eps=1e-5", "eps=1e-8"), says="eps 1e-08"),
     "clip-range": case(PPO, "gradient", ("0.8, 0.2", "0.8, 0.21"), says="actor."),
+    "clip-out-of-reach": case(PPO, "gradient", ("0.8, 0.2", "0.8, 0.21"), both=(("2e-3", "2e-5"),), says="on the tape"),
     "slope": case(PPO, "step", ("/ 1000", "/ 1001"), says="at update 17"),
     "biased-std": case(PPO, "gradient", (".std()", ".std(unbiased=False)")),
     "truncation": case(PPO, "gradient", ("+= GAMMA * critic", "+= 0 * critic"), says="on the tape"),

@@ -46,7 +46,7 @@ def details(difference: Difference) -> Iterator[str]:
     if difference.line:
         yield f"line:     {difference.line}"
     if difference.on_tape:
-        yield "so:       the real env showed no difference; look at the ends of episodes, which the tape brings early"
+        yield "so:       a short real run does not come there. Look at the ends of episodes, and at clips and limits"
 
 
 def sameness(reading: Reading) -> str:

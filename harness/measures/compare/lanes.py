@@ -95,7 +95,7 @@ class Lane:
     def _ask(self, role: str, own: dict[str, Any], lockstep: dict[str, Any]) -> Twin:
         """Of the listeners that watch envs, the first is nearest to the env."""
         settings = self.listeners | own
-        settings["lockstep"] = settings.pop("lockstep", {}) | lockstep
+        settings["lockstep"] = settings.pop("lockstep", {}) | lockstep | {"hurry": self.is_on_tape}
         return ask_for_twin(self.history, role, settings)
 
 

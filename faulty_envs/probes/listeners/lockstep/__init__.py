@@ -7,6 +7,7 @@ its own. Settings:
 - `lead`: write a trace, as far as `Extent` says
 - `follow`: the folder of the leader's trace
 - `follow_envs`: the same for a leader, which gives its envs the actions of an earlier one
+- `hurry`: short steps are made longer, so that a few updates reach what a long run would, such as a clip
 - `shake`: each weight is moved by this share as an optimizer takes it on
 """
 
@@ -25,11 +26,12 @@ def install(settings: dict[str, Any]) -> None:
     generators.follow()
     leads, followed = "lead" in settings, settings.get("follow")
     env_tap.on_use(envs.Envs(leads, followed or settings.get("follow_envs")).watcher_for)
+    hurries = settings.get("hurry", False)
     side: learner.Side
     if leads:
-        side = learner.Leader(extent.Extent(**settings["lead"]))
+        side = learner.Leader(extent.Extent(**settings["lead"]), hurries)
     else:
-        side = learner.Follower(trace.Trace(settings["follow"], trace.WEIGHTS))
+        side = learner.Follower(trace.Trace(settings["follow"], trace.WEIGHTS), hurries)
     steps.gradients_ready.subscribe(side.see_gradients)
     steps.step_taken.subscribe(side.see_step)
     if share := settings.get("shake"):

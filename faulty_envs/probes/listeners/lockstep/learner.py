@@ -24,6 +24,9 @@ from faulty_envs.probes.taps.learner import tensors, views, weights
 from faulty_envs.probes.taps.learner.steps import Trained
 
 _MOST_WHOLE = 2**19  # numbers in one step
+#: For each number. It is as far as Adam goes at a high rate, and takes a policy past its clip in a few updates.
+_LONG_STEP = 0.005
+_MOST_HURRY = 1000
 
 
 class Track:
@@ -44,12 +47,21 @@ class Track:
     def view(self) -> Any:
         return views.of_weight(self.tensor, self.is_whole)
 
+    def lengthen_the_step(self, before: Any) -> None:
+        """Both sides hold the same numbers here, so they stay in lockstep."""
+        step = self.last - before
+        usual = trace.length(step) / step.size**0.5
+        if 0 < usual < _LONG_STEP:
+            views.set_weight(self.tensor, before + step * min(_LONG_STEP / usual, _MOST_HURRY))
+            self.last = self.leaders_last = self.view()
+
     def set_gradient(self, factors: list[Any], trained: Trained) -> None:
         views.set_gradient(self.tensor, [factors[0] * trained.loss_scale, *factors[1:]])
 
 
 class Side(ABC):
-    def __init__(self) -> None:
+    def __init__(self, hurries: bool) -> None:
+        self._hurries = hurries
         self._networks = Networks()
         self._tracks: dict[weights.Weight, Track] = {}
         self._stepping: list[Track] = []
@@ -76,7 +88,10 @@ class Side(ABC):
     def see_step(self) -> None:
         stepping, self._stepping = self._stepping, []
         for track in stepping:
+            before = track.last
             self._end_step(track)
+            if self._hurries and track.is_whole and track.entry:
+                track.lengthen_the_step(before)
 
     @abstractmethod
     def _meet(self, new: list[tuple[Track, Trained]]) -> None: ...
@@ -92,8 +107,8 @@ class Side(ABC):
 
 
 class Leader(Side):
-    def __init__(self, extent: Extent) -> None:
-        super().__init__()
+    def __init__(self, extent: Extent, hurries: bool) -> None:
+        super().__init__(hurries)
         self._extent = extent
 
     def _meet(self, new: list[tuple[Track, Trained]]) -> None:
@@ -122,6 +137,7 @@ class Leader(Side):
                 entry.update(about, unit=views.precision(track.tensor), is_shard=views.is_shard(track.tensor))
             if track.steps == 1 or pack(before) != pack(track.last):
                 entry["before"] = pack(before)
+            track.last = before
             if not track.is_whole:
                 column, row = views.factors_of_gradient(track.tensor)
                 factors = [column, row / trained.loss_scale]
@@ -134,8 +150,8 @@ class Leader(Side):
 
 
 class Follower(Side):
-    def __init__(self, leaders: trace.Trace) -> None:
-        super().__init__()
+    def __init__(self, leaders: trace.Trace, hurries: bool) -> None:
+        super().__init__(hurries)
         self._trace = leaders
         self._taken: set[int] = set()
         self._line = ""
@@ -160,7 +176,7 @@ class Follower(Side):
         outrun = [track for track in tracks if track.stream is not None and track.steps == len(track.stream)]
         if records.rank():
             for track in outrun:  # the leader's other ranks were ended at some point of their own
-                track.stream, track.has_learnt = None, True
+                track.stream, track.entry, track.has_learnt = None, {}, True
         elif outrun or (tracks and not self._taken and self._updates):
             journal.write("follower_stopped", line=frames.users_line())
             ending.enough()
