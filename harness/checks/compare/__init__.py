@@ -2,4 +2,4 @@
 
 from harness.checks.evidence import ImportedOnUse
 
-CHECKS = ImportedOnUse(__name__, ("updates_as_expected", "run_repeats"))
+CHECKS = ImportedOnUse(__name__, ("updates_as_expected", "run_repeats", "options_take_effect"))

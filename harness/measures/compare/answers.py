@@ -6,11 +6,14 @@ from typing import Any
 from harness.history.model import History, MissingTwin
 from harness.measures import NoSubject, Unmeasurable
 from harness.measures.compare.comparison import comparison
+from harness.measures.compare.options.search import option_effects
 from harness.measures.compare.seeds import repetition
 
 
 def answers(history: History, is_conclusive: bool) -> dict[str, Any]:
     found: dict[str, Any] = {"closeness": None, "difference": None}
+    if history.scenario.each_option:
+        found["dead_options"] = None
     if not is_conclusive:
         return found
     with suppress(NoSubject, Unmeasurable, MissingTwin):
@@ -18,4 +21,6 @@ def answers(history: History, is_conclusive: bool) -> dict[str, Any]:
     with suppress(NoSubject, Unmeasurable, MissingTwin):
         reading = repetition(history).reading
         found |= {"closeness": reading.closeness, "difference": reading.difference}
+    with suppress(NoSubject, Unmeasurable, MissingTwin):
+        found["dead_options"] = [outcome.option.name for outcome in option_effects(history).dead]
     return found
