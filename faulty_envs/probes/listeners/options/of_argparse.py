@@ -30,7 +30,7 @@ def _options(parser: Any, namespace: Any) -> Iterator[command.Option]:
     takes_the_rest = any(action.nargs == argparse.REMAINDER for action in parser._actions)
     at = 1 if takes_the_rest and not subcommands else command.place_before(subcommands)
     for action in parser._actions:
-        value = getattr(namespace, action.dest, None)
+        value = _value_in(namespace, action.dest)
         if _is_the_parsers_own(action, value):
             continue
         spellings = [*action.option_strings, action.dest]
@@ -46,6 +46,14 @@ def _options(parser: Any, namespace: Any) -> Iterator[command.Option]:
             spellings += [spelling for each in alike[1:] for spelling in each.option_strings]
             how = _flag(alike, value) | {"at": at}
         yield command.option(spellings, value, kind, action.choices, **how)
+
+
+def _value_in(namespace: Any, name: str) -> Any:
+    """jsonargparse nests its namespaces."""
+    owner, dot, rest = name.partition(".")
+    if dot and not hasattr(namespace, name):
+        return _value_in(getattr(namespace, owner, None), rest)
+    return getattr(namespace, name, None)
 
 
 def _is_the_parsers_own(action: Any, value: Any) -> bool:

@@ -129,6 +129,8 @@ class Context:
         is_unmatched = bool(history.of(ce.EnvUnmatched)) or bool(history.of(ce.WeightUnmatched))
         if is_unmatched or (has_gaps and self.shared.repeats_exactly):
             return True
+        if not updates_of(self.leader):  # so there are no weights to pair
+            return bool(history.of(ce.Mismatch))
         try:
             return bool(Pair(self.leader, twin, False).suspects(Bands(twin, self.lane.placebo if has_gaps else None)))
         except Unmeasurable:  # their weights cannot even be paired
