@@ -50,7 +50,10 @@ class SettingsRead(Event, kw_only=True):
 
 
 class ConstantsCompared(Event, kw_only=True):
-    pairs: list[tuple[str, Any]]  # a name in the user's code, and a constant that it is compared with
+    """Each pair is a name in the user's code, and a constant."""
+
+    equals: tuple[tuple[str, Any], ...] = ()  # that it is tested against
+    limits: tuple[tuple[str, Any], ...] = ()  # that it must be above or below; or a word that it may be
 
 
 class WorkBegan(Event, kw_only=True):

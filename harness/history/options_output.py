@@ -10,11 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from faulty_envs.journal import OUTPUT
 from faulty_envs.probes.listeners.options.command import RUN
 from faulty_envs.probes.logs import begins_as_text
 from harness.history import options_events as oe
 from harness.history.model import History
-from harness.history.run_dir import OUTPUT
 
 _MOST_BYTES, _MOST_FILES, _MOST_LINES = 2**21, 300, 3000
 _FOLDERS = ("scratch", "work", "trackers/mlruns")

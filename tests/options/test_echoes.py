@@ -53,6 +53,7 @@ ECHOES = {
     "JSON": lambda s, run, _: json.dumps(s, indent=2),
     "a table": lambda s, run, _: "\n".join(f"|{key:<9}|{value!s:>20}|" for key, value in s.items()),
     "other formats": lambda s, run, _: f"λ={s['lam']:.1f} {s['lam']:.2e} schedule {'on' if s['anneal'] else 'off'}",
+    "the command": lambda s, run, _: " ".join(f"--{key}={s[key]}" for key in s if s[key] != SETTINGS[key]),
     "a derived number": lambda s, run, _: f"of {5000 // s['every']}\n{WORK}round 3/{5000 // s['every']}",
     "times and names": lambda s, run, _: f"{['red', 'blue', 'pink', 'tan'][run]}-cat 9f{run}c0de1 took {run}.5 s {s}",
     "a progress bar": lambda s, run, _: "\rtraining 5%" * (run + 1),
@@ -62,6 +63,7 @@ ECHOES = {
 EFFECTS = {
     "more lines": ("every", lambda s, run, _: "".join(f"step {n} {run}s\n" for n in range(0, 30, s["every"]))),
     "a line": ("anneal", lambda s, run, _: f"{s}\n" + "the network has two layers\n" * s["anneal"] + WORK),
+    "its own name": ("anneal", lambda s, run, _: "anneal on\n" * s["anneal"]),
     "a number": ("every", lambda s, run, _: f"took {run} s, mean {s['every'] * 3.7}"),
     "a label": ("name", lambda s, run, _: f"{s}\nname: {s['name']}\n"),
     "a path": ("name", lambda s, run, _: f"saved to runs/{s['name']}"),

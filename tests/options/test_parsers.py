@@ -13,6 +13,7 @@ from faulty_envs.journal import JOURNALS, RUN_VARIABLE
 from faulty_envs.probes import ORDERS
 from harness.history.journals import JournalTail
 from harness.history.model import History
+from harness.history.options_events import ConstantsCompared
 from harness.measures.compare.options.changes import Change, as_settings
 from harness.measures.compare.options.found import found_in
 from harness.measures.compare.options.values import values_for
@@ -69,7 +70,7 @@ def parse(tmp_path):
 def with_all_changed(parse, text, words):
     _, found = parse(text, words)
     options = [option for option in found.options if option.name not in found.left_alone]
-    changes = [Change(option, values_for(option, [], found.options)[0]) for option in options]
+    changes = [Change(option, values_for(option, ConstantsCompared(), found.options)[0]) for option in options]
     return parse(text, words, as_settings(changes, found))[0], found
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from ruamel.yaml import YAML
 
-from harness.history.options_events import Option
+from harness.history.options_events import ConstantsCompared, Option
 from harness.measures.compare.options import settings_files
 from harness.measures.compare.options.names import allowed_among
 from harness.measures.compare.options.values import values_for
@@ -36,7 +36,7 @@ def option(name, value=0, **fields):
 
 def with_all_changed(name, data):
     options = settings_files.options_in(name, data)
-    changes = [(each, values_for(each, [], options)[0]) for each in options]
+    changes = [(each, values_for(each, ConstantsCompared(), options)[0]) for each in options]
     return [each.name for each in options], settings_files.changed(data, changes)
 
 
@@ -73,9 +73,18 @@ def test_what_is_no_mapping_has_no_options(data):
 
 def test_a_word_that_the_code_looks_for_is_tried():
     named, renamed = option("--loss", "mse"), option("--activation", "tanh")
-    compared = [("loss", "huber"), ("kind", "relu")]
+    compared = ConstantsCompared(equals=[("loss", "huber"), ("kind", "relu")])
     assert values_for(named, compared, [named, renamed]) == ["huber", "mse-zqxaa"]
+    checked = ConstantsCompared(equals=compared.equals, limits=[("loss", "mse"), ("loss", "huber")])
+    assert values_for(named, checked, [named]) == ["huber"]
     assert values_for(renamed, compared, [named, renamed]) == ["tanh-zqxab", "relu"]
+
+
+def test_a_number_stays_in_the_range_that_the_code_demands():
+    share, count = option("--gae-lambda", 0.95), option("--epochs", 4)
+    compared = ConstantsCompared(limits=[("gae_lambda", 0), ("gae_lambda", 1), ("epochs", 0)])
+    assert values_for(share, compared, [share, count]) == [1e-9, 1 - 1e-9, 0.475]
+    assert values_for(count, compared, [share, count]) == [1, 1000]
 
 
 OPTIONS = [option("--gae-lambda", others=["-l"]), option("algo.gamma"), option("actor.lr"), option("critic.lr")]

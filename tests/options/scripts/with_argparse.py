@@ -16,6 +16,7 @@ train.add_argument("config")
 train.add_argument("--gae-lambda", type=float, default=0.95)
 train.add_argument("-q", "--quiet", action="store_true")
 args = parser.parse_args()
+assert 0 <= args.gae_lambda <= 1
 with open(args.config, encoding="utf-8-sig") as file:
     config = yaml.safe_load(file)
 

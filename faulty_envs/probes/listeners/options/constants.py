@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from faulty_envs import journal
@@ -20,12 +21,13 @@ _MOST = 500
 
 def tell() -> None:
     paths = {vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is type(sys)}
-    found: list[tuple[str, object]] = []
+    nodes: list[ast.AST] = []
     for path in sorted(path for path in paths if isinstance(path, str) and _is_the_users(path)):
         with suppress(OSError, SyntaxError, ValueError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            found += [pair for node in ast.walk(ast.parse(Path(path).read_bytes())) for pair in _compared(node)]
-    journal.write("constants_compared", pairs=command.plain(list(dict.fromkeys(found))[:_MOST]))
+            nodes += ast.walk(ast.parse(Path(path).read_bytes()))
+    equals, limits = (list(dict.fromkeys(chain(*map(find, nodes))))[:_MOST] for find in (_compared, _limits))
+    journal.write("constants_compared", equals=command.plain(equals), limits=command.plain(limits))
 
 
 def _is_the_users(path: str) -> bool:
@@ -51,6 +53,25 @@ def _compared(node: ast.AST) -> Iterator[tuple[str, object]]:
         items = other.keys if isinstance(other, ast.Dict) else getattr(other, "elts", [other])
         if (name := _name_in(subject)) not in ("", "__name__"):
             yield from ((name, item.value) for item in items if isinstance(item, ast.Constant))
+
+
+def _limits(node: ast.AST) -> Iterator[tuple[str, object]]:
+    """The ends of a range that the code demands, as in `assert 0 < args.gamma <= 1`, or the words in its list."""
+    is_an_assertion = isinstance(node, ast.Assert)
+    if not (isinstance(node, ast.Assert) or (isinstance(node, ast.If) and _refuses(node.body[-1]))):
+        return
+    for each in ast.walk(node.test):
+        if isinstance(each, ast.Compare) and isinstance(each.ops[0], (ast.Lt, ast.LtE, ast.Gt, ast.GtE)):
+            terms = [each.left, *each.comparators]
+            numbers = [term.value for term in terms if isinstance(term, ast.Constant)]
+            yield from ((name, number) for name in map(_name_in, terms) if name for number in numbers)
+        elif isinstance(each, ast.Compare) and isinstance(each.ops[0], ast.In if is_an_assertion else ast.NotIn):
+            yield from ((name, word) for name, word in _compared(each) if isinstance(word, str))
+
+
+def _refuses(statement: ast.AST) -> bool:
+    call = getattr(statement, "value", None)
+    return isinstance(statement, ast.Raise) or (isinstance(call, ast.Call) and _name_in(call.func) in ("error", "exit"))
 
 
 def _name_in(node: ast.AST) -> str:

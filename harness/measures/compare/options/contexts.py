@@ -3,11 +3,13 @@
 Its leader has none of those changes, and each follower has one or more.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, Literal
 
+from faulty_envs.probes.listeners.options.command import MARK
 from harness.history import compare_events as ce
 from harness.history import events as ev
 from harness.history import options_events as oe
@@ -147,7 +149,9 @@ class Context:
 
 def _trouble(twin: Twin) -> list[str]:
     history = twin.history
-    stops = [kind.__name__ for kind in (ev.TimedOut, WriteStopped, WriteDenied, ConnectionStopped) if history.of(kind)]
+    stops = [kind.__name__ for kind in (ev.TimedOut, WriteStopped, WriteDenied) if history.of(kind)]
+    stops += [stop.host for stop in history.of(ConnectionStopped)][:1]
+    stops += [mark for stop in history.of(WriteStopped) for mark in re.findall(rf"{MARK}[a-z]+", stop.path)]
     return stops + ([twin.error.kind if twin.error else "an exit status"] if twin.failed else [])
 
 

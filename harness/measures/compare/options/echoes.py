@@ -22,6 +22,7 @@ from harness.history.options_output import documents
 from harness.measures.compare.options.changes import Change
 
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+_FLAG = re.compile(r"(?<![\w-])--?[A-Za-z][\w.-]*")
 _HASH = r"(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{6,}(?![^\W_])"
 _TOKEN = re.compile(rf"{_HASH}|\d+(?:\.\d+)?(?:e[-+]?\d{{1,3}}(?!\d))?|[^\W\d_]+")
 _FOR_ON_AND_OFF = ("true", "false", "yes", "no", "on", "off", "enabled", "disabled", "none", "null", "0", "1")
@@ -35,13 +36,18 @@ def tokens_of(text: str) -> Tokens:
     return tuple(_TOKEN.findall(_ADDRESS.sub("", text.lower())))
 
 
+def _without_flags(line: str) -> Tokens:
+    """A script may print its command."""
+    return tokens_of(_FLAG.sub("", line))
+
+
 class Output:
     """Of one twin."""
 
     def __init__(self, twin: History) -> None:
         self.documents = list(documents(twin))
-        self.preamble = [tokens_of(line) for document in self.documents for line in document.preamble]
-        self.rest = [tokens_of(line) for document in self.documents for line in document.rest]
+        self.preamble = [_without_flags(line) for document in self.documents for line in document.preamble]
+        self.rest = [_without_flags(line) for document in self.documents for line in document.rest]
         self.words = {token for line in self.preamble + self.rest for token in line if token.isalpha()}
         self.early_numbers = Counter(token for line in self.preamble for token in line if not token.isalpha())
         self.deeds = Counter(deed.what for deed in twin.of(oe.Deed))
@@ -54,7 +60,10 @@ class _Reader:
         names = {change.option.name for change in changes}
         said: list[Any] = [each.value for run in runs for each in run.parsed if each.name in names]
         for change in changes:
-            said += [change.option.value, change.value, change.words, change.option.spellings]
+            option = change.option
+            said += [option.value] if option.form == "flag" else [option.value, change.value]
+            if option.form not in ("flag", "count") and not isinstance(option.value, bool):  # `verbose` may print that
+                said += option.spellings
         self._echoed = set(tokens_of(" ".join(map(str, _flat(said)))))
         self._numbers = {abs(number) for number in map(_number, self._echoed) if number is not None}
         if any(value is None or isinstance(value, bool) for value in said):

@@ -113,11 +113,11 @@ class _Search:
     def __init__(self, first: Context) -> None:
         self.first, self.contexts = first, [first]
         found = first.shared.found
-        compared = [pair for each in first.leader.history.of(oe.ConstantsCompared) for pair in each.pairs]
+        constants = next(iter(first.leader.history.of(oe.ConstantsCompared)), oe.ConstantsCompared())
         self.left_alone = dict(found.left_alone)
         self.outcomes = []
         for option in (option for option in found.options if option.name not in found.left_alone):
-            if values := values_for(option, compared, found.options):
+            if values := values_for(option, constants, found.options):
                 self.outcomes.append(Outcome(option, [Change(option, value) for value in values]))
             else:
                 self.left_alone[option.name] = "it has no other value"

@@ -8,7 +8,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from faulty_envs.probes.listeners.options.command import MARK
-from harness.history.options_events import Option
+from harness.history.options_events import ConstantsCompared, Option
 from harness.measures.compare.options.names import key_of
 
 _TINY, _HUGE = 1e-9, 1000
@@ -17,24 +17,40 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?\.?inf")
 _SUFFIX_OF_A_PATH = re.compile(r"(\.[A-Za-z]\w{0,11})?[/\\]*$")
 
 
-def values_for(option: Option, compared: list[tuple[str, Any]], all_options: list[Option]) -> list[Any]:
-    """`compared` has the constants of the user's code, each after the name that it is compared with."""
+def values_for(option: Option, constants: ConstantsCompared, all_options: list[Option]) -> list[Any]:
     old = option.value
     if option.form == "flag":
         return [*option.toggles] or [None]
     if option.form == "count":
         return [1, 3]
     own_names, mark = _names_of(option), _mark(all_options.index(option))
-    named = [constant for name, constant in compared if key_of(name) in own_names]
+    named = [constant for name, constant in constants.equals if key_of(name) in own_names]
     if isinstance(old, list) and old:
         each_items = [_others(item, option, named, mark) for item in old]
         return [list(items) for items in zip(*each_items, strict=False)]
     values = _others(None if old == [] else old, option, named, mark)
+    limits = [limit for name, limit in constants.limits if key_of(name) in own_names]
+    if isinstance(old, str) and old in limits:
+        values = [value for value in values if value in limits] or values
+    elif (ends := [limit for limit in limits if type(limit) in (int, float)]) and not option.choices:
+        values = [value for value in dict.fromkeys(_within(ends, old, each) for each in values) if value != old]
     if isinstance(from_text(old), str) and not (option.choices or named):  # the code may know it by another name
         taken = {name for each in all_options for name in _names_of(each)}
-        guesses = [word for name, word in compared if isinstance(word, str) and key_of(name) not in taken]
+        guesses = [word for name, word in constants.equals if isinstance(word, str) and key_of(name) not in taken]
         values += [word for word in dict.fromkeys(guesses) if word != old][:_MOST_GUESSES]
     return [[value] for value in values] if old == [] else values
+
+
+def _within(limits: list[float], old: Any, value: Any) -> Any:
+    """A script may check a value's range, and then ignore it. To be refused would hide that."""
+    if type(value) not in (int, float):
+        return value
+    inside = old or _TINY
+    step = 1 if isinstance(value, int) else _TINY
+    for limit in limits:
+        is_the_least = limit < inside or (limit == inside and isinstance(value, int))
+        value = type(value)(max(value, limit + step) if is_the_least else min(value, limit - step))
+    return value
 
 
 def is_a_switch(option: Option) -> bool:
