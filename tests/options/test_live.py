@@ -87,6 +87,14 @@ def test_a_script_that_uses_every_option_passes(each_option):
 
 
 @nightly
+def test_a_script_that_repeats_only_to_rounding_is_judged_too(each_option):
+    noisy = "((1 + 3e-7 * os.urandom(1)[0] / 255) * errors.square())"
+    Path("fit.py").write_text("import os\n" + Path("fit.py").read_text().replace("errors.square()", noisy))
+    result, told = each_option("train.py", IGNORES_ONE)
+    assert result.dead_options == ["--use-sde"], told
+
+
+@nightly
 def test_options_that_matter_late_or_only_with_others_are_told_from_ignored_ones(each_option):
     result, told = each_option("reinforce.py --lamda 0.3")
     assert result.dead_options == ["--gae-lambda", "--activation", "--use-sde", "--layers", "--lamda"], told
