@@ -53,6 +53,7 @@ class ConstantsCompared(Event, kw_only=True):
     """Each pair is a name in the user's code, and a constant."""
 
     equals: tuple[tuple[str, Any], ...] = ()  # that it is tested against
+    parts: tuple[tuple[str, Any], ...] = ()  # that it is asked to contain
     limits: tuple[tuple[str, Any], ...] = ()  # that it must be above or below; or a word that it may be
 
 

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from harness.checks.evidence import needs
 from harness.history.verdict import Finding, failed, passed
 from harness.measures.compare.lanes import updates_of
-from harness.measures.compare.options.contexts import Context
-from harness.measures.compare.options.search import OptionEffects, Outcome, env_steps_of, option_effects
+from harness.measures.compare.options.alone import Outcome
+from harness.measures.compare.options.contexts import Context, env_steps_of
+from harness.measures.compare.options.effects import OptionEffects, option_effects
 from harness.measures.compare.options.values import as_literal
 from harness.system.words import counted
 

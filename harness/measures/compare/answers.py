@@ -6,7 +6,7 @@ from typing import Any
 from harness.history.model import History, MissingTwin
 from harness.measures import NoSubject, Unmeasurable
 from harness.measures.compare.comparison import comparison
-from harness.measures.compare.options.search import option_effects
+from harness.measures.compare.options.effects import option_effects
 from harness.measures.compare.seeds import repetition
 
 

@@ -26,8 +26,9 @@ def tell() -> None:
         with suppress(OSError, SyntaxError, ValueError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             nodes += ast.walk(ast.parse(Path(path).read_bytes()))
-    equals, limits = (list(dict.fromkeys(chain(*map(find, nodes))))[:_MOST] for find in (_compared, _limits))
-    journal.write("constants_compared", equals=command.plain(equals), limits=command.plain(limits))
+    finders = {"equals": _compared, "parts": _parts, "limits": _limits}
+    found = {kind: list(dict.fromkeys(chain(*map(find, nodes))))[:_MOST] for kind, find in finders.items()}
+    journal.write("constants_compared", **{kind: command.plain(pairs) for kind, pairs in found.items()})
 
 
 def _is_the_users(path: str) -> bool:
@@ -39,8 +40,10 @@ def _is_the_users(path: str) -> bool:
 def _compared(node: ast.AST) -> Iterator[tuple[str, object]]:
     """Each constant, after the name of what it is compared with."""
     pairs = []
-    if isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.Eq, ast.NotEq, ast.In, ast.NotIn)):
+    if isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.Eq, ast.NotEq)):
         pairs = [(node.left, node.comparators[0]), (node.comparators[0], node.left)]
+    elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.In, ast.NotIn)):
+        pairs = [(node.left, node.comparators[0])]
     elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.args:
         if node.func.attr in ("startswith", "endswith"):
             pairs = [(node.func.value, node.args[0])]
@@ -53,6 +56,16 @@ def _compared(node: ast.AST) -> Iterator[tuple[str, object]]:
         items = other.keys if isinstance(other, ast.Dict) else getattr(other, "elts", [other])
         if (name := _name_in(subject)) not in ("", "__name__"):
             yield from ((name, item.value) for item in items if isinstance(item, ast.Constant))
+
+
+def _parts(node: ast.AST) -> Iterator[tuple[str, object]]:
+    """As in `if "lstm" in args.model`."""
+    if (
+        isinstance(node, ast.Compare)
+        and isinstance(node.ops[0], (ast.In, ast.NotIn))
+        and isinstance(node.left, ast.Constant)
+    ):
+        yield _name_in(node.comparators[0]), node.left.value
 
 
 def _limits(node: ast.AST) -> Iterator[tuple[str, object]]:

@@ -1,1 +1,1 @@
-"""Does every option take effect? `search.py` has the plan, and `docs/options.md` explains it."""
+"""Does every option take effect? `effects.py` has the plan, and `docs/options.md` explains it."""

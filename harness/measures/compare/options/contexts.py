@@ -25,6 +25,7 @@ from harness.measures.compare.suspects import Pair
 
 #: `refused` includes a crash. `unparsed` is a value that the parser refused, and so the script never saw.
 Effect = Literal["learning", "output", "refused", "unparsed", "not applied", "none"]
+REAL = ("learning", "output", "refused")
 Changes = tuple[Change, ...]
 
 _PAUSE = 1.1  # seconds: longer than the last digit of any time that a script prints
@@ -35,6 +36,7 @@ class Shared:
     """What all the contexts of one script have in common."""
 
     found: Found
+    most_steps: int  # of envs, in a twin with changed options
     repeats_exactly: bool = True  # and not only to rounding, as on a GPU
     equal_runs: dict[str, list[echoes.Output]] = field(default_factory=dict)  # by context: a leader and its controls
     numbers: Iterator[int] = field(default_factory=lambda: count(1))
@@ -145,6 +147,14 @@ class Context:
         unchanged = shared.equal_runs[self.lane.name] = list(map(self._output_of, [self.leader, *self._controls]))
         others = [runs for runs in shared.equal_runs.values() if runs is not unchanged]
         return echoes.differs(changes, unchanged, changed, others)
+
+
+def env_steps_of(leader: Twin) -> int:
+    return sum(env.steps for traced in leader.history.of(ce.Traced) for env in traced.envs)
+
+
+def timed_out(twin: Twin) -> bool:
+    return bool(twin.history.of(ev.TimedOut))
 
 
 def _trouble(twin: Twin) -> list[str]:

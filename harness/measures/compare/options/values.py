@@ -24,7 +24,7 @@ def values_for(option: Option, constants: ConstantsCompared, all_options: list[O
     if option.form == "count":
         return [1, 3]
     own_names, mark = _names_of(option), _mark(all_options.index(option))
-    named = [constant for name, constant in constants.equals if key_of(name) in own_names]
+    named = [constant for name, constant in (*constants.equals, *constants.parts) if key_of(name) in own_names]
     if isinstance(old, list) and old:
         each_items = [_others(item, option, named, mark) for item in old]
         return [list(items) for items in zip(*each_items, strict=False)]
@@ -97,7 +97,7 @@ def _others(given: Any, option: Option, named: list[Any], mark: str) -> list[Any
 
 def _floats(old: float | None) -> list[float]:
     if not old:  # a tiny coefficient would be lost in rounding
-        return [0.5, _TINY, float(_HUGE), *([-float(_HUGE)] if old is None else [])]
+        return [0.5, _TINY, float(_HUGE), -float(_HUGE)] if old is None else [0.5, float(_HUGE), _TINY]
     if math.isinf(old):
         return [_TINY, 1.0, -float(_HUGE)]
     size, sign = abs(old), math.copysign(1, old)
