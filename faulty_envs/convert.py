@@ -55,7 +55,8 @@ def _convert(value: Any, kind: types.Type, key: str) -> Any:
                 raise _expected("text", value, key)
             return str(value)
         case types.LiteralType():
-            word = value.strip().lower() if isinstance(value, str) else value
+            spellings = {str(each).lower(): each for each in kind.values}
+            word = spellings.get(value.strip().lower()) if isinstance(value, str) else value
             if word not in kind.values:
                 raise ConfigError(key, f"{reprlib.repr(value)} is not known; {suggest(value, map(str, kind.values))}")
             return word

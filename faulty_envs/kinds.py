@@ -70,7 +70,12 @@ KINDS: dict[str, FaultKind] = {
     "stall": FaultKind("stall", _ANY_CALL, effects.stall, passes=True),
     "hang": FaultKind("stall", _ANY_CALL, effects.hang, ends_life=True),
     "freeze": FaultKind(
-        "stall", _ANY_CALL, effects.freeze, ends_life=True, outside_sites=("idle",), outside_action="suspend"
+        "stall",
+        _ANY_CALL,
+        effects.freeze,
+        ends_life=True,
+        outside_sites=("idle", *PREEMPT_SITES),
+        outside_action="suspend",
     ),
     "orphan": FaultKind("stall", ("step",), effects.hang, ends_life=True, orphans=True),
     "nan_obs": _not_finite(_OBSERVING, effects.observation_of, float("nan")),

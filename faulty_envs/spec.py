@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, to_builtins
 
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
-from faulty_envs.kinds import CHANCE_STALL, KINDS, CrashKind, Kind, Site, Stage
+from faulty_envs.kinds import CHANCE_STALL, KINDS, PREEMPT_SITES, CrashKind, Kind, Site, Stage
 from faulty_envs.recipe import Recipe
 
 Chance = Annotated[float, Meta(ge=0, le=1)]
@@ -37,6 +37,7 @@ class PlannedFault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid
     stage: Annotated[Stage | None, Meta(description="At save: which step. Default: write; for held, rename.")] = None
     file: Annotated[str | None, Meta(description="At save: a pattern for the file's name, such as *.pt.")] = None
     nth: Annotated[Positive | None, Meta(description="At save: which of the stages that match. Default: 1.")] = None
+    rank: Annotated[Count | None, Meta(description="At update or save: the one rank to hit. Left out: all.")] = None
 
     def __post_init__(self) -> None:
         if self.at not in (sites := KINDS[self.kind].sites):
@@ -48,6 +49,11 @@ class PlannedFault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid
         for key in ("stage", "file", "nth"):
             if getattr(self, key) is not None and self.at != "save":
                 raise ConfigError(key, "needs `at: save`")
+        hits_one_rank = self.at in PREEMPT_SITES and KINDS[self.kind].outside_action
+        if self.rank is not None and not hits_one_rank:
+            raise ConfigError("rank", "needs `kind: kill` or `kind: freeze`, at update or save")
+        if self.rank is None and hits_one_rank and KINDS[self.kind].family == "stall":
+            raise ConfigError("rank", f"is needed with {self.kind} at {self.at}: name the rank that stands still")
         if self.stage and (stages := KINDS[self.kind].stages) and self.stage not in stages:
             raise ConfigError("stage", f"{self.kind} cannot happen at {self.stage}; use {', '.join(stages)}")
 

@@ -20,10 +20,14 @@ GO, SIGTERM = "go", "sigterm"
 
 _tickets = count(1)
 _inherited_handlers: list[object] = []
+_warning = signal.SIGTERM
 
 
-def install() -> None:
-    processes.after_fork(in_child=lambda: _inherited_handlers.append(signal.getsignal(signal.SIGTERM)))
+def install(warning: str) -> None:
+    """`warning` names the signal that the scheduler sends."""
+    global _warning
+    _warning = signal.Signals[warning]
+    processes.after_fork(in_child=lambda: _inherited_handlers.append(signal.getsignal(_warning)))
 
 
 def path(name: str) -> str:
@@ -41,7 +45,7 @@ def tell(event: str, pause: bool, **fields: Any) -> str:
         journal.write(event, pid=os.getpid(), **fields)
         return GO
     ticket = f"{os.getpid()}-{next(_tickets)}"
-    handler = signal.getsignal(signal.SIGTERM)
+    handler = signal.getsignal(_warning)
     catches = callable(handler) and handler not in _inherited_handlers
     journal.write(event, pid=os.getpid(), ticket=ticket, catches_sigterm=catches, **fields)
     while (answer := _read(ticket)) is None:

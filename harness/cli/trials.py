@@ -40,6 +40,13 @@ def preempt(
     seconds: Annotated[
         float | None, typer.Option(help="For each life; a save must come in a quarter of it. Default: 120.")
     ] = None,
+    signal: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The scheduler's warning: SIGTERM (default) or SIGUSR1.")
+    ] = None,
+    signal_to: Annotated[
+        str | None, typer.Option(metavar="WHO", help="first (default): the job's first process. job: every process.")
+    ] = None,
+    twin: Annotated[bool, typer.Option(help="Start it again with variables put back, to see which matter.")] = True,
     allow: Allow = None,
     reach: Reach = None,
     out: Out = None,
@@ -55,6 +62,7 @@ def preempt(
     """
     budget = None if seconds is None else {"seconds": seconds}
     keys: dict[str, Any] = {"resume_command": resume_command, "budget": budget}
+    keys |= {"signal": signal, "signal_to": signal_to, "twin": twin}
     run_trial(context, "preempt", out=out, as_json=as_json, allow=allow, reach=reach, verbose=verbose, **keys)
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from faulty_envs.kinds import KINDS, FaultKind, Kind, Stage
 from faulty_envs.probes.file_names import family
 from harness.history.events import Event
+from harness.history.preempt_state import StateEvent, TwinOrders
 
 # Written by the probe.
 
@@ -17,7 +18,7 @@ class Pause(Event, kw_only=True):
 
     pid: int
     ticket: str = ""
-    catches_sigterm: bool = False
+    catches_sigterm: bool = False  # or the other signal that the scenario names
 
 
 class Weighed(Pause, kw_only=True):
@@ -132,6 +133,12 @@ class LogClash(Event, kw_only=True):
     path: str
 
 
+class SignalHeard(Event, kw_only=True):
+    """One of the script's handlers is about to run."""
+
+    pid: int
+
+
 class EnvWatched(Event):
     """A process began to use a Gymnasium env."""
 
@@ -168,6 +175,8 @@ class LifeBegan(Event, kw_only=True):
     life: int
     after: int | None = None  # the number of the interruption whose files it starts from
     purpose: str = ""
+    twin: TwinOrders | None = None
+    fast_clock: bool = False
 
     def __str__(self) -> str:
         return f"life {self.life}: {self.purpose}"
@@ -191,13 +200,21 @@ class Interrupted(Event, kw_only=True):
     copied: bool = False
     control: bool = False  # just before a save that is to be hit: it shows what that fault is not to blame for
     entry: int | None = None  # its index in the plan
+    victim: int | None = None  # the one rank that it hit
+    # Of a warning. "wrapper" is the first process alone, where that is not the learner.
+    signal: str = "SIGTERM"
+    sent_to: Literal["", "learner", "wrapper", "job"] = ""
+    first_process: str = ""
+    is_caught: bool = False  # the learner has a handler for it
 
     @property
     def nature(self) -> FaultKind:
         return KINDS[self.kind]
 
     def __str__(self) -> str:
-        what = "SIGTERM" if self.nature.warns else self.kind
+        what = self.signal if self.nature.warns else self.kind
+        if self.victim is not None:
+            what += f" of rank {self.victim}"
         if self.stage and not self.control:
             return f"{what} in save {self.save}, {self.stage}"
         return f"{what} at update {self.update:,}"
@@ -237,5 +254,5 @@ class StagesPicked(Event, kw_only=True):
 PreemptEvent = (
     Weighed | Adjusted | OptimizerMet | SaveStage | Sought | LogClash | EnvWatched | InputLines | FirstInputs
     | LifeBegan | LifeEnded | Interrupted | LogsCounted | LogsCompared | StagesPicked
-    | StateTaken | ReadWhole | TensorsMet | StageDone
+    | StateTaken | ReadWhole | TensorsMet | StageDone | SignalHeard | StateEvent
 )  # fmt: skip

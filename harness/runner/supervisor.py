@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import TracebackType
+from typing import Literal
 
 import msgspec
 import psutil
@@ -49,6 +50,10 @@ class Supervisor:
         self._steps_left = scenario.step_limit if scenario.is_script else None
         self._end_at: float | None = None  # set once the run has done what it was for
         self._owes_interrupt = False
+        self._next_tree: Tree | None = None
+        #: A watcher may set this for the start that is under way: the job ends with its first process, as a container
+        #: does, or with its last. Otherwise the others get a moment after the first.
+        self.ends_with: Literal["first", "last"] | None = None
 
     def __enter__(self) -> "Supervisor":
         with ExitStack() as cleanup:
@@ -69,13 +74,23 @@ class Supervisor:
             if error is None:
                 self.record(ev.Ended())
 
+    def prepare(self, launch: Launch) -> None:
+        """Have another keeper import the libraries of a warm launch meanwhile. It serves from the next start on."""
+        self._next_tree = Tree.acquire()
+        self._cleanup.callback(self._next_tree.release)
+        self._next_tree.start(launch._replace(command=(sys.executable, "-S", "-c", "")))
+
     def record(self, event: ev.Event) -> None:
         self._journal.write(msgspec.to_builtins(event), ev.encode)
 
     def watch(self, launch: Launch, poll_seconds: float = POLL_SECONDS) -> int | None:
         """Run a first process to its end. Its exit code, or None if it was ended here."""
-        self.outside.driver_hit, self._end_at = False, None
+        self.outside.driver_hit, self._end_at, self.ends_with = False, None, None
         self._deadlines.begin_a_life()
+        if self._next_tree:
+            while self._next_tree.wait(POLL_SECONDS) is None:
+                pass
+            self.tree, self._next_tree = self._next_tree, None
         self.tree.start(launch)
         while (code := self.tree.wait(poll_seconds)) is None:
             self._read_journals()
@@ -96,10 +111,26 @@ class Supervisor:
             self._look_for_a_denial(Path(launch.output))
         if self.outside.driver_hit:
             to_each(self.tree.processes(), psutil.Process.resume)  # a worker that we froze could not notice the death
-        if self._end_at is None:
+        if self.ends_with == "last":
+            self._watch_the_rest(poll_seconds)
+        elif self.ends_with == "first":
+            self._cut_off_the_rest()
+        elif self._end_at is None:
             self._end_leaks()
         self.tree.kill()
         return code
+
+    def _watch_the_rest(self, poll_seconds: float) -> None:
+        while self.tree.processes() and self._end_at is None and not self._passed_deadline(time.perf_counter()):
+            time.sleep(poll_seconds)
+            self._read_journals()
+        self._read_journals()
+
+    def _cut_off_the_rest(self) -> None:
+        for process in self.tree.processes():
+            self.record(ev.Leaked(pid=process.pid, command=command_line(process)))
+        self.tree.kill()
+        self._read_journals()
 
     def _passed_deadline(self, now: float) -> ev.TimedOut | None:
         if self._deadlines.passed(now):

@@ -146,6 +146,8 @@ def _scenario(document: Any, name: str, overrides: dict[str, Any]) -> Scenario:
     for key in ("algorithm", "target"):
         if isinstance(data.get(key), str) and ":" not in data[key]:
             data[key] = data[key].strip().lower()
+    if isinstance(data.get("signal"), str):  # as schedulers spell it, too
+        data["signal"] = "SIG" + data["signal"].strip().upper().removeprefix("SIG")
     data = whole_characters(data)
     scenario = convert(_with_script_defaults(data) if data.get("target") == SCRIPT_TARGET else data, Scenario)
     for key in ("options", "env_config"):

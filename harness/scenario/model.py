@@ -78,6 +78,10 @@ class Scenario(Section, frozen=True):
     target: Annotated[str, Meta(description="reference, rllib, sb3, gymnasium, command or module:attr.")] = "reference"
     command: Annotated[tuple[str, ...], Meta(description="The script, for target: command.")] = ()
     resume_command: Annotated[tuple[str, ...], Meta(description="For trial: preempt. Default: the command.")] = ()
+    signal: Annotated[Literal["SIGTERM", "SIGUSR1"], Meta(description="For trial: preempt. The warning.")] = "SIGTERM"
+    signal_to: Annotated[
+        Literal["first", "job"], Meta(description="For trial: preempt. Who is warned: the first process, or all.")
+    ] = "first"
     against: Annotated[str, Meta(min_length=1, description="For trial: compare. A commit.")] | None = None
     other_command: Annotated[tuple[str, ...], Meta(description="For trial: compare. The script to compare with.")] = ()
     each_option: Annotated[bool, Meta(description="For trial: compare. Find the options that change nothing.")] = False
@@ -128,8 +132,13 @@ class Scenario(Section, frozen=True):
     def _check_script_keys(self) -> None:
         if self.is_script and not self.command:
             raise ConfigError("command", "target: command needs one; give it here, or after `--`")
-        if self.resume_command and self.trial != "preempt":
-            raise ConfigError("resume_command", "is read only by trial: preempt")
+        for_preempt = {
+            "resume_command": self.resume_command,
+            "signal": self.signal != "SIGTERM",
+            "signal_to": self.signal_to != "first",
+        }
+        for key in (key for key, value in for_preempt.items() if value and self.trial != "preempt"):
+            raise ConfigError(key, "is read only by trial: preempt")
         given = {"trial": self.trial != "faults", "reach": self.reach, "start_method": self.start_method}
         for key in (key for key, value in given.items() if value and not self.is_script):
             raise ConfigError(key, f"needs a script, not target {self.target}; give a `command`")
@@ -171,7 +180,7 @@ class Scenario(Section, frozen=True):
             if self.trial != "preempt":
                 raise ConfigError("at", f"a fault at {fault.at} needs `trial: preempt`")
             if fault.worker:
-                raise ConfigError("worker", f"a fault at {fault.at} hits the whole script; leave it out")
+                raise ConfigError("worker", f"a fault at {fault.at} hits the whole script, or one `rank`; leave it out")
             return
         if fault.worker is not None and not self._has_worker(fault.worker) and (fault.worker, fault.at) != (0, "idle"):
             raise ConfigError("worker", f"no such worker as {fault.worker}: {self._numbering()}")

@@ -10,8 +10,11 @@ from faulty_envs.kinds import KINDS
 from faulty_envs.spec import FaultSpec, PlannedFault
 from harness.history.events import Fault
 from harness.history.model import History
+from harness.history.preempt_events import Interrupted
 from harness.history.run_dir import REGISTRY, read_history, read_job
 from harness.history.verdict import Verdict, decisive
+from harness.measures.preempt.lives import ScriptLife, lives_of
+from harness.measures.preempt.plans import plan_of
 from harness.scenario.loading import changed, reaching
 from harness.scenario.model import Job
 from harness.trials.result import RunResult, judge
@@ -55,8 +58,16 @@ def with_plan(job: Job, plan: Sequence[PlannedFault]) -> Job:
     return changed(job, faults=faults if plan else FaultSpec(**delays), expect=expect)
 
 
+def _interruptions_of(life: ScriptLife) -> list[PlannedFault]:
+    """The one that it started from, unless that was real and so belongs to an earlier life, and the one that hit it."""
+    copied = [life.cut] if life.cut and life.cut.copied and not life.cut.control else []
+    return plan_of([*copied, *(cut for cut in life.of(Interrupted) if not cut.copied)])
+
+
 def fired(history: History) -> list[Fired]:
     faults = history.of(Fault)
+    if history.scenario.trial == "preempt":  # its lives are no workers', and a journal's fault does not name its stage
+        return [Fired(entry, frozenset()) for each in lives_of(history) for entry in _interruptions_of(each)]
     ended: dict[int, set[tuple[int, int]]] = {id(fault): set() for fault in faults}
     driver_kills = {history.driver_at(fault.t): fault for fault in faults if not fault.worker}
     for (worker, number), life in history.lives.items():

@@ -17,6 +17,7 @@ from harness.runner.parallel import Abandoned
 from harness.scenario.files import to_yaml
 from harness.scenario.loading import changed, to_data
 from harness.scenario.model import Job, ScenarioError
+from harness.search.interruptions import smaller_plans
 from harness.search.replay import Fired, Recording, fired, with_plan
 from harness.storage.atomic import atomic_write
 from harness.trials.runs import run_job
@@ -40,13 +41,11 @@ def shrink(run: Path, seconds: float, file: Path | None = None, reach: list[str]
     recording = Recording(run, reach)
     if recording.result.verdict is not Verdict.FAIL or recording.check is None:
         raise ScenarioError(f"{run}: its verdict is {recording.result.verdict}, and only a failure can be shrunk")
-    if recording.job.scenario.trial == "preempt":
-        raise ScenarioError(f"{run}: there is nothing to shrink; `rl-harness check` prints the plan that fails")
     with TemporaryDirectory(prefix="shrink-", ignore_cleanup_errors=True) as scratch:
         search = _Search(recording, Path(scratch), time.monotonic() + seconds)
         with suppress(Abandoned):
             search.run()
-        job = with_plan(search.job, [fault.entry for fault in search.faults])
+        job = with_plan(search.job, search.plan)
         out_of_time, outcomes = time.monotonic() > search.deadline, list[bool]()
         while len(outcomes) < (1 if out_of_time else _CONFIRMATIONS):
             outcomes.append(recording.reproduced_by(run_job(job, Path(scratch))))
@@ -60,7 +59,7 @@ def shrink(run: Path, seconds: float, file: Path | None = None, reach: list[str]
     except OSError as error:
         raise ScenarioError(f"{file}: cannot be written: {error.strerror}") from None
     counts, flaky = (sum(outcomes), len(outcomes)), search.flaky or not all(outcomes)
-    return Shrunk(file, recording.check, len(recording.faults), len(search.faults), counts, flaky, out_of_time)
+    return Shrunk(file, recording.check, len(recording.faults), search.count, counts, flaky, out_of_time)
 
 
 class _Search:
@@ -69,8 +68,24 @@ class _Search:
     def __init__(self, recording: Recording, scratch: Path, deadline: float) -> None:
         self._recording, self._scratch, self.deadline = recording, scratch, deadline
         self.job, self.faults, self.flaky = recording.job, recording.faults, False
+        self._interruptions: list[PlannedFault] | None = None  # for `preempt`, once a plan has failed
+
+    @property
+    def plan(self) -> list[PlannedFault]:
+        """With none, `preempt` picks its own points again."""
+        if self.job.scenario.trial == "preempt":
+            return self._interruptions or list(self.job.scenario.faults.plan)
+        return [fault.entry for fault in self.faults]
+
+    @property
+    def count(self) -> int:
+        return len(self.plan or (self._recording.faults if self.job.scenario.trial == "preempt" else []))
 
     def run(self) -> None:
+        if self.job.scenario.trial == "preempt":
+            for smaller in smaller_plans(self._recording, self._fails):
+                self._interruptions = smaller
+            return
         plan, short = [fault.entry for fault in self.faults], _shortened(self._recording)
         if not (short != self.job and self._fails(plan, short)) and not self._fails(plan):
             self.flaky = True  # from here on, each candidate gets several chances

@@ -10,6 +10,10 @@ SCRIPT = Path(__file__).with_name("train.py")
 WITH_A_COPY = SCRIPT.with_name("with_a_copy.py")
 OTHER_WRITERS = SCRIPT.with_name("other_writers.py")
 IN_BACKGROUND = SCRIPT.with_name("in_background.py")
+WITH_VARIABLES = SCRIPT.with_name("with_variables.py")
+WITH_A_LOADER = SCRIPT.with_name("with_a_loader.py")
+ON_RANKS = SCRIPT.with_name("on_ranks.py")
+TORCHRUN = (sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2")
 
 SOUND = {
     "one-file": "",
@@ -92,13 +96,36 @@ BROKEN_IN_BACKGROUND = {
     "in-place": ("--by queue --bug in-place --every 2", "saves_atomically", "the next start ended with"),
 }
 
+#: The script, its options, the one check that must fail, and words of its reason.
+WITH_LOST_STATE = {
+    "buffer": (WITH_VARIABLES, "--forget buffer", "replay_kept", "its old experience is gone"),
+    "epsilon": (WITH_VARIABLES, "--forget epsilon", "variables_kept", "agent.epsilon: "),
+    "reward-scale": (WITH_VARIABLES, "--forget scale", "variables_kept", "agent.reward_scale: "),
+    "curriculum": (WITH_VARIABLES, "--forget level", "variables_kept", "env.level: "),
+    "module-buffer": (WITH_VARIABLES, "--forget offset", "variables_kept", "agent.q.offset: "),
+    "steps-in-a-while": (WITH_VARIABLES, "--forget steps --unseeded", "variables_kept", "steps: "),
+    "period": (WITH_VARIABLES, "--forget period", "variables_kept", "160 at the save, 80 after it, 40 after the next"),
+    "steps-in-a-range": (WITH_A_LOADER, "--forget steps", "variables_kept", "index: "),
+}
 
-def run(folder, options, *plan, script=SCRIPT, **keys):
+#: Scripts of different shapes, each with its options, for the count of false accusations.
+TEN_SOUND = {
+    **{name: (SCRIPT, SOUND[name]) for name in ("one-file", "numbered-pickles", "in-a-thread", "with-an-export")},
+    "dqn": (WITH_VARIABLES, ""),
+    "unseeded-dqn": (WITH_VARIABLES, "--unseeded"),
+    "loader": (WITH_A_LOADER, "--count from-zero"),
+    "td3": (SCRIPT.with_name("off_policy.py"), ""),
+    "target-copied-anew": (WITH_A_COPY, "--resume copy --period 7"),
+    "saved-by-a-process": (IN_BACKGROUND, "--by process --pointer"),
+}
+
+
+def run(folder, options, *plan, script=SCRIPT, launcher=(sys.executable,), **keys):
     """From an empty working folder, which must stay so."""
     home = folder / "home"
     home.mkdir(parents=True)
     (home / "train.py").write_bytes(script.read_bytes())
-    scenario = {"trial": "preempt", "command": [sys.executable, "train.py", *options.split()], "faults": {"plan": plan}}
+    scenario = {"trial": "preempt", "command": [*launcher, "train.py", *options.split()], "faults": {"plan": plan}}
     (home / "resume.scenario.yaml").write_text(json.dumps(scenario | keys))
     result = harness.run(home / "resume.scenario.yaml", out=folder / "out")
     assert sorted(path.name for path in home.iterdir()) == ["resume.scenario.yaml", "train.py"]

@@ -1,7 +1,7 @@
 """A sound TD3 of quite another shape than `train.py`: three optimizers, target networks, envs in subprocesses with
-normalisers of their own, a buffer to refill, a folder for each start, a zip file behind a link, and a handler that
+normalisers of their own, a replay buffer, a folder for each start, a zip file behind a link, and a handler that
 saves at once. With `forgets-target`, its target networks stay as they were made, and with
-`forgets-statistics`, its normalisers."""
+`forgets-statistics`, its normalisers. With `forgets-buffer`, it fills a new one."""
 
 import io
 import json
@@ -32,23 +32,27 @@ def main():
     nets = nn.ModuleDict({k: nn.Sequential(nn.Linear(n, 24), nn.ReLU(), nn.Linear(24, 1)) for k, n in sizes.items()})
     targets = deepcopy(nets)
     optimizers = {name: torch.optim.RMSprop(net.parameters()) for name, net in nets.items()}
-    parts, start = {"nets": nets, "targets": targets, **optimizers}, 0
+    parts, start, buffer = {"nets": nets, "targets": targets, **optimizers}, 0, []
     if LATEST.exists():
         with zipfile.ZipFile(LATEST) as archive:
             start = int(archive.read("step"))
             if "forgets-statistics" not in sys.argv:
                 envs.set_attr("obs_rms", list(pickle.loads(archive.read("statistics"))))
+            if "forgets-buffer" not in sys.argv:
+                buffer = list(zip(*map(torch.tensor, pickle.loads(archive.read("buffer"))), strict=True))
             for name in parts.keys() - ({"targets"} if "forgets-target" in sys.argv else set()):
                 parts[name].load_state_dict(torch.load(io.BytesIO(archive.read(name))))
     folder = Path("results", str(time.time_ns()))
     folder.mkdir(parents=True)
-    step, statistics, buffer = start, None, []
+    step, statistics = start, None
 
     def save():
         path = folder / f"{step}-{time.time_ns()}.zip"
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("step", str(step))
             archive.writestr("statistics", pickle.dumps(statistics))
+            columns = [torch.stack(column).numpy() for column in zip(*buffer, strict=True)]
+            archive.writestr("buffer", pickle.dumps(columns))
             for name, part in parts.items():
                 torch.save(part.state_dict(), raw := io.BytesIO())
                 archive.writestr(name, raw.getvalue())

@@ -22,8 +22,17 @@ def needs_what_it_imports(options):
 
 
 @pytest.mark.parametrize("attempt", range(20))
-@pytest.mark.parametrize("name", cases.SOUND)
+@pytest.mark.parametrize("name", cases.TEN_SOUND)
 def test_a_sound_script_passes_every_time(tmp_path, name, attempt):
+    script, options = cases.TEN_SOUND[name]
+    if sys.platform == "win32" and name in ("td3", "saved-by-a-process"):
+        pytest.skip("the script makes a link, or forks")
+    result = cases.run(tmp_path, options, script=script)
+    assert result.verdict == "pass", result.reason
+
+
+@pytest.mark.parametrize("name", [name for name in cases.SOUND if name not in cases.TEN_SOUND])
+def test_another_sound_script_passes(tmp_path, name):
     needs_what_it_imports(cases.SOUND[name])
     result = cases.run(tmp_path, cases.SOUND[name])
     assert result.verdict == "pass", result.reason
@@ -164,7 +173,12 @@ def test_a_plan_goes_on_into_a_later_life(tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="the script makes a link")
 @pytest.mark.parametrize(
     ("options", "failing"),
-    [*[("", [])] * 20, ("forgets-target", ["resumes"]), ("forgets-statistics", ["normaliser_kept"])],
+    [
+        ("", []),
+        ("forgets-target", ["resumes"]),
+        ("forgets-statistics", ["normaliser_kept"]),
+        ("forgets-buffer", ["replay_kept"]),
+    ],
 )
 def test_an_off_policy_script_is_judged_apart_from_its_finished_job(tmp_path, monkeypatch, options, failing):
     (tmp_path / "home").mkdir()

@@ -7,7 +7,9 @@ from harness.checks.evidence import NEEDS
 from harness.history.run_dir import read_history
 from harness.measures.preempt.checkpoints import checkpoints_of
 from harness.measures.preempt.damage import first_damage
+from harness.measures.preempt.failing import cuts_behind
 from harness.measures.preempt.optimizer_states import optimizer_losses
+from harness.measures.preempt.plans import plan_of
 from harness.measures.preempt.restarts import clean_resumes
 from harness.trials.result import judge
 from tests.preempt.cases import failures
@@ -43,3 +45,22 @@ def test_a_loss_that_only_a_broken_save_causes_is_blamed_on_the_save():
     evidence = judge(FOLDER / "two-files").check("saves_atomically").evidence
     [advice] = [line for line in evidence if line.startswith("so:")]
     assert "rename it into place" in advice
+
+
+def test_a_job_that_seeds_its_envs_alike_gets_a_note():
+    result = judge(FOLDER / "buffer-kept")
+    assert result.check("new_episodes").reason.startswith("note: after kill at update 147, it replays the episodes")
+    assert "bit for bit" not in result.check("resumes").reason
+
+
+def test_a_run_from_before_a_check_keeps_its_verdict():
+    result = judge(FOLDER / "in-a-thread")
+    assert {result.check(name).verdict for name in ("replay_kept", "variables_kept")} == {"not_applicable"}
+
+
+@pytest.mark.parametrize("name", ["critic", "lambda", "wipes-log", "steps", "buffer-lost", "rank-loads", "rank-hangs"])
+def test_a_failure_gives_the_plan_that_led_to_it(name):
+    recording = RECORDINGS[name]
+    plan = plan_of(cuts_behind(read_history(FOLDER / name), recording.check))
+    [fault] = recording.plan
+    assert [(entry.kind, entry.n, entry.rank) for entry in plan] == [(fault["kind"], fault["n"], fault.get("rank"))]

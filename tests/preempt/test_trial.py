@@ -17,7 +17,8 @@ def test_a_sound_script_passes_at_the_points_that_are_picked_and_its_real_checkp
     real = write("out/last.pt", "yesterday's")
     done = cli("preempt", "--json", "--out", tmp_path / "results", "--", "python", "train.py")
     [result] = done.lines
-    assert {check["verdict"] for check in result["checks"]} == {"pass"}
+    others = {check["name"]: check["verdict"] for check in result["checks"] if check["verdict"] != "pass"}
+    assert others == dict.fromkeys(("replay_kept", "signal_arrives", "survives_lost_rank"), "not_applicable")
     assert result["faults_fired"] == {"kill": 3, "preempt": 1, "disk_full": 1}
     assert "life 2: start again after kill at update" in done.stderr
     assert real.read_text() == "yesterday's"
@@ -129,6 +130,10 @@ def test_with_nothing_to_judge_it_says_why(write, tmp_path, monkeypatch, code, w
         ({"faults": {"plan": [KILL | {"stage": "write"}]}}, "stage: needs `at: save`"),
         ({"faults": {"plan": [KILL | {"worker": 1}]}}, "hits the whole script"),
         ({"faults": {"plan": [KILL | {"life": 2}]}}, "right after the entry that ends life 1"),
+        ({"faults": {"plan": [KILL | {"kind": "preempt", "rank": 1}]}}, "rank: needs `kind: kill`"),
+        ({"faults": {"plan": [KILL | {"kind": "freeze"}]}}, "rank: is needed with freeze"),
+        ({"signal": "SIGKILL"}, "signal: .*SIGTERM"),
+        ({"signal_to": "job", "trial": "faults"}, "signal_to: is read only by trial: preempt"),
         ({"faults": {"plan": [KILL]}, "trial": "faults"}, "needs `trial: preempt`"),
     ],
 )

@@ -24,12 +24,12 @@ from faulty_envs.probes.taps.envs import arrays
 from faulty_envs.probes.taps.envs.interfaces import Interface
 from faulty_envs.probes.taps.learner import modules
 
-BOARD = "observations"
+_BOARD = "observations"
 _SLOTS, _MOST_ROWS, _COLUMNS = 128, 256, 8
 _COUNTS = struct.Struct(f"{_SLOTS}I")  # how many observations each env has shown
 _SHAPE = struct.Struct("2I")
 _SLOT_SIZE = _SHAPE.size + 8 * _MOST_ROWS * _COLUMNS
-BOARD_SIZE = _COUNTS.size + _SLOTS * _SLOT_SIZE
+_BOARD_SIZE = _COUNTS.size + _SLOTS * _SLOT_SIZE
 
 _WINDOW = 48  # steps behind one set of lines
 FIRST_STEPS = 8
@@ -44,8 +44,16 @@ def install(settings: dict[str, Any]) -> None:
 
 @cache
 def _board() -> mmap.mmap:
-    with open(pauses.path(BOARD), "r+b") as file:
-        return mmap.mmap(file.fileno(), BOARD_SIZE)
+    """One for each rank, whose envs inherit its number."""
+    with open(pauses.path(f"{_BOARD}-{_rank()}"), "a+b") as file:
+        if os.fstat(file.fileno()).st_size < _BOARD_SIZE:
+            file.truncate(_BOARD_SIZE)
+        return mmap.mmap(file.fileno(), _BOARD_SIZE)
+
+
+def _rank() -> int:
+    own = journal.current()
+    return own.rank if own else 0
 
 
 def _columns(width: int) -> list[int]:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from faulty_envs.probes.listeners.inputs import FIRST_STEPS
 from harness.history.model import History
 from harness.history.preempt_events import EnvWatched, FirstInputs, InputLines, Line
-from harness.measures import NoSubject, measure, tolerances
+from harness.measures import NoSubject, tolerances
 from harness.measures.preempt.lives import lives_of
 from harness.measures.preempt.losses import Loss
+from harness.measures.preempt.ranks import for_each_rank
 from harness.measures.preempt.restarts import Restart, clean_resumes, restarts_of
 
 _ADVICE = "the policy acts on inputs that it was not trained on; restore the statistics"
@@ -33,7 +34,7 @@ class _Point(NamedTuple):
     is_off: bool
 
 
-@measure
+@for_each_rank
 def input_losses(history: History) -> list[Loss]:
     return [loss for restart in restarts_of(history) if restart.resumed and (loss := _loss(restart))]
 
@@ -43,7 +44,7 @@ def scaling_of(history: History) -> Scaling:
     if lives and lives[0].updates and not history.of(EnvWatched):
         raise NoSubject("the script uses no Gymnasium env")
     resumed = clean_resumes(history)
-    if any(_each_env_has_its_own(restart) and restart.life.of(FirstInputs) for restart in resumed):
+    if any(_each_env_has_its_own(restart) and restart.life.own(FirstInputs) for restart in resumed):
         return Scaling.FOR_EACH_ENV
     points = [point for restart in resumed for column in _compare(restart) for point in column]
     if not points:
@@ -53,7 +54,7 @@ def scaling_of(history: History) -> Scaling:
 
 
 def _loss(restart: Restart) -> Loss | None:
-    firsts = restart.life.of(FirstInputs)
+    firsts = restart.life.own(FirstInputs)
     if _each_env_has_its_own(restart):
         what = "observations are scaled differently: each env's first comes as zeros, as it did when training began"
         return Loss(restart, what, advice=_ADVICE) if any(map(_starts_at_zero, firsts)) else None
@@ -71,7 +72,7 @@ def _loss(restart: Restart) -> Loss | None:
 
 def _each_env_has_its_own(restart: Restart) -> bool:
     """Then no one line holds for them all, and only a fresh start of the statistics can be told."""
-    return any(_rows(firsts) > 1 and _starts_at_zero(firsts) for firsts in restart.first.of(FirstInputs))
+    return any(_rows(firsts) > 1 and _starts_at_zero(firsts) for firsts in restart.first.own(FirstInputs))
 
 
 def _rows(firsts: FirstInputs) -> int:
@@ -107,7 +108,7 @@ def _centred_on_itself(columns: list[list[_Point]]) -> list[_Point]:
 def _compare(restart: Restart) -> list[list[_Point]]:
     """For each column that can be followed, the first points of the new life."""
     origin, save = restart.resumed, restart.resumed_save
-    firsts = restart.life.of(FirstInputs)
+    firsts = restart.life.own(FirstInputs)
     if origin is None or not firsts:
         return []
     old_life, update = origin.past.life, origin.past.life.updates[origin.n - 1]

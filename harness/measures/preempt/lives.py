@@ -3,20 +3,24 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from math import inf
+from typing import TypeVar, cast
 
 from harness.history import preempt_events as pe
-from harness.history.events import Counted, Event
+from harness.history.events import Counted, Event, Leaked
 from harness.history.file_events import FileRead
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded
 from harness.measures import measure, tolerances
 from harness.measures.preempt.saves import Save, Saves
+from harness.measures.preempt.tolerances import UPDATES_BETWEEN_RANKS
 from harness.system.processes import exit_status
 
 E = TypeVar("E", bound=Event)
 
-_KINDS: tuple[type[Event], ...] = (*pe.PreemptEvent.__args__, FileRead, ProcessEnded, Counted)
+_KINDS: tuple[type[Event], ...] = (*pe.PreemptEvent.__args__, FileRead, ProcessEnded, Counted, Leaked)
+#: Under this key, a history's `measured` holds the rank that its measures follow, if that is not the first.
+FOLLOWED_RANK = "followed rank"
 
 
 @dataclass(eq=False)
@@ -33,6 +37,8 @@ class ScriptLife:
     trained: set[str] = field(default_factory=set)
     #: When each tensor first changed, or was replaced.
     moved: dict[str, float] = field(default_factory=dict)
+    #: By rank, the first process to make an update.
+    learners: dict[int, int] = field(default_factory=dict)
     _weighed: set[str] = field(default_factory=set)
     _events: defaultdict[type, list[Event]] = field(default_factory=lambda: defaultdict(list))
 
@@ -43,6 +49,8 @@ class ScriptLife:
     def add(self, event: Event) -> None:
         self._events[type(event)].append(event)
         self.saves.see(event)
+        if isinstance(event, pe.OptimizerMet):
+            self.learners.setdefault(event.rank, event.pid)
         if isinstance(event, pe.OptimizerMet | pe.TensorsMet) and event.pid == self.saves.learner:
             self._meet(event)
         elif isinstance(event, pe.Weighed | pe.Adjusted) and event.pid == self.saves.learner:
@@ -72,6 +80,21 @@ class ScriptLife:
     def of(self, kind: type[E]) -> list[E]:
         return self._events.get(kind, [])  # type: ignore[return-value]
 
+    def own(self, kind: type[E]) -> list[E]:
+        """Those of the rank that is followed."""
+        return [event for event in self.of(kind) if event.rank == self.saves.rank]
+
+    @property
+    def ranks_in_step(self) -> list[int]:
+        """The first, and those that made as many updates. One with a task of its own is left alone."""
+        made = {update.pid: update.n for update in self.of(pe.Weighed)}
+        gaps = {rank: abs(made.get(pid, 0) - self.saves.updates) for rank, pid in self.learners.items()}
+        return sorted(rank for rank, gap in gaps.items() if gap <= UPDATES_BETWEEN_RANKS)
+
+    def cuts_with(self, last: pe.Interrupted) -> list[pe.Interrupted]:
+        """The interruptions that led to this life, from a fresh start on, and then one of its own."""
+        return [*(self.parent.cuts_with(self.cut) if self.parent and self.cut else []), last]
+
     @cached_property
     def updates(self) -> list[pe.Weighed]:
         return [update for update in self.of(pe.Weighed) if update.pid == self.saves.learner]
@@ -83,8 +106,10 @@ class ScriptLife:
 
     @property
     def has_several_learners(self) -> bool:
-        """Processes that train weights of their own. Those of data-parallel training agree."""
-        return len({frozenset(update.changed.values()) for update in self.of(pe.Weighed) if update.n == 1}) > 1
+        """Processes of one rank that train weights of their own. Not those that a launcher starts after a loss."""
+        lost_at = min((cut.t for cut in self.of(pe.Interrupted) if cut.victim is not None), default=inf)
+        firsts = [update for update in self.own(pe.Weighed) if update.n == 1 and update.t < lost_at]
+        return len({frozenset(update.changed.values()) for update in firsts}) > 1
 
     @property
     def seconds_to_start(self) -> float:
@@ -118,7 +143,9 @@ class ScriptLife:
 
     @property
     def ran_to_its_end(self) -> bool:
-        return self.end is not None and (self.end.how, self.end.code) == ("exited", 0) and not self.was_hit
+        """With a fast clock, it may only have met a limit on its time."""
+        has_finished = self.end is not None and (self.end.how, self.end.code) == ("exited", 0)
+        return has_finished and not self.was_hit and not self.began.fast_clock
 
     @property
     def reads(self) -> list[str]:
@@ -160,11 +187,25 @@ class ScriptLife:
 
 @measure
 def lives_of(history: History) -> list[ScriptLife]:
+    """Without the twins, whose variables we have changed."""
+    return [life for life in _all_lives(history) if not life.began.twin]
+
+
+@measure
+def twins_of(history: History) -> dict[str, ScriptLife]:
+    """By role."""
+    return {life.began.twin.role: life for life in _all_lives(history) if life.began.twin and life.end}
+
+
+@measure
+def _all_lives(history: History) -> list[ScriptLife]:
+    rank = cast(int, history.measured.get(FOLLOWED_RANK, 0))
     lives: list[ScriptLife] = []
     cuts: dict[int | None, tuple[pe.Interrupted, ScriptLife]] = {}
     for event in sorted((event for kind in _KINDS for event in history.of(kind)), key=lambda event: event.t):
         if isinstance(event, pe.LifeBegan):
-            lives.append(ScriptLife(event, *cuts.get(event.after, (None, None))))
+            cut, parent = cuts.get(event.after, (None, None))
+            lives.append(ScriptLife(event, cut, parent, Saves(rank)))
         elif lives:
             lives[-1].add(event)
             if isinstance(event, pe.Interrupted):

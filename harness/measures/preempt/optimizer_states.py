@@ -2,13 +2,14 @@
 
 from harness.history import preempt_digests as digests
 from harness.history.model import History
-from harness.measures import NoSubject, measure
+from harness.measures import NoSubject
 from harness.measures.preempt.losses import Loss, first_between_saves
 from harness.measures.preempt.optimizers import Pair, pairs_of
+from harness.measures.preempt.ranks import for_each_rank
 from harness.measures.preempt.restarts import clean_resumes
 
 
-@measure
+@for_each_rank
 def optimizer_losses(history: History) -> list[Loss]:
     return [loss for pair in pairs_of(history) if (loss := _loss(pair))]
 

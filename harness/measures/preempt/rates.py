@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 from harness.history.model import History
 from harness.history.preempt_events import Weighed
-from harness.measures import NoSubject, measure, tolerances
+from harness.measures import NoSubject, tolerances
 from harness.measures.preempt import adaptive_rates
 from harness.measures.preempt.adaptive_rates import is_near
 from harness.measures.preempt.losses import Loss, first_between_saves
 from harness.measures.preempt.optimizers import Pair, pairs_of
+from harness.measures.preempt.ranks import for_each_rank
 from harness.measures.preempt.restarts import clean_resumes
 
 _ADVICE = "restore the scheduler, or the step count and the total that the rate is computed from"
@@ -27,7 +28,7 @@ class RateCourse(NamedTuple):
     resumed: float
 
 
-@measure
+@for_each_rank
 def rate_losses(history: History) -> list[Loss]:
     return [
         Loss(pair.restart, f"the learning rate of {pair.name} {change}", advice=_ADVICE)
@@ -40,7 +41,7 @@ def rate_course(history: History) -> RateCourse:
     """Of the rate that had moved most often."""
     loss = first_between_saves(rate_losses(history))
     restart = loss.restart if loss else clean_resumes(history)[0]
-    pairs = [pair for pair in pairs_of(history) if pair.restart is restart]
+    pairs = [pair for pair in pairs_of(history) if pair.restart.life.number == restart.life.number]
     with_rates = [pair for pair in pairs if pair.before[-1].rates and pair.after[0].rates]
     if not with_rates:
         raise NoSubject("no optimizer with a learning rate lasts from one update to the next")

@@ -31,7 +31,7 @@ class Restart:
     @property
     def cuts(self) -> list[Interrupted]:
         """The interruption of each of its pasts."""
-        return [*(past.life.cut for past in self.pasts if past.life.cut), self.cut]
+        return self.parent.cuts_with(self.cut)
 
     @property
     def hit_save(self) -> Save | None:
@@ -72,7 +72,8 @@ class Restart:
         return [path for path in self.life.reads if path not in always and not is_log(path)]
 
     def __str__(self) -> str:
-        return f"after {self.cut}" + (f" of life {self.parent.number}" if self.parent.cut else "")
+        life = f" of life {self.parent.number}" if self.parent.cut else ""
+        return f"after {self.cut}{life}" + (f", on rank {rank}" if (rank := self.life.saves.rank) else "")
 
 
 @measure

@@ -84,9 +84,10 @@ class Save:
 
 
 class Saves:
-    """Those of one life, as its events come. The first process to make an update is its learner."""
+    """Those of one life, as its events come. The first process of `rank` to make an update is its learner."""
 
-    def __init__(self) -> None:
+    def __init__(self, rank: int = 0) -> None:
+        self.rank = rank
         self.groups: list[Save] = []
         self.learner: int | None = None
         self.updates = 0
@@ -132,7 +133,7 @@ class Saves:
     def see(self, event: Event) -> None:
         match event:
             case OptimizerMet():
-                if not event.rank:  # the first rank is followed in every life, whichever steps first
+                if event.rank == self.rank:  # the same rank is followed in every life, whichever steps first
                     self.learner = self.learner or event.pid
                 self._parameters = max(self._parameters, event.size)
             case Weighed() if event.pid == self.learner:

@@ -1,14 +1,39 @@
 """What was seen of how the script saves, over all its lives."""
 
+import re
+from typing import NamedTuple
+
 from faulty_envs.probes.file_names import family
 from harness.history.file_events import FileWritten
 from harness.history.model import History
 from harness.history.preempt_events import SaveStage
 from harness.measures import NoSubject
 from harness.measures.preempt.checkpoints import checkpoints_of
-from harness.measures.preempt.lives import lives_of, saves_of
+from harness.measures.preempt.lives import ScriptLife, lives_of, saves_of
 from harness.measures.preempt.restarts import some_restarts
 from harness.measures.preempt.saves import Save
+from harness.measures.preempt.snapshots import snapshots_in
+
+_SECONDS_BETWEEN_SAVES = 3
+_LIKE_AN_INTERVAL = re.compile(r"(save|checkpoint|ckpt)\w*$", re.IGNORECASE)
+
+
+class Pace(NamedTuple):
+    """Advice for a script that saves too rarely: what it does in a few seconds."""
+
+    updates: int
+    steps: int
+    intervals: list[str]  # variables that may set the time between its saves, by their names
+
+
+def pace_of(life: ScriptLife) -> Pace:
+    first, last = life.updates[0], life.updates[-1]
+    share = _SECONDS_BETWEEN_SAVES / max(last.t - first.t, _SECONDS_BETWEEN_SAVES)
+    updates, steps = (int(float(f"{count * share:.1g}")) for count in (last.n, last.steps - first.steps))
+    values = next((snapshot.values for snapshot in snapshots_in(life, 0)), {})
+    named = [(key.partition(":")[2], value) for key, value in values.items() if _LIKE_AN_INTERVAL.search(key)]
+    intervals = [f"{name} = {value:,}" for name, value in named if isinstance(value, int) and value > 1]
+    return Pace(max(updates, 1), steps, intervals[:2])
 
 
 def saves_in_training(history: History) -> list[Save]:

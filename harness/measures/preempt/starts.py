@@ -26,8 +26,8 @@ def failed_start(history: History, restart: Restart, due: Due) -> Loss | None:
         waited, usual = life.end.t - life.began.t, restart.first.seconds_to_start
         what = f"the next start made no update in {waited:.0f} s; the first life took {usual:.1f} s"
         return Loss(restart, what, details, is_certain=waited >= tolerances.STUCK_START_FACTOR * usual)
-    # It may rightly have found the job done, or have spent what was left on filling a buffer.
-    if job <= tolerances.NEARLY_DONE_FACTOR * restart.reached + 1 or life.of(Counted):
+    # It may rightly have found the job done, or have spent what was left on filling a buffer, or be out of time.
+    if job <= tolerances.NEARLY_DONE_FACTOR * restart.reached + 1 or life.of(Counted) or life.began.fast_clock:
         return None
     done = f"{restart.reached:,} of at least {counted(job, 'update')}"
     return Loss(restart, f"the next start exited with no training, though only {done} were made", details)
@@ -44,6 +44,7 @@ def later_crashes(history: History) -> list[Loss]:
     reached = updates_reached(history)
     furthest = max((updates for life, updates in reached.items() if not life.crash), default=0)
     came_up = [restart for restart in restarts_of(history) if restart.origin and not restart.life.was_hit]
+    came_up = [restart for restart in came_up if not restart.life.began.fast_clock]  # a watchdog may have ended it
     return [_crashed(restart) for restart in came_up if restart.life.crash and reached[restart.life] < furthest]
 
 

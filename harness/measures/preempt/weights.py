@@ -11,6 +11,7 @@ from harness.measures.preempt.checkpoints import checkpoints_of, families_read
 from harness.measures.preempt.finished_saves import Due, due_saves
 from harness.measures.preempt.lives import lives_of, saves_of
 from harness.measures.preempt.losses import Loss
+from harness.measures.preempt.ranks import for_each_rank, ranks_apart
 from harness.measures.preempt.references import moved_references
 from harness.measures.preempt.restarts import Restart, restarts_of
 from harness.measures.preempt.starts import failed_start, later_crashes, saved_and_read
@@ -21,13 +22,18 @@ _NAMES_SHOWN = 6
 
 @measure
 def weight_losses(history: History) -> list[Loss]:
+    return _losses_of_each_rank(history) + ranks_apart(history)
+
+
+@for_each_rank
+def _losses_of_each_rank(history: History) -> list[Loss]:
     return [loss for restart in restarts_of(history) if (loss := _loss(history, restart))]
 
 
 def resume_losses(history: History) -> list[Loss]:
     """Also the later crash of a restart that had the right weights."""
-    lost = {loss.restart for loss in weight_losses(history)}
-    return weight_losses(history) + [crash for crash in later_crashes(history) if crash.restart not in lost]
+    lost = {loss.restart.life.number for loss in weight_losses(history)}
+    return weight_losses(history) + [each for each in later_crashes(history) if each.restart.life.number not in lost]
 
 
 def _loss(history: History, restart: Restart) -> Loss | None:

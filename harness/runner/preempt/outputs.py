@@ -1,9 +1,13 @@
-"""Copy what a script has written, and put it back later."""
+"""Copy what a script has written, and put it back later.
+
+A large file that the script writes under one name and then moves to another is never changed again, so a second name
+for it, a hard link, serves as its copy.
+"""
 
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -13,6 +17,7 @@ from typing import NamedTuple
 from faulty_envs.probes.file_names import family, is_log, within
 from faulty_envs.probes.listeners.guard.fence import SHARED_MEMORY
 from faulty_envs.probes.listeners.guard.ledger import Ledger
+from harness.history.preempt_events import SaveStage
 from harness.runner.scratch.mirror import Mirror
 from harness.runner.scratch.surroundings import WORK
 
@@ -20,6 +25,7 @@ from harness.runner.scratch.surroundings import WORK
 _TICK = 0.02
 _MOST_TO_ORDER = 40
 _COPIES = "copies"
+_LARGE = 2**20
 
 
 class _Version(NamedTuple):
@@ -32,16 +38,17 @@ class _Entry(NamedTuple):
     version: _Version
     mode: int
     changed: int
-    copy: Path | None = None  # of a file
+    copy: Path | None = None  # of a file; it may be longer than `version` says
     link: str = ""
 
 
 State = dict[Path, _Entry]
 
 
-def contents(state: State) -> frozenset[tuple[Path, Path | None, str]]:
+def contents(state: State) -> frozenset[tuple[Path, Path | None, int, str]]:
     """Equal for two states that differ in logs and times alone."""
-    return frozenset((path, entry.copy, entry.link) for path, entry in state.items() if not is_log(path.name))
+    entries = [(path, entry) for path, entry in state.items() if not is_log(path.name)]
+    return frozenset((path, entry.copy, entry.version.size if entry.copy else 0, entry.link) for path, entry in entries)
 
 
 class LifeOutputs:
@@ -53,6 +60,8 @@ class LifeOutputs:
         self._our_folders = {*mirror.folders, self._work, self._temp}
         self._copies: dict[_Version, Path] = {}
         self._names = count()
+        self._moved: set[str] = set()  # the families that the script has renamed, and those that they became
+        self._unfinished: set[Path] = set()  # open, with more to be written
         #: The families that the journals name.
         self.written: set[str] = set()
 
@@ -62,6 +71,25 @@ class LifeOutputs:
             return self._work / name.removeprefix("{work}").lstrip("/")
         return Path(os.path.normpath(self._mirror.home / name))
 
+    def see_stage(self, stage: SaveStage) -> None:
+        """The script is waiting for our answer."""
+        path = self.path_of(stage.path)
+        if stage.operation == "rename" and stage.path:
+            self._moved.update(family(name) for name in (stage.path, stage.target))
+        elif stage.operation == "open":
+            self._unfinished.add(path)
+            self.unshare(path)
+        elif stage.operation == "close" or stage.whole:
+            self._unfinished.discard(path)
+
+    def unshare(self, path: Path) -> None:
+        """Before a file is changed in place: if its copy is only a link to it, make that a true one."""
+        with suppress(FileNotFoundError):
+            status = path.lstat()
+            if status.st_nlink > 1 and (copy := self._copies.get(_version(status))) and copy.samefile(path):
+                copy.unlink()
+                shutil.copyfile(path, copy)
+
     def files(self) -> dict[str, Path]:
         """By the journal's spelling."""
         return {self._name_of(path): path for path, status in self._walk() if S_ISREG(status.st_mode)}
@@ -70,19 +98,20 @@ class LifeOutputs:
         """Nothing may be writing. `halve` is a file of which only the first half counts as written."""
         self._store.mkdir(exist_ok=True)
         state: State = {}
-        for path, status in self._walk():
+        for path, status in sorted(self._walk(), key=lambda item: item[1].st_ctime_ns):  # a link changes that time
             entry = _Entry(_version(status), status.st_mode, status.st_ctime_ns)
             if S_ISLNK(status.st_mode):
                 entry = entry._replace(link=os.readlink(path))
             elif S_ISREG(status.st_mode):
                 version = entry.version._replace(size=status.st_size // 2) if path == halve else entry.version
-                entry = entry._replace(version=version, copy=self._stored(path, version))
+                entry = entry._replace(version=version, copy=self._stored(path, entry.version))
             state[path] = entry
         newest = max((entry.version.modified for entry in state.values()), default=0)
         time.sleep(min(max(newest / 1e9 + _TICK - time.time(), 0), _TICK))
         return state
 
     def put_back(self, state: State) -> None:
+        self._unfinished.clear()
         for path, status in reversed(list(self._walk())):
             if S_ISDIR(status.st_mode):
                 shutil.rmtree(path / "__pycache__", ignore_errors=True)
@@ -97,7 +126,7 @@ class LifeOutputs:
             if path.is_symlink():  # we are under no guard, and it may lead to the user's own file
                 path.unlink()
             if entry.copy:
-                shutil.copyfile(entry.copy, path)
+                self._duplicate(entry.copy, path, entry.version.size, name=self._name_of(path))
             elif entry.link:
                 path.symlink_to(entry.link)
             else:
@@ -110,8 +139,22 @@ class LifeOutputs:
             if not entry.link:
                 path.chmod(S_IMODE(entry.mode))
                 os.utime(path, ns=(entry.version.modified, entry.version.modified))
-            if entry.copy:
+            if entry.copy and entry.version.size == entry.copy.stat().st_size:
                 self._copies[_version(path.stat())] = entry.copy
+
+    def keep_only(self, states: Iterable[State]) -> None:
+        """No other state will be put back."""
+        needed = {entry.copy for state in states for entry in state.values()}
+        for copy in set(self._copies.values()) - needed:
+            copy.unlink()
+        self._copies = {version: copy for version, copy in self._copies.items() if copy in needed}
+
+    def remove_large_files(self) -> None:
+        """What the last life left shows nothing, since the verdict rests on the journals."""
+        for path, status in list(self._walk()):
+            if S_ISREG(status.st_mode) and status.st_size > _LARGE and not is_log(path.name):
+                with suppress(OSError):
+                    path.unlink()
 
     def discard_copies(self) -> None:
         shutil.rmtree(self._store, ignore_errors=True)
@@ -119,10 +162,20 @@ class LifeOutputs:
     def _stored(self, path: Path, version: _Version) -> Path:
         if version not in self._copies:
             copy = self._store / str(next(self._names))
-            shutil.copyfile(path, copy)
-            os.truncate(copy, min(version.size, copy.stat().st_size))
+            self._duplicate(path, copy, version.size, name=self._name_of(path))
             self._copies[version] = copy
         return self._copies[version]
+
+    def _duplicate(self, source: Path, target: Path, size: int, name: str) -> None:
+        """The first `size` bytes of the script's file `name`."""
+        is_final = any(f"{family(name)}/".startswith(f"{moved}/") for moved in self._moved)
+        if is_final and source not in self._unfinished and source.stat().st_size == size > _LARGE:
+            with suppress(OSError):  # on another disk, or one that has no links
+                os.link(source, target)
+                return
+        with source.open("rb") as old, target.open("wb") as new:
+            while size > 0 and (chunk := old.read(min(size, _LARGE))):
+                size -= new.write(chunk)
 
     def _name_of(self, path: Path) -> str:
         if path.is_relative_to(self._work):

@@ -1,5 +1,6 @@
 """Does it go on from where it was stopped? The script is interrupted at several points, and restarted after each."""
 
+import sys
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,10 +19,10 @@ def conduct(job: Job, run: Path, watcher: Watcher | None, warm: bool) -> None:
     _refuse_other_faults(job)
 
     def attempt(script: Script) -> None:
-        lives = Lives(script, run.resolve())
+        lives = Lives(script, run.resolve(), warm)
         with lives.supervised():
             if job.scenario.faults.plan:
-                follow_plan(lives, job.scenario.faults.plan)
+                follow_plan(lives, run, job.scenario.faults.plan)
             else:
                 PickedPoints(lives, run).try_all()
 
@@ -30,6 +31,8 @@ def conduct(job: Job, run: Path, watcher: Watcher | None, warm: bool) -> None:
 
 def _refuse_other_faults(job: Job) -> None:
     faults = job.scenario.faults
+    if sys.platform == "win32" and job.scenario.signal != "SIGTERM":
+        raise Unsupported(job.source, "signal", f"Windows has no {job.scenario.signal}")
     if replace(faults, plan=(), seed=None) != FaultSpec():
         raise Unsupported(job.source, "faults", "trial: preempt takes only a `plan`; faults in envs need trial: faults")
     for index, entry in enumerate(faults.plan):

@@ -3,9 +3,11 @@
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from faulty_envs.spec import PlannedFault
 from harness.history.model import History
-from harness.history.preempt_events import Sought, StagesPicked
+from harness.history.preempt_events import Interrupted, Sought, StagesPicked
 from harness.history.run_dir import read_history
 from harness.measures.preempt.checkpoints import Checkpoints, checkpoints_of
 from harness.measures.preempt.damage import first_damage
@@ -15,14 +17,18 @@ from harness.measures.preempt.references import moved_references
 from harness.measures.preempt.restarts import restarts_of
 from harness.measures.preempt.saves import Save
 from harness.measures.preempt.weights import weight_losses
-from harness.runner.preempt.lives import Cut, Lives, RunningLife, Steering
+from harness.runner.preempt.clock import FastClock
+from harness.runner.preempt.lives import Lives
 from harness.runner.preempt.outputs import contents
+from harness.runner.preempt.running import Cut, RunningLife, Steering
 from harness.trials.preempt import steering
 from harness.trials.preempt.survey import SIGTERM, Survey
+from harness.trials.preempt.twins import run_twins
 
 _MOST_SURVEYS = 3
 _USUAL_STAGES, _MOST_STAGES = 4, 6  # each costs a start
 _SECONDS_TO_WATCH = 6.0
+_UPDATES_PAST_A_SAVE = 3
 
 
 class PickedPoints:
@@ -32,11 +38,11 @@ class PickedPoints:
     def try_all(self) -> None:
         ignored: set[str] = set()
         for _ in range(_MOST_SURVEYS):
-            survey = Survey(ignored)
-            first = self._lives.live(None, survey.steer, "watch it train and save")
+            survey = self._survey(ignored)
             if not survey.kills:
-                self._try_sigterm_alone(first)
+                self._try_sigterm_alone(survey.life)
                 return
+            self._keep_only(survey.best_kill()[1], *survey.late_stages())
             second = self._resume_and_send_sigterm(survey)
             history = self._so_far()
             checkpoints = checkpoints_of(history)
@@ -50,6 +56,26 @@ class PickedPoints:
         lost_in = {loss.restart.life.number for loss in weight_losses(self._so_far())}
         if second.seen.number not in lost_in:  # or else the other faults would show nothing more
             self._go_on(survey, second.cut, stages)
+            self._lose_a_rank(survey, stages)
+        kill = survey.best_kill()[1]
+        self._keep_only(kill)
+        run_twins(self._lives, self._run, [kill])
+
+    def _survey(self, ignored: set[str]) -> Survey:
+        """If no save comes in time, one more with a fast clock shows whether the script goes by that."""
+        survey = Survey(ignored)
+        first = self._lives.live(None, survey.steer, "watch it train and save")
+        if survey.kills or self._lives.clock or not first.cut:
+            return survey
+        self._lives.clock, hurried = FastClock(), Survey(ignored)
+        self._lives.live(None, hurried.steer, "see whether it saves when its clock runs fast")
+        if hurried.kills:
+            return hurried
+        self._lives.clock = None
+        return survey
+
+    def _keep_only(self, *cuts: Cut | None) -> None:
+        self._lives.outputs.keep_only(cut.state for cut in cuts if cut)
 
     def _so_far(self) -> History:
         return read_history(self._run)
@@ -68,7 +94,7 @@ class PickedPoints:
         updates = first.saves.updates
 
         def interrupt(life: RunningLife) -> Steering:
-            update = yield from steering.until_update(life, updates // 2)
+            update = yield from steering.until_update(life, updates // 2, _SECONDS_TO_WATCH)
             yield from steering.hit(life, SIGTERM, update)
 
         def watch(life: RunningLife) -> Steering:
@@ -82,17 +108,22 @@ class PickedPoints:
                 )
 
         cut = first.cut
-        if cut is None and updates > 1 and first.seen.ran_to_its_end:
-            cut = self._lives.live(None, interrupt, "send SIGTERM halfway").cut
+        if steering.may_be_swallowed(first):
+            cut = self._lives.live(None, interrupt, "send the signal to every process", signal_to_job=True).cut
+        elif cut is None and updates > 1 and first.seen.ran_to_its_end:
+            cut = steering.live_and_warn(self._lives, None, interrupt, "send the signal halfway").cut
         if cut:
             self._lives.start_again(cut, watch)
             self._watch_references(cut, first)
+            run_twins(self._lives, self._run, [cut])
 
     def _resume_and_send_sigterm(self, survey: Survey) -> RunningLife:
         """The life lasts past a save of its own if it can, so that the next one tests a resume of a resume."""
         save, kill = survey.best_kill()
         interval = survey.interval(save)
-        until = min(interval + max(interval // 4, steering.FEWEST_UPDATES), survey.room_after(save))
+        until = max(interval + _UPDATES_PAST_A_SAVE, steering.FEWEST_UPDATES)
+        if not survey.is_cut_short():
+            until = min(until, survey.room_after(save))
 
         def steer(life: RunningLife) -> Steering:
             update = yield from steering.come_up(life, survey.life.seen)
@@ -101,7 +132,7 @@ class PickedPoints:
             if update:
                 yield from steering.hit(life, SIGTERM, update)
 
-        return self._lives.start_again(kill, steer)
+        return steering.live_and_warn(self._lives, kill, steer, f"start again after {kill.event}")
 
     def _go_on(self, survey: Survey, sigterm: Cut | None, stages: tuple[Save, list[Cut]] | None) -> None:
         come_up = partial(steering.come_up, first=survey.life.seen)
@@ -111,33 +142,83 @@ class PickedPoints:
                 self._lives.start_again(sigterm, come_up)
             return
         example, states = stages
-        fill_the_disk = partial(_fill_the_disk, first=survey.life.seen, example=example)
-        full_disk = self._lives.start_again(sigterm, fill_the_disk) if sigterm else None
+        kill = survey.best_kill()[1]
+        self._keep_only(kill, sigterm, *states)
         cuts = [cut for cut in states if not cut.event.control]
         picked = _most_telling(states[0], cuts)
         self._lives.supervisor.record(StagesPicked(found=len(cuts), picked=len(picked)))
         untidy = _untidy(states[0], picked)
-        for cut in picked:
+        fill_the_disk = partial(_fill_the_disk, first=survey.life.seen, example=example)
+        # Each wait for a save is slow. One that only has to write over a leftover shows that before the disk is full.
+        shares_a_life = len(untidy) == 1 and self._is_written_over(untidy[0], states[0], survey.saves)
+        has_damage = False
+        for cut in [cut for cut in picked if not (shares_a_life and cut in untidy)]:
             self._lives.start_again(cut, come_up_and_save if cut in untidy else come_up)
-            if first_damage(self._so_far()):
-                return
-        if full_disk and full_disk.cut:
-            self._lives.start_again(full_disk.cut, come_up)
+            if has_damage := bool(first_damage(self._so_far())):
+                break
+        start = None if has_damage else untidy[0] if shares_a_life else sigterm
+        self._keep_only(kill, sigterm, start)
+        if sigterm and start is not sigterm:
+            self._lives.start_again(sigterm, come_up)
+            self._keep_only(kill, start)
+        if start:
+            self._try_a_full_disk(self._lives.start_again(start, fill_the_disk), survey)
+
+    def _is_written_over(self, cut: Cut, control: Cut, saves: list[Save]) -> bool:
+        """Every save writes each of the files that `cut` has left over."""
+        written = [
+            {self._lives.outputs.path_of(each.path) for each in save.stages if each.operation == "write"}
+            for save in saves
+        ]
+        return all(cut.state.keys() - control.state.keys() <= paths for paths in written)
+
+    def _try_a_full_disk(self, hit: RunningLife, survey: Survey) -> None:
+        come_up = partial(steering.come_up, first=survey.life.seen)
+        if hit.cut:
+            self._keep_only(survey.best_kill()[1], hit.cut, hit.control)
+            self._lives.start_again(hit.cut, come_up)
             # A save of a resumed life may be broken with no fault at all.
-            if full_disk.control and first_damage(self._so_far()):
-                self._lives.start_again(full_disk.control, come_up)
+            if hit.control and first_damage(self._so_far()):
+                self._lives.start_again(hit.control, come_up)
+
+    def _lose_a_rank(self, survey: Survey, stages: tuple[Save, list[Cut]] | None) -> None:
+        """The last one: within a save if it writes a part of that, and then while the others wait for its gradients."""
+        first, cut = survey.life.seen, survey.best_kill()[1]
+        if len(first.ranks_in_step) < 2:
+            return
+        rank, start = first.ranks_in_step[-1], cut
+        if stages and any(stage.rank == rank and stage.operation == "write" for stage in stages[0].stages):
+            in_a_save = PlannedFault(kind="kill", at="save", stage="write", rank=rank)
+            steer = partial(_hit_the_next_save, first=first, example=stages[0], fault=in_a_save)
+            start = self._lives.start_again(cut, steer).cut or cut
+
+        def at_an_update(life: RunningLife) -> Steering:
+            if update := (yield from steering.come_up(life, first)):
+                yield from steering.hit(life, PlannedFault(kind="kill", at="update", rank=rank), update)
+
+        last = self._lives.start_again(start, at_an_update)
+        # The others may have tried to save as they went down.
+        if last.cut and any(save.began > last.seen.of(Interrupted)[-1].t for save in last.saves.groups if save.sizes):
+            self._lives.start_again(last.cut, partial(steering.come_up, first=first))
+
+
+def _hit_the_next_save(life: RunningLife, first: ScriptLife, example: Save, fault: PlannedFault) -> Steering:
+    if not (yield from steering.come_up(life, first)):
+        return
+    fault = replace(fault, n=len(life.saves.of_weights) + 1)
+    deadline = life.age + 1.5 * steering.patience(life)
+    if stage := (yield from steering.until_stage(life, fault, example, deadline)):
+        yield from steering.hit(life, fault, stage)
 
 
 def _fill_the_disk(life: RunningLife, first: ScriptLife, example: Save) -> Steering:
     """In the next checkpoint of a resumed life."""
     operations = {stage.operation for stage in example.stages}
-    if not (yield from steering.come_up(life, first)) or operations.isdisjoint(("open", "write")):
+    if operations.isdisjoint(("open", "write")):
+        yield from steering.come_up(life, first)
         return
-    number = len(life.saves.of_weights) + 1
-    fault = PlannedFault(kind="disk_full", at="save", n=number, stage="write" if "write" in operations else "open")
-    deadline = life.age + 1.5 * steering.patience(life)
-    if stage := (yield from steering.until_stage(life, fault, example, deadline)):
-        yield from steering.hit(life, fault, stage)
+    fault = PlannedFault(kind="disk_full", at="save", stage="write" if "write" in operations else "open")
+    yield from _hit_the_next_save(life, first, example, fault)
 
 
 def _unread_families(survey: Survey, checkpoints: Checkpoints, second: RunningLife) -> set[str]:

@@ -5,31 +5,39 @@ An entry for life 1 starts from an empty folder. One for a later life goes on fr
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from faulty_envs.spec import PlannedFault
 from harness.history.preempt_events import Pause
 from harness.measures.preempt.lives import ScriptLife
-from harness.runner.preempt.lives import Cut, Lives, RunningLife, Steering
+from harness.runner.preempt.lives import Lives
+from harness.runner.preempt.running import Cut, RunningLife, Steering
 from harness.trials.preempt import steering
+from harness.trials.preempt.twins import run_twins
 
 _SECONDS_TO_WATCH = 5.0
 
 
-def follow_plan(lives: Lives, plan: Sequence[PlannedFault]) -> None:
+def follow_plan(lives: Lives, run: Path, plan: Sequence[PlannedFault]) -> None:
     cut: Cut | None = None
     first: ScriptLife | None = None
+    cuts: list[Cut] = []
     for index, fault in enumerate(plan):
         if fault.life > 1 and cut is None:
             continue
         aim = partial(_aim, fault=fault, entry=index)
-        life = lives.live(cut if fault.life > 1 else None, aim, f"{fault.kind} at {fault.at} {fault.n}")
+        life = steering.live_and_warn(
+            lives, cut if fault.life > 1 else None, aim, f"{fault.kind} at {fault.at} {fault.n}"
+        )
         cut, first = life.cut, life.seen if fault.life == 1 else first
         if cut is None or first is None:
             continue
+        cuts += filter(None, (life.control, cut))
         if life.control:
             lives.start_again(life.control, partial(_watch, first=first))
         if not (plan[index + 1 :] and plan[index + 1].life > 1):
             lives.start_again(cut, partial(_watch, first=first))
+    run_twins(lives, run, cuts)
 
 
 def _aim(life: RunningLife, fault: PlannedFault, entry: int) -> Steering:

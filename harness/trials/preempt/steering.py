@@ -10,13 +10,17 @@ from typing import TypeVar
 from faulty_envs.kinds import KINDS
 from faulty_envs.probes.file_names import family, is_weights
 from faulty_envs.spec import PlannedFault
-from harness.history.preempt_events import OptimizerMet, Pause, SaveStage, Weighed
+from harness.history.preempt_events import Interrupted, OptimizerMet, Pause, SaveStage, Weighed
 from harness.history.probe_events import ProcessEnded
 from harness.measures import tolerances
 from harness.measures.preempt.lives import ScriptLife
+from harness.measures.preempt.ranks import has_gone_on
 from harness.measures.preempt.references import moved_references
 from harness.measures.preempt.saves import Save
-from harness.runner.preempt.lives import RunningLife, Steering
+from harness.measures.preempt.signals import warning_in
+from harness.measures.preempt.tolerances import SECONDS_AFTER_A_LOST_RANK
+from harness.runner.preempt.lives import Lives
+from harness.runner.preempt.running import Cut, RunningLife, Steer, Steering
 
 T = TypeVar("T")
 Step = Generator[None, Pause | None, T]
@@ -71,12 +75,16 @@ def come_up(life: RunningLife, first: ScriptLife) -> Step[Weighed | None]:
     """Until each optimizer has shown what it starts from. None if the start is stuck, or has failed."""
     limit = max(_SHORTEST_WAIT_FOR_A_START, 1.1 * tolerances.STUCK_START_FACTOR * first.seconds_to_start)
     life.pause_from(1)
-    has_failed = _failure_watch(life)
+    has_failed, ranks = _failure_watch(life), first.ranks_in_step
     while True:
         pause = yield
         if isinstance(pause, Weighed):
-            met = sum(met.pid == pause.pid for met in life.seen.of(OptimizerMet))
-            if met >= first.lasting_optimizers or pause.n >= _MOST_UPDATES_FOR_ALL_OPTIMIZERS:
+            met = Counter(met.rank for met in life.seen.of(OptimizerMet) if met.pid in life.seen.learners.values())
+            stepped = {update.rank for update in life.seen.of(Weighed)}
+            if (
+                all(rank in stepped and met[rank] >= first.lasting_optimizers for rank in ranks)
+                or pause.n >= _MOST_UPDATES_FOR_ALL_OPTIMIZERS
+            ):
                 life.pause_from(None)
                 return pause
         elif has_failed() or (life.age > limit and not life.saves.updates):
@@ -134,7 +142,8 @@ def until_stage(
         if len(life.save.stages) == 1:
             life.control = life.copy(pause, control=True)
         example = earlier[-1] if earlier else example
-        if pause.operation == operation and _is_meant(pause, life.save, fault.file, example):
+        is_its_rank = fault.rank in (None, pause.rank)
+        if is_its_rank and pause.operation == operation and _is_meant(pause, life.save, fault.file, example):
             matches[life.save] += 1
             if matches[life.save] == (fault.nth or 1):
                 return pause
@@ -158,14 +167,42 @@ def hit(life: RunningLife, fault: PlannedFault, pause: Pause, entry: int | None 
     kind = KINDS[fault.kind]
     if isinstance(pause, Weighed):
         yield from until_saved(life, pause)
-    life.strike(fault.kind, pause, save=fault.n if fault.at == "save" else 0, entry=entry)
-    if kind.warns:
+    if fault.rank is not None and fault.rank not in life.seen.learners:
+        return
+    life.strike(fault.kind, pause, save=fault.n if fault.at == "save" else 0, entry=entry, rank=fault.rank)
+    if fault.rank is not None:
+        yield from _outlast_the_lost_rank(life, fault)
+    elif kind.warns:
         deadline = life.age + (life.budget.close_seconds if fault.seconds is None else fault.seconds)
         while life.age < deadline:
             yield
     elif kind.error:
         assert isinstance(pause, SaveStage)
         yield from _outlast_the_error(life, fault, pause)
+
+
+def _outlast_the_lost_rank(life: RunningLife, fault: PlannedFault) -> Steering:
+    """Until the job has ended, which ends the life too, or has gone on."""
+    seconds = max(life.budget.close_seconds, SECONDS_AFTER_A_LOST_RANK) if fault.seconds is None else fault.seconds
+    deadline = life.age + seconds
+    life.pause_from(1)  # or new ranks might save before they are noticed
+    while life.age < deadline:
+        yield
+        if any(has_gone_on(life.seen, cut) for cut in life.seen.of(Interrupted) if cut.victim is not None):
+            return
+
+
+def live_and_warn(lives: Lives, after: Cut | None, steer: Steer, purpose: str) -> RunningLife:
+    """For a life that may end with a warning. If a wrapper seems to swallow that, every process gets it in another."""
+    life = lives.live(after, steer, purpose)
+    if may_be_swallowed(life):
+        return lives.live(after, steer, f"{purpose}, with the signal to every process", signal_to_job=True)
+    return life
+
+
+def may_be_swallowed(life: RunningLife) -> bool:
+    warning = warning_in(life.seen)
+    return warning is not None and warning.may_be_swallowed
 
 
 def _outlast_the_error(life: RunningLife, fault: PlannedFault, hit_stage: SaveStage) -> Steering:

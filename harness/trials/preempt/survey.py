@@ -1,6 +1,7 @@
 """A first life that is not hit. Its files are copied as a kill would leave them, between its saves and within them."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 from faulty_envs.probes.file_names import family, is_weights
@@ -8,17 +9,17 @@ from faulty_envs.spec import PlannedFault
 from harness.history.preempt_events import EnvWatched, LogsCounted, SaveStage, Sought, Weighed
 from harness.measures.preempt.references import has_a_waiting_copy
 from harness.measures.preempt.saves import Save
-from harness.runner.preempt.lives import Cut, RunningLife, Steering
 from harness.runner.preempt.outputs import contents
+from harness.runner.preempt.running import Cut, RunningLife, Steering
 from harness.trials.preempt import steering
 
 SIGTERM = PlannedFault(kind="preempt", at="update")
 
 # Later saves are the better test: old ones are pruned, `10` sorts before `9`, and more state has built up.
-# So it goes on to this many if they come quickly.
+# So it goes on to this many if they come quickly. If not, two will do.
 _MANY_SAVES, _QUICK_SECONDS = 12, 5.0
-_SLOW_SECONDS = 10.0  # by then, two saves will do
 _EVIDENCE_SECONDS, _ENOUGH_STEPS = 15.0, 1000  # to wait for log rows, observations and a target network's move
+_FAST_CLOCK_SECONDS = 8.0  # in which such a clock gains all that it ever will, and the script looks at it
 _MOST_COPIES, _MOST_FROM_ONE_LINE = 30, 4  # in one save
 
 
@@ -46,7 +47,8 @@ class Survey:
         self.life = life
         yield from steering.until_update(life, 1)
         began = last_save = life.age
-        while life.age < last_save + steering.patience(life) * (1.5 if self.kills else 1):
+        first_wait = _FAST_CLOCK_SECONDS if life.seen.began.fast_clock else steering.patience(life)
+        while life.age < (last_save + 1.5 * steering.patience(life) if self.kills else began + first_wait):
             pause = yield
             if isinstance(pause, SaveStage):
                 self._at_stage(pause)
@@ -58,7 +60,7 @@ class Survey:
                 last_save = life.age if len(self.kills) > count else last_save
                 if is_halfway and self._is_enough(life.age - began):
                     return
-        if not self.kills:
+        if not self.kills and not life.seen.began.fast_clock:
             update = yield from steering.until_update(life, 1)
             yield from steering.hit(life, SIGTERM, update)
 
@@ -100,7 +102,7 @@ class Survey:
 
     def _is_enough(self, seconds: float) -> bool:
         count = len(self.saves)
-        if count < (2 if seconds > _SLOW_SECONDS and not self.life.saves.in_background else 3):
+        if count < (3 if self.life.saves.in_background else 2):
             return False
         if count < _MANY_SAVES and seconds < _QUICK_SECONDS:
             return False
@@ -127,6 +129,10 @@ class Survey:
         has_ended = self.life.seen.end is not None and self.life.seen.end.how == "exited"
         return left // 2 if has_ended else left - 1
 
+    def is_cut_short(self) -> bool:
+        """We ended it, so the job is longer than what was seen of it."""
+        return self.life.seen.end is not None and self.life.seen.end.how == "killed"
+
     def best_kill(self) -> tuple[Save, Cut]:
         """A late one with room after it. Best of all is one after a save whose number has gained a digit."""
         saves = [save for save in self.saves if save in self.kills] or list(self.kills)
@@ -144,6 +150,14 @@ class Survey:
         save = (longer or roomy or [middle])[-1]
         return save, self.kills[save]
 
+    def late_stages(self) -> list[Cut]:
+        """Forget the stages of every save that `stages_of_one_save` cannot pick, whichever files a start reads."""
+        kinds = {frozenset(map(family, save.sizes)) for save in self.saves}
+        picks = [self.stages_of_one_save(partial(_writes, kind=kind)) for kind in kinds]
+        picks.append(self.stages_of_one_save(lambda save: True))
+        self._stages = {save: self._stages[save] for save, _ in filter(None, picks)}
+        return [cut for cuts in self._stages.values() for cut in cuts]
+
     def stages_of_one_save(self, is_checkpoint: Callable[[Save], bool]) -> tuple[Save, list[Cut]] | None:
         """Of a late save that follows a finished one: each distinct state, after the one that it began in."""
         later = [save for save in self.saves if is_checkpoint(save)][1:]
@@ -155,6 +169,10 @@ class Survey:
             if distinct:
                 return save, sorted(distinct.values(), key=lambda cut: cut.event.number)
         return None
+
+
+def _writes(save: Save, kind: frozenset[str]) -> bool:
+    return set(map(family, save.sizes)) == kind
 
 
 def _has_room(stage: SaveStage, copies: list[Cut]) -> bool:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from faulty_envs.probes import pauses
 from faulty_envs.probes.listeners.digests import training
 from faulty_envs.probes.taps.learner import quick_start
 
 
 def install(settings: dict[str, Any]) -> None:
-    pauses.install()
     quick_start.install()
     training.install()

@@ -9,12 +9,13 @@ from itertools import count
 from typing import Any
 
 from faulty_envs import journal
-from faulty_envs.probes import pauses
+from faulty_envs.probes import own_errors, pauses
 from faulty_envs.probes.listeners import inputs
 from faulty_envs.probes.listeners.digests.in_use import InUse
 from faulty_envs.probes.taps import processes
 from faulty_envs.probes.taps.learner import digests, modules, optimizers, tensor_names
 from faulty_envs.probes.taps.learner.weights import Weight
+from faulty_envs.probes.taps.patching import Topic
 
 # Finding a name is slow, and a script may make new tensors at every update.
 _UPDATES_WITH_NAMES = 50
@@ -40,9 +41,12 @@ class _Progress:
         self.schedule: dict[str, Any] = {}  # of the step that is under way
         self.saved_at = 0
         self.state_taken_at = -1
+        self.announced_at = 0
 
 
 _progress = _Progress()
+#: Told once between two updates, when the script writes a file or copies its weights, in whichever thread.
+save_may_begin = Topic()
 
 
 def install() -> None:
@@ -67,8 +71,14 @@ def has_updated() -> bool:
     return _progress.thread is not None
 
 
+def is_an_update() -> bool:
+    """Of the optimizer's step that is under way."""
+    return not _progress.ignoring
+
+
 def note_save() -> None:
     """The script may have changed weights since the last step, as by clipping them."""
+    _announce_save()
     if in_the_learners_thread() and _progress.saved_at != _progress.updates:
         _progress.saved_at = _progress.updates
         inputs.tell(at_a_save=True)
@@ -78,6 +88,13 @@ def note_save() -> None:
 
 def update_count() -> int:
     return _progress.updates
+
+
+def _announce_save() -> None:
+    if _progress.announced_at != _progress.updates:
+        _progress.announced_at = _progress.updates
+        with own_errors.reported():
+            save_may_begin.tell()
 
 
 def _note_changes() -> None:
@@ -98,6 +115,7 @@ def _note_state_taken(_: Any) -> None:
     _progress.state_taken_at = now
     journal.write("state_taken", pid=os.getpid(), n=now)
     if in_the_learners_thread() and now - last > len(_progress.optimizers):  # not in each round, as for a target
+        _announce_save()
         _note_changes()
         _note_wholes()
 

@@ -1,0 +1,153 @@
+"""A resumed life in which some variables are put back at its first update, to see whether it then trains otherwise.
+
+The orders, which are `TwinOrders` in the harness:
+
+- `watched`: by rank, the value of each variable at the save. The twin journals those that do not last.
+- `put_back`: by rank, the values to assign.
+- `counts` and `window`: after that many updates, these variables are put far ahead, to see whether the job then ends.
+"""
+
+from __future__ import annotations
+
+import random
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from faulty_envs import journal
+from faulty_envs.probes import own_errors
+from faulty_envs.probes.listeners.digests import training
+from faulty_envs.probes.listeners.variables import loops, reach
+from faulty_envs.probes.listeners.variables.course import Course, Value
+from faulty_envs.probes.taps import envs
+from faulty_envs.probes.taps.learner import first_layers, optimizers, state
+
+_FAR_AHEAD = 10**9
+# A variable that is worked out from others has its value again after a round of updates, in one move.
+_UPDATES_TO_RECOVER, _RECOVERED_WITHIN = 8, 0.1
+
+
+class Twin:
+    def __init__(self, orders: dict[str, Any]) -> None:
+        self._orders = orders
+        self._paths: dict[str, reach.Path] = {}
+        self._courses: dict[str, Course] = {}
+        self._unmoved: dict[str, Value] = {}
+        self._has_begun = False
+        self._rank = 0
+        self._latest_env: object = None  # as the twin begins, the one that it trains on
+        self._steps = 0  # of that env
+        envs.on_use(lambda env, interface: _EnvWatcher(self._after_env_step))
+        first_layers.given.subscribe(self._at_layer)
+        optimizers.step_ended.subscribe(self._after_update)
+
+    def begin(self, found: reach.Found) -> None:
+        own = journal.current()
+        self._rank, self._has_begun, self._paths = own.rank if own else 0, True, found.paths
+        watched, put_back = (self._orders[name].get(str(self._rank), {}) for name in ("watched", "put_back"))
+        for key in watched.keys() & found.values.keys():
+            self._courses[key] = Course(found.values[key], watched[key])
+            if key not in put_back:
+                self._unmoved[key] = found.values[key]
+        for key, value in put_back.items():
+            if key in found.values and _length(value) == _length(found.values[key]):
+                self._put(key, value)
+        self._look()
+
+    def _put(self, key: str, value: Value) -> None:
+        path = self._paths[key]
+        holder = reach.holder_of(path, reach.scopes_on_the_stack())
+        old = reach.value_of(reach.part_of(holder, path[-1]))
+        if old is None:
+            return
+        reach.assign(holder, path[-1], value)
+        is_a_local_count = isinstance(holder, FrameType) and isinstance(old, int) and isinstance(value, int)
+        if is_a_local_count and (line := loops.line_that_sets(holder, path[-1])):
+            _keep_ahead(holder, path[-1], line, old, value)  # type: ignore[arg-type]
+
+    def _after_env_step(self, env: object) -> None:
+        if not self._has_begun:
+            self._latest_env = env
+        elif training.in_the_learners_thread():
+            self._steps += env is self._latest_env
+            with own_errors.reported():
+                self._look()
+                self._seed_again()
+
+    def _at_layer(self, *_: object) -> None:
+        """For a script whose envs are in other processes, or of its own making."""
+        if self._has_begun and self._latest_env is None and training.in_the_learners_thread():
+            self._look()
+
+    def _after_update(self, _: Any) -> None:
+        if not self._has_begun:
+            return
+        self._look()
+        self._seed_again()
+        if training.update_count() == self._orders["window"]:
+            self._courses.clear()
+            for key in self._paths.keys() & set(self._orders["counts"]):
+                self._put(key, _FAR_AHEAD)
+
+    def _seed_again(self) -> None:
+        """An evaluation that comes at another time draws numbers too, which would change every later draw."""
+        seed = hash((self._rank, training.update_count(), self._steps)) % 2**32
+        random.seed(seed)
+        state.seed_generators(seed)
+        if numpy_random := sys.modules.get("numpy.random"):
+            numpy_random.seed(seed)
+
+    def _look(self) -> None:
+        scopes = reach.scopes_on_the_stack() if self._courses else {}
+        for key, course in list(self._courses.items()):
+            path = self._paths[key]
+            value = reach.value_of(reach.part_of(reach.holder_of(path, scopes), path[-1]))
+            if value is None:  # its function is not running now
+                continue
+            course.see(value)
+            if course.has_fallen or self._has_recovered(key, course, value):
+                journal.write("variable_passed", name=key, fell=course.has_fallen)
+                del self._courses[key]
+
+    def _has_recovered(self, key: str, course: Course, value: Value) -> bool:
+        if self._unmoved.get(key, value) == value or training.update_count() > _UPDATES_TO_RECOVER:
+            return False
+        del self._unmoved[key]
+        return abs((course.place_of(value) or 0) - 1) <= _RECOVERED_WITHIN
+
+
+class _EnvWatcher:
+    def __init__(self, after_step: Callable[[object], None]) -> None:
+        self._after_step = after_step
+
+    def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        result = step(*arguments, **keywords)
+        self._after_step(self)
+        return result
+
+
+def _length(value: Value) -> int:
+    return len(value) if isinstance(value, list) else 1
+
+
+def _keep_ahead(frame: FrameType, name: str, line: int, old: int, new: int) -> None:
+    """A `for` loop sets its variable anew in each round. Move it by as much each time, until the loop starts over."""
+    other = frame.f_trace  # for another loop of the same function
+    last_line, last_count, lead = 0, old, new - old
+
+    def trace(frame: FrameType, event: str, argument: Any) -> Any:
+        nonlocal last_line, last_count, lead
+        if other:
+            other(frame, event, argument)
+        if event == "line":
+            count = frame.f_locals.get(name) if last_line == line != frame.f_lineno else None
+            if type(count) is int:
+                lead = lead if count > last_count else 0
+                last_count = count
+                reach.assign(frame, name, count + lead)
+            last_line = frame.f_lineno
+        return trace
+
+    frame.f_trace = trace
+    sys.settrace(sys.gettrace() or (lambda *_: None))  # a frame's own function is called only while there is one
