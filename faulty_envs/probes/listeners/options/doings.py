@@ -15,11 +15,15 @@ from contextlib import suppress
 from typing import Any
 
 from faulty_envs import journal
-from faulty_envs.probes import ending, frames
+from faulty_envs.probes import ending, frames, records
+from faulty_envs.probes.file_names import within
+from faulty_envs.probes.listeners.file_journal import own_name
 from faulty_envs.probes.listeners.options import command, constants, settings_files, trackers
 from faulty_envs.probes.taps import audit_hook, envs, files, processes
 from faulty_envs.probes.taps.learner import options_switches, steps
 from faulty_envs.probes.taps.patching import wrap
+
+STARTS_A_PROGRAM = "starts a program"
 
 _STEPS_TO_AN_EVENT = 16
 _MOST_BYTES = 2**29  # with a period of 1, a script saves its model at every step
@@ -35,7 +39,7 @@ def attach(settings: dict[str, Any]) -> None:
     envs.on_use(lambda env, interface: _EnvWatcher(work))
     steps.gradients_ready.subscribe(work.see_update)
     processes.worker_started.subscribe(lambda pid: _did("starts a worker"))
-    processes.program_started.subscribe(lambda process: _did_once("starts a program"))
+    processes.program_started.subscribe(lambda process: _did_once(STARTS_A_PROGRAM))
     processes.thread_starts.subscribe(lambda thread: _did("starts a thread"))
     audit_hook.listen("os.putenv", _see_variable)
     wrap("time:sleep", _sleep, everywhere=False)
@@ -55,10 +59,22 @@ def _is_the_users_call() -> bool:
     return caller is not None and not frames.is_installed(caller.f_code.co_filename)
 
 
+def _is_an_imports_call() -> bool:
+    frame = sys._getframe()
+    while frame.f_back and frames.is_ours(frame.f_code.co_filename):
+        frame = frame.f_back
+    return "importlib._bootstrap" in frame.f_code.co_filename
+
+
 def _see_look(path: str) -> None:
     """A script may look for a file to resume from, and do without it."""
-    is_an_import = path in sys.path or path.endswith((".py", ".pyc")) or "__pycache__" in path
-    if not (is_an_import or frames.is_installed(path)) and (command.MARK in path or _is_the_users_call()):
+    if path.endswith((".py", ".pyc")) or "__pycache__" in path or frames.is_installed(path) or _is_an_imports_call():
+        return
+    caller = next(frames.callers(), None)
+    if caller and caller.f_globals.get("__name__", "").startswith("hydra."):
+        return  # it looks for a folder by the name of each option that is typed
+    is_in_a_twins_folder = within(path, str(records.folder().parents[1]))  # where probes look too
+    if command.MARK in path or own_name(path) or (_is_the_users_call() and not is_in_a_twins_folder):
         _seeks(path)
 
 

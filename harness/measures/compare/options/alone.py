@@ -15,7 +15,7 @@ DOES_NOT_REPEAT = (
     "two runs of the script differ, though every generator was seeded alike, so an option's effect cannot be told from "
     "chance; seed from an argument and not from the clock, and turn off actors that run ahead of the learner"
 )
-_AHEAD = 3
+_AHEAD = 8
 
 
 @dataclass(eq=False)

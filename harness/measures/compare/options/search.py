@@ -5,9 +5,11 @@ from dataclasses import replace
 from itertools import product
 
 from faulty_envs.probes.listeners.options.command import MARK
+from faulty_envs.probes.listeners.options.doings import STARTS_A_PROGRAM
 from faulty_envs.probes.taps.learner.options_switches import WANTS_A_GPU
 from harness.history import options_events as oe
 from harness.history.audit_events import EndsStudied
+from harness.history.audit_twins import Twin
 from harness.measures.compare.lanes import updates_of
 from harness.measures.compare.options.alone import Outcome
 from harness.measures.compare.options.changes import Change
@@ -54,10 +56,14 @@ class Search:
         return next(quick, shortened)
 
     def _flags_turned_on(self) -> Iterator[Change]:
+        """Not one that starts a program, as a tracker does, since that takes many seconds to close."""
+        usual = _starts_a_program(self.first.leader)
         for outcome in self.outcomes:
-            is_off = from_text(outcome.option.value) is False
-            if outcome.change and is_off and outcome.effect != "refused" and not outcome.conditions:
-                yield outcome.change
+            change, is_off = outcome.change, from_text(outcome.option.value) is False
+            if not (change and is_off) or outcome.effect == "refused" or outcome.conditions:
+                continue
+            if _starts_a_program(self.first.start((change,))) == usual:
+                yield change
 
     def _turn_on_switches(self) -> None:
         done: set[Outcome] = set()
@@ -161,6 +167,10 @@ class Search:
         outcome.effect, outcome.change, outcome.conditions = effect, change, conditions
 
 
+def _starts_a_program(twin: Twin) -> bool:
+    return any(deed.what == STARTS_A_PROGRAM for deed in twin.history.of(oe.Deed))
+
+
 def _narrowed(context: Context, group: Changes) -> Changes:
     """A part of it that still has an effect, found by halving."""
     while len(group) > _FEW:
@@ -188,7 +198,7 @@ def _ways_to_switch(outcome: Outcome, parent: Context) -> list[Change]:
         return []
     if option.choices or isinstance(from_text(change.value), str):
         if MARK in str(change.value):  # a new name switches nothing, unless there was none
-            return [] if option.value or outcome.effect == "refused" else [change]
+            return [] if option.value or outcome.effect == "refused" or outcome.conditions else [change]
         others = [each for each in outcome.untried if MARK not in str(each.value)]
         return [change, *others][: None if option.choices else _MOST_WORDS]
     return [change] if is_a_switch(option) or (outcome.conditions and isinstance(change.value, int)) else []
