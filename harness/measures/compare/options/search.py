@@ -10,6 +10,7 @@ from faulty_envs.probes.taps.learner.options_switches import WANTS_A_GPU
 from harness.history import options_events as oe
 from harness.history.audit_events import EndsStudied
 from harness.history.audit_twins import Twin
+from harness.history.compare_events import UpdateBegan
 from harness.measures.compare.lanes import updates_of
 from harness.measures.compare.options.alone import Outcome
 from harness.measures.compare.options.changes import Change
@@ -17,6 +18,7 @@ from harness.measures.compare.options.contexts import REAL, Changes, Context, Ef
 from harness.measures.compare.options.values import from_text, is_a_switch
 
 _FAR, _FAR_TO_FIND_AN_END = 200, 2000
+_FAR_SECONDS = 8
 _QUICK_SECONDS = 4  # a whole run that takes no longer is made again with the flags turned on
 _SMALL_TOTALS = (20, 3)
 _MOST_CONTEXTS = 60
@@ -104,16 +106,20 @@ class Search:
         if any(deed.what == WANTS_A_GPU for deed in self.first.leader.history.of(oe.Deed)):
             yield self.first.derive("when told of a GPU", gpu=True)
 
-    def _longer(self, updates: int) -> list[Context]:
-        if self.first.lane.history.scenario.budget.updates or updates <= updates_of(self.first.leader):
+    def _longer(self, most: int) -> list[Context]:
+        """For so many updates, or as many as fit into a few seconds at the pace of the first run."""
+        times = [began.t for began in self.first.leader.history.of(UpdateBegan) if not began.rank]
+        pace = (times[-1] - times[0]) / len(times)
+        updates = min(most, int(_FAR_SECONDS / pace)) if pace else most
+        if self.first.lane.history.scenario.budget.updates or updates <= len(times):
             return []
-        lane = replace(self.first.lane, extent=(updates, updates))
+        lane = replace(self.first.lane, updates=updates)
         return [self.first.derive("in a longer run", lane=lane, most_steps=None)]
 
     def _to_an_end(self, smaller: dict[Change, Context]) -> Context | None:
         """A total that is so small that the run comes to its end, where a script saves and evaluates."""
         updates, steps = updates_of(self.first.leader), env_steps_of(self.first.leader)
-        lane = replace(self.first.lane, extent=(3 * updates, 3 * updates), updates=3 * updates)
+        lane = replace(self.first.lane, updates=3 * updates)
         contexts = []
         for change, context in smaller.items():
             old, leader = from_text(change.option.value), context.leader
