@@ -7,8 +7,17 @@ from pathlib import Path
 
 from benchmarks.timing import timed
 from tests.audit.cases import BROKEN, SB3, SOUND
+from tests.audit.policies import SOUND_POLICIES
 
-CASES = {"one-file PPO": SOUND["vector-ppo"], "the same, broken": BROKEN["next-step-ppo"], "SB3's PPO": SB3["sb3-ppo"]}
+CASES = {
+    "one-file PPO": SOUND["vector-ppo"],
+    "the same, broken": BROKEN["next-step-ppo"],
+    "PPO with normalisers": SOUND["normalised-ppo"],
+    "one-file DQN": SOUND["dqn"],
+    "one-file SAC": SOUND["sac"],
+    "SB3's PPO": SB3["sb3-ppo"],
+    "PPO on eight envs of images": SOUND_POLICIES["image-ppo"],
+}
 REPEATS = 3
 BARE = """
 import os, runpy, sys

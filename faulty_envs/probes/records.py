@@ -15,7 +15,8 @@ from typing import Any
 from faulty_envs import journal
 
 FOLDER = "recording"
-TAPE, GRADIENTS, ESTIMATES, ACTIONS = ".tape", ".gradients", ".estimates", ".actions"
+TAPE, GRADIENTS, ESTIMATES, PULLS = ".tape", ".gradients", ".estimates", ".pulls"
+ACTIONS, INPUTS, CHANCES = ".taken", ".inputs", ".chances"
 #: Made once the learner has shown enough. The twin then ends at the next step of any env.
 SATISFIED = "satisfied"
 
@@ -26,8 +27,10 @@ MARKS = 4
 MOST_COLUMNS = 512
 #: env, row, episode, step, what followed, the time, and some of the observation's values
 ROW = struct.Struct(f"<5id{MARKS}f")
-#: env, and a checksum of the action that it was given
-ACTION = struct.Struct("<iI")
+#: So many of an action's numbers are kept, and of a layer's outputs.
+ACTION_VALUES, OUTPUT_COLUMNS = 12, 24
+#: env, the row that it acted on, the time, that row's level, and the action's numbers
+ACTION = struct.Struct(f"<2idf{ACTION_VALUES}f")
 
 _PLACES, _PLACES_OF_A_RANK = 2**14, 1021  # odd, as neighbours' tapes differ by parity
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
@@ -78,10 +81,20 @@ def rows_played(recording: Path | None = None) -> int:
 
 def depth_played() -> int:
     """How many rows an env has played: the most, of those that each process stepped last."""
-    depth = 0
+    return max((row[1] for row in _last_rows()), default=0)
+
+
+def env_played_last() -> int | None:
+    last = max(_last_rows(), key=lambda row: row[5], default=None)
+    return last[0] if last else None
+
+
+def _last_rows() -> list[tuple[Any, ...]]:
+    """One for each process."""
+    rows = []
     for path in _tapes():
         with open(path, "rb") as file:
             if whole := os.path.getsize(path) // ROW.size:
                 file.seek((whole - 1) * ROW.size)
-                depth = max(depth, ROW.unpack(file.read(ROW.size))[1])
-    return depth
+                rows.append(ROW.unpack(file.read(ROW.size)))
+    return rows

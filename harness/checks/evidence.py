@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import cast
 
 from harness.history.model import History
-from harness.history.verdict import Finding, inconclusive, not_applicable
-from harness.measures import Measure, NoSubject, Unmeasurable
+from harness.history.verdict import Finding, inconclusive, not_applicable, not_asked
+from harness.measures import Measure, NoSubject, NotAsked, Unmeasurable
 
 Check = Callable[[History], Finding]
 
@@ -41,6 +41,8 @@ def needs(*measures: Measure[object]) -> Callable[[Callable[..., Finding]], Chec
         def check(history: History) -> Finding:
             try:
                 return judge(*(measure(history) for measure in measures))
+            except NotAsked as hindrance:
+                return not_asked(str(hindrance))
             except NoSubject as absent:
                 return not_applicable(str(absent))
             except Unmeasurable as obstacle:

@@ -24,6 +24,26 @@ class EnvBegan(Event, kw_only=True):
     chance: int | None  # a checksum of the generators that it drew from
     never: list[End]  # ends that its code cannot give
     rows: int = 1  # of a batch: each is an env on the tape, and `env` is the first
+    clock: float = 0.0  # this event's time, as the recordings have theirs
+
+
+class ActionsDeclared(Event, kw_only=True):
+    """What an env takes. With several agents, it is the first one's space."""
+
+    env: int
+    kind: Literal["discrete", "continuous", "other"]
+    size: int  # the numbers in one agent's action
+    agents: int = 1
+    choices: int = 0  # these two are those of a Discrete space
+    start: int = 0
+    low: tuple[float | None, ...] = ()  # None is infinite
+    high: tuple[float | None, ...] = ()
+
+
+class BoundsTried(Event, kw_only=True):
+    """The real env was given actions beyond its bounds."""
+
+    limits: bool | None  # whether it holds them to a limit itself; None if that did not show
 
 
 class EndsStudied(Event, kw_only=True):
@@ -53,6 +73,67 @@ class EnvSeeded(Event, kw_only=True):
 
 class NetworkMade(Event):
     """The first torch module of a process."""
+
+
+class RoundCutShort(Event):
+    """A frozen twin was ended while the script was still taking updates, before the envs' next step."""
+
+
+class MemoryMade(Event):
+    """The first of torch's recurrent layers in a process."""
+
+
+class StateAdvancedTwice(Event, kw_only=True):
+    """A recurrent layer acted from a state that had been given the same input already."""
+
+    line: str  # of the earlier pass
+
+
+class InputSized(Event, kw_only=True):
+    """A network's first layer was run."""
+
+    entry: int
+    count: int  # of the numbers in its input
+    size: float  # of the largest
+    line: str
+
+
+class TargetShared(Event, kw_only=True):
+    """A value layer has the very `storage` of another, or is given a `copy` of itself."""
+
+    sign: Literal["storage", "copy"]
+    shape: str
+    line: str
+
+
+class WeightMoved(Event, kw_only=True):
+    """For the first time."""
+
+    shape: str
+    cosine: float | None  # between the move and the gradient
+    fingerprint: float | None = None  # before it
+
+
+class RatioSeen(Event, kw_only=True):
+    """A clipped ratio, in a twin that learns."""
+
+    moved: float  # the most that a weight of the policy has, since the first gradient after the envs' last step
+    off: float  # the most that the ratio differs from 1
+    samples: int
+    line: str
+
+
+class TargetMoved(Event, kw_only=True):
+    updates: int  # so far
+    share: float | None  # of the way to its source
+
+
+class StatisticsCompared(Event, kw_only=True):
+    """A target network has followed, and its source keeps running statistics."""
+
+    changing: int  # those of the source's that have changed
+    stale: list[str]  # the names of those among them that have not in the target
+    line: str
 
 
 class GraphUnreadable(Event, kw_only=True):
@@ -127,7 +208,17 @@ class TapeEpisode(msgspec.Struct, array_like=True):
     end: End | None
 
 
+class TwinProgress(Event, kw_only=True):
+    """How far a twin has come. It is for whoever watches a live audit, and is in no journal."""
+
+    role: str
+    rows: int  # that it has played
+    learns: bool  # it has taken a gradient
+    is_over: bool = False
+
+
 AuditEvent = (
     EnvTaped | EnvBegan | EndsStudied | EnvSeeded | EndPassed | NetworkMade | GraphUnreadable | LayerScrambled
-    | WeightsWatched | ReplicaDigested
+    | WeightsWatched | ReplicaDigested | ActionsDeclared | BoundsTried | MemoryMade | StateAdvancedTwice | InputSized
+    | TargetShared | WeightMoved | RatioSeen | TargetMoved | StatisticsCompared | RoundCutShort
 )  # fmt: skip

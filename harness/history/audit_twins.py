@@ -51,7 +51,19 @@ class Twin:
         return recordings.read_uses(self._source.part_of(self.role, records.ESTIMATES))
 
     @cached_property
-    def actions(self) -> dict[int, recordings.Array]:
+    def inputs(self) -> list[recordings.Batch]:
+        return recordings.read_batches(self._source.part_of(self.role, records.INPUTS))
+
+    @cached_property
+    def chances(self) -> list[recordings.Batch]:
+        return recordings.read_batches(self._source.part_of(self.role, records.CHANCES))
+
+    @cached_property
+    def pulls(self) -> list[recordings.Pull]:
+        return recordings.read_pulls(self._source.part_of(self.role, records.PULLS))
+
+    @cached_property
+    def actions(self) -> recordings.Actions:
         return recordings.read_actions(self._source.part_of(self.role, records.ACTIONS))
 
     @property

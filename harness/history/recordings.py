@@ -1,13 +1,14 @@
 """Read what a twin of an audit recorded. `faulty_envs/probes/records.py` writes it.
 
-A recording has up to four *parts*: the tape, gradients, estimates and actions. A part has a file for each process.
+A recording has up to seven *parts*: the tape, gradients, estimates, pulls, actions, inputs and chances. Each has a file
+for each process.
 """
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,9 @@ Array = NDArray[Any]
 ENDS: dict[End, int] = {"termination": records.TERMINATED, "truncation": records.TRUNCATED}
 _WHOLE_NUMBERS = ("env", "row", "episode", "step", "end")
 _ROW = np.dtype([*((name, "<i4") for name in _WHOLE_NUMBERS), ("t", "<f8"), ("marks", "<f4", records.MARKS)])
-_ACTION = np.dtype([("env", "<i4"), ("checksum", "<u4")])
+_ACTION = np.dtype(
+    [("env", "<i4"), ("row", "<i4"), ("t", "<f8"), ("level", "<f4"), ("values", "<f4", records.ACTION_VALUES)]
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class GradientCall:
     t: float
     line: str
     arrays: dict[str, Array]
+    # The rest is known only for a call that was read in detail.
+    precision: Literal["single", "device", "half"] = "single"  # `float32` on the CPU, or elsewhere; or less
+    has_a_batch_norm: bool = False
+    is_stepwise: bool = False  # a first layer is applied again and again, as with a memory that is written by hand
+    mixing: list[dict[str, Any]] = field(default_factory=list)  # as `taps/learner/mixing.py` finds it
 
     def named(self, kind: str) -> dict[str, Array]:
         """Its arrays of one kind, by the rest of their names."""
@@ -62,11 +70,67 @@ class LayerUse:
     layer: str
     fingerprint: float
     arrays: dict[str, Array]
+    t: float = 0.0
+    stage: str = ""  # of the steering, if there was any
+
+    @property
+    def shape(self) -> str:
+        """Of the layer's weight."""
+        return self.layer.partition("#")[0]
+
+    @property
+    def process(self) -> int:
+        return int(self.name.partition("/")[0])
+
+    @property
+    def outputs(self) -> Array:
+        """The first ones of each sample, before any steering."""
+        return self.arrays["outputs"]
 
     @property
     def inputs(self) -> Array:
         """A few numbers for each sample."""
         return self.arrays["inputs"]
+
+
+@dataclass(frozen=True)
+class Pull:
+    """The gradient of one call at the outputs of one use."""
+
+    name: str  # of the use
+    call: int
+    follows_a_use: bool  # its input comes from another watched layer, as a critic's may from an actor
+    arrays: dict[str, Array]
+
+    @property
+    def gradient(self) -> Array:
+        return self.arrays["gradient"]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What a first layer was given while acting, or what a choice was drawn from."""
+
+    shape: str  # of that layer's weight, or the number of choices
+    t: float
+    arrays: dict[str, Array]
+
+    @property
+    def rows(self) -> Array:
+        return self.arrays["rows"]
+
+
+class Actions:
+    """Those that the envs were given, ordered by env and then by time."""
+
+    def __init__(self, table: Array) -> None:
+        table = table[np.lexsort((table["row"], table["env"]))]
+        self.env, self.number, self.t, self.level = (table[name] for name in ("env", "row", "t", "level"))
+        #: A column for each of an action's first numbers.
+        self.values = table["values"][:, ~np.isnan(table["values"]).all(0)]
+
+    def __len__(self) -> int:
+        return len(self.env)
 
 
 class Rows:
@@ -120,6 +184,12 @@ class Rows:
         stops = np.flatnonzero(self.acted_on | ends_its_env)
         return np.asarray(stops[np.searchsorted(stops, last_steps + 2)])
 
+    def find(self, actions: Actions) -> Array:
+        """The row that each was taken at, or -1 if it is not among these."""
+        own, wanted = (each.env.astype(np.int64) << 32 | each.number for each in (self, actions))
+        places = np.searchsorted(own, wanted).clip(max=len(self) - 1)
+        return np.where(own[places] == wanted, places, -1)
+
     def address(self, rows: Any) -> list[list[int]]:
         """As the tape's settings name them."""
         return [[int(self.env[row]), int(self.number[row])] for row in rows]
@@ -133,12 +203,16 @@ def read_rows(files: list[bytes]) -> Rows:
     return Rows(_table(files, _ROW))
 
 
-def read_actions(files: list[bytes]) -> dict[int, Array]:
-    """By env, a checksum of each action that it was given."""
-    table = _table(files, _ACTION)
-    table = table[np.argsort(table["env"], kind="stable")]
-    envs, starts = np.unique(table["env"], return_index=True)
-    return dict(zip(envs.tolist(), np.split(table["checksum"], starts[1:]), strict=False))
+def read_actions(files: list[bytes]) -> Actions:
+    return Actions(_table(files, _ACTION))
+
+
+def read_batches(files: list[bytes]) -> list[Batch]:
+    return sorted((Batch(**entry) for raw in files for entry in _entries(raw)), key=lambda each: each.t)
+
+
+def read_pulls(files: list[bytes]) -> list[Pull]:
+    return [Pull(**entry) for raw in files for entry in _entries(raw)]
 
 
 def read_calls(files: list[bytes]) -> list[GradientCall]:

@@ -28,13 +28,15 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     worker: int | None = None
     seconds: float | None = None
     allowed: bool = False  # it failed, and the scenario accepts that
+    unasked: bool = False  # it counts as not applicable only because the script gave no way to ask
+    note: str = ""  # on a choice of the script's that is common and deliberate, and so no failure
 
     def named(self, name: str) -> "Finding":
         return msgspec.structs.replace(self, name=name)
 
 
-def passed(reason: str, *evidence: str) -> Finding:
-    return Finding(verdict=Verdict.PASS, reason=reason, evidence=evidence)
+def passed(reason: str, *evidence: str, note: str = "") -> Finding:
+    return Finding(verdict=Verdict.PASS, reason=reason, evidence=evidence, note=note)
 
 
 def failed(reason: str, *evidence: str, worker: int | None = None, seconds: float | None = None) -> Finding:
@@ -47,6 +49,10 @@ def inconclusive(reason: str, *evidence: str) -> Finding:
 
 def not_applicable(reason: str) -> Finding:
     return Finding(verdict=Verdict.NOT_APPLICABLE, reason=reason)
+
+
+def not_asked(reason: str) -> Finding:
+    return Finding(verdict=Verdict.NOT_APPLICABLE, reason=reason, unasked=True)
 
 
 def overall(findings: Iterable[Finding]) -> Verdict:

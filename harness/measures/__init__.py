@@ -1,4 +1,4 @@
-"""Pure measures: recordings -> numbers. A measure that has no number to give raises one of the two errors here."""
+"""Pure measures: recordings -> numbers. A measure that has no number to give raises one of the errors here."""
 
 import functools
 from collections.abc import Callable
@@ -12,6 +12,10 @@ Measure = Callable[[History], T]
 
 class NoSubject(Exception):
     """The target has no such thing, so a check that needs this measure does not apply."""
+
+
+class NotAsked(NoSubject):
+    """The target may have such a thing, but gave no way to ask about it. A pass stands, and says so."""
 
 
 class Unmeasurable(Exception):

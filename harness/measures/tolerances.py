@@ -170,6 +170,9 @@ ALIKE_CREDIT = 0.005
 NAMED_SAMPLES = 0.3
 #: The share of a negation by which running statistics may move an input.
 INPUT_BLUR = 0.3
+#: The rank correlation of an input with its row's sign, if it is that row's. It is 0.87 for a plain one, and a row
+#: next to it gives 0.3.
+FOLLOWS_THE_SIGN = 0.75
 #: The share of a change that must show in the sum over a head's outputs, for it to have a sign. A softmax's has none.
 CHANGE_IN_THE_SUM = 0.05
 #: Of the usual size. An advantage is read by dividing by this gradient, which would magnify rounding if it were less.
@@ -231,3 +234,96 @@ ROWS_AFTER_AN_END = 50
 #: For how many steps the ranks' weights are compared; and for how many, before ranks that have parted are accused.
 #: A job that averages its weights only now and then should have done so by then.
 STEPS_OF_REPLICAS, STEPS_TO_COME_TOGETHER = 12, 200
+
+# What an action was, by a gradient and by the env.
+
+#: So many samples must differ, and this share. A single one may have a gradient so small that its sign is rounding.
+FEWEST_WRONG_ACTIONS, SHARE_OF_WRONG_ACTIONS = 3, 0.01
+#: Of a head's samples, the share that must have one pattern of gradients for the head to be read by that pattern.
+SAMPLES_IN_A_PATTERN = 0.95
+#: Fewer samples give no rank correlation worth the name.
+FEWEST_CORRELATED = 20
+#: A rank correlation counts from so many times its spread under chance, 1 / sqrt(samples): one in 1,000.
+ABOVE_CHANCE = 3.3
+#: Two series go together from this rank correlation on. Saturation, or a spread that varies, takes a sound one below 1.
+CLEAR_CORRELATION = 0.45
+#: Another step's actions explain a gradient if they correlate with it by so much more than its own step's.
+BETTER_CORRELATION = 0.3
+#: So many samples show a correlation of 0.25, before it is said that there is none.
+FEWEST_FOR_NO_CORRELATION = 180
+#: An input has no noise if the observation explains all but this share of its spread, where actions keep 10 times more.
+NOISELESS = 0.005
+#: Between two numbers that are the same but for `float32`'s rounding and a rescaling, as a share of their range.
+ACTION_ROUNDING = 1e-5
+
+# Whether the policy that learns is the one that acted.
+
+#: How far rounding takes a ratio from 1, or an output as a share of the outputs' spread, by the precision of the call.
+#: Sound `float32` stays under 1e-5 on a CPU. A GPU multiplies with 10 bits, and `bfloat16` has 8.
+POLICY_ROUNDING = {"single": 1e-4, "device": 1e-2, "half": 1e-1}
+#: An output's rounding also grows with its size, by this share of the above.
+ROUNDING_BY_SIZE = 0.1
+#: The two differ if this share of the samples is beyond rounding: an inverse tanh may lose the digits of a few.
+SAMPLES_OFF = 0.2
+#: Or if this share, and so many, are beyond it by this factor. A clip may touch only one action in fifty.
+SAMPLES_FAR_OFF, FEWEST_FAR_OFF, FAR_OFF = 0.01, 3, 10
+#: The tape's observations keep one distribution, so running statistics settle. Over three rollouts or more, a
+#: difference that they cause falls to less than this share. One from a bug stays.
+SETTLED = 0.4
+#: With more samples that are no observation of the tape, the learner makes some up, as by a mirror image.
+MADE_UP_SAMPLES = 0.2
+#: Between the largest inputs in acting and in learning. The tape's levels vary by 1.7, and a stack or a batch by less.
+OTHER_SCALE = 2
+#: So many inputs in acting hold an observation of each sign, even if the policy runs only at some steps.
+FEWEST_INPUTS_SIZED = 12
+
+# Whether the old log-probabilities stay old.
+
+#: Once a weight of the policy has moved so far, the ratio must differ from 1 by more than its rounding.
+MOVE_THAT_SHOWS, RATIO_ROUNDING = 2e-5, 1e-6
+#: Fewer samples may all be ones whose probability happens to stay.
+FEWEST_RATIOS = 4
+
+# What the policy sees and remembers. Each is a share of what a changed observation does at its own step.
+
+#: Of the output itself: below it, an output has not changed.
+OUTPUT_ROUNDING = 1e-6
+#: A smaller trace of another episode may be a normaliser's rounding. A new LSTM or GRU keeps 0.01 or more.
+REMEMBERED = 1e-3
+#: A drift of the inputs moves the outputs by about its own share, and by a few times that where a memory adds it up.
+ABOVE_THE_DRIFT = 10
+#: Episodes that must show the same, since a pass for learning may now and then be taken for the one that acted.
+FEWEST_EPISODES = 2
+
+# The bounds of the actions, and the noise in them.
+
+#: The share of the range that may stay out of reach at one end. A softsign leaves 0.04, and a bare tanh on ±2 0.25.
+OUT_OF_REACH = 0.1
+#: Actions have met a limit if a push twice as far adds less than this share to their range. With no limit it adds 0.5.
+GROWTH_AT_A_LIMIT = 0.2
+#: A larger bound stands for none.
+NO_BOUND = 1e6
+#: With fewer different values, an action is one of a list, and no output says how far it goes.
+FEWEST_VALUES_OF_A_RANGE = 25
+#: Of the spread of held actions. Less is no noise of its own, but follows the observation, as with gSDE.
+FRESH_NOISE = 0.5
+#: Tosses of a fair coin that must all agree, before it is said to be one coin. By chance that is one in a million.
+TOSSES = 20
+
+# Padding and replays.
+
+#: Samples of zeros with a gradient. One observation of each env may be zero, as the first under a normaliser is.
+FEWEST_PADDED = 4
+#: A sample is coupled to its whole batch from this share on, as under the root of a mean, and not to a target.
+WHOLE_BATCH = 0.8
+#: So many updates in a row on the very same samples. Twin critics may take turns on one batch.
+FEWEST_REPEATED_DRAWS = 4
+#: A batch is drawn from a replay, and is no whole rollout, if it holds less than this share of the steps so far.
+SHARE_OF_A_DRAW = 0.5
+#: New steps are not reached if they are drawn less than this share as often as an even draw would, where that would
+#: draw so many. A step counts as in the replay once its env has played so many more episodes.
+SHARE_OF_NEW_DRAWS, FEWEST_NEW_DRAWS, EPISODES_TO_BE_STORED = 0.1, 60, 2
+#: A replay that has taken new steps is said to have stopped only after so many more, since it may take them in chunks.
+FEWEST_LATE_STEPS = 200
+#: Between a weight's first move and its gradient. Adam's gives about 0.7 in size, and a natural gradient's less.
+COSINE_OF_A_DIRECTION = 0.05

@@ -1,21 +1,29 @@
-"""One line of progress while a run is going, on a terminal. Each life of `preempt` also gets a line in a log."""
+"""One line of progress while a run is going, on a terminal.
+
+A log gets a line for each life of `preempt`, and one every few seconds from an audit.
+"""
 
 import sys
+import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from harness.history import events as ev
-from harness.history.audit_events import EnvTaped
+from harness.history.audit_events import TwinProgress
 from harness.history.preempt_events import LifeBegan, Weighed
 from harness.report.text import one_line
+from harness.system.words import counted
+
+_QUIET_SECONDS = 10.0
 
 
 @contextmanager
 def progress(name: str) -> Iterator[Any]:
     """Gives a watcher for the run's events."""
     if not sys.stderr.isatty():
-        yield _tell_of_lives
+        yield _Log(one_line(name)).see
         return
     from rich.console import Console
     from rich.text import Text
@@ -25,10 +33,50 @@ def progress(name: str) -> Iterator[Any]:
         yield lambda events: status.update(Text(str(line.after(events))))
 
 
-def _tell_of_lives(events: Sequence[ev.Event]) -> None:
-    for event in events:
-        if isinstance(event, LifeBegan):
-            print(one_line(str(event)), file=sys.stderr)
+class _Twins:
+    """Those of an audit. Each is watched by a thread of its own."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, TwinProgress] = {}
+
+    def see(self, event: TwinProgress) -> None:
+        self._latest[event.role] = event
+
+    def __bool__(self) -> bool:
+        return bool(self._latest)
+
+    def __str__(self) -> str:
+        twins = list(self._latest.values())
+        done = f"{counted(sum(twin.is_over for twin in twins), 'twin')} done"
+        running = [f"{twin.role} {_waits_for(twin)}" for twin in twins if not twin.is_over]
+        return "; ".join([done, *(running or ["measuring"])])
+
+
+def _waits_for(twin: TwinProgress) -> str:
+    if not twin.rows:
+        return "waits for the script's first step"
+    doing = "is learning" if twin.learns else "waits for the first update"
+    return f"{doing}, after {counted(twin.rows, 'step')}"
+
+
+class _Log:
+    def __init__(self, name: str) -> None:
+        self._name, self._twins, self._lock = name, _Twins(), threading.Lock()
+        self._began = self._last_told = time.monotonic()
+
+    def see(self, events: Sequence[ev.Event]) -> None:
+        for event in events:
+            if isinstance(event, LifeBegan):
+                print(one_line(str(event)), file=sys.stderr)
+            elif isinstance(event, TwinProgress):
+                self._see_a_twin(event)
+
+    def _see_a_twin(self, event: TwinProgress) -> None:
+        with self._lock:
+            self._twins.see(event)
+            if (now := time.monotonic()) - self._last_told >= _QUIET_SECONDS:
+                self._last_told = now
+                print(f"{self._name}, {now - self._began:.0f} s: {self._twins}", file=sys.stderr, flush=True)
 
 
 class _ProgressLine:
@@ -37,7 +85,7 @@ class _ProgressLine:
         self._steps = self._faults = self._rebirths = 0
         self._score = self._life = ""
         self._updates = 0
-        self._audits, self._runs = False, 0
+        self._twins = _Twins()
 
     def after(self, events: Sequence[ev.Event]) -> "_ProgressLine":
         for event in events:
@@ -49,10 +97,8 @@ class _ProgressLine:
                 case ev.Born():
                     self._rebirths += event.life > 1
                     self._phase = "training" if self._phase == "starting" else self._phase
-                case EnvTaped():
-                    self._audits = True
-                case ev.Launched():
-                    self._runs += 1
+                case TwinProgress():
+                    self._twins.see(event)
                 case ev.Evaluated(eval_return=float(score)):
                     self._score = f", return {score:.0f}"
                 case LifeBegan():
@@ -64,8 +110,8 @@ class _ProgressLine:
         return self
 
     def __str__(self) -> str:
-        if self._audits:
-            return f"{self._name}: twin {self._runs}"
+        if self._twins:
+            return f"{self._name}: {self._twins}"
         if self._life:
             return f"{self._name}: {self._life}; {self._updates:,} updates"
         counts = f"{self._steps:,} steps, faults {self._faults}, rebirths {self._rebirths}"

@@ -19,6 +19,16 @@ if TYPE_CHECKING:
 WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.NOT_APPLICABLE)
 _EVIDENCE_LINES = 14
 _NAMES_SHOWN = 4
+_SETTINGS = {
+    "gamma": "gamma {:g}",
+    "lambda": "lambda {:g}",
+    "gamma_lambda": "gamma times lambda {:g}",
+    "target_rate": "target rate {:g}",
+    "target_period": "target period in updates {:g}",
+    "target_period_steps": "in env steps {:g}",
+    "target_first_moved": "target first moved at update {:g}",
+    "updates_per_step": "updates for each env step {:g}",
+}
 # Control characters, line separators, overrides of the writing direction, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # GitHub obeys `::name::` after any indent, and `##[name]` anywhere in a line, as Azure does `##vso[name]`.
@@ -88,6 +98,7 @@ def describe(result: "RunResult", every_check: bool = False, verbose: bool = Fal
             lines += _lines(own, verbose)
         elif verdict is Verdict.PASS:
             lines += _lines([check for check in own if every_check or check.allowed], verbose)
+    lines += _coverage(result) + _measured(result.measured)
     reasons = {check.reason for check in result.checks}
     lines += [one_line(f"  note: {note}") for note in result.notes if note not in reasons]
     run_dir = short_path(result.run_dir)
@@ -100,6 +111,22 @@ def describe(result: "RunResult", every_check: bool = False, verbose: bool = Fal
         places["more"] = command("check", "-v", run_dir)
     lines += [one_line(f"  {name + ':':<8}{place}") for name, place in places.items()]
     return printable("\n".join(lines))
+
+
+def _coverage(result: "RunResult") -> list[str]:
+    """An audit that passes says what that pass is worth."""
+    if result.verdict is not Verdict.PASS or not any(check.name == "rewards_used" for check in result.checks):
+        return []
+    unasked = [check for check in result.checks if check.unasked]
+    shown = sum(check.verdict is Verdict.PASS for check in result.checks)
+    absent = len(result.checks) - shown - len(unasked)
+    lines = [f"  coverage: {shown} checks were shown, {absent} do not apply, and {len(unasked)} could not be asked"]
+    return lines + [one_line(f"    not asked {check.name}: {check.reason}") for check in unasked]
+
+
+def _measured(settings: dict[str, float]) -> list[str]:
+    parts = [_SETTINGS[name].format(value) for name, value in settings.items() if name in _SETTINGS]
+    return [f"  measured: {', '.join(parts)}"] if parts else []
 
 
 def _lines(checks: list[Finding], verbose: bool) -> list[str]:

@@ -12,7 +12,7 @@ import msgspec
 from harness.checks import BY_TRIAL, check_all, none_can_tell
 from harness.checks.evidence import NEEDS, Check
 from harness.history.compare_events import Closeness, Difference
-from harness.history.events import Fault
+from harness.history.events import Ended, Fault
 from harness.history.model import History, MissingTwin
 from harness.history.run_dir import VERDICT, read_history
 from harness.history.seal import lost_evidence
@@ -34,6 +34,7 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     restorations: dict[int, int]
     checks: list[Finding]
     notes: tuple[str, ...] = ()
+    measured: dict[str, float] = {}  # the settings that an audit saw the script learn with
     # Only a comparison has these, and they are None where it cannot tell.
     closeness: Closeness | msgspec.UnsetType | None = msgspec.UNSET
     difference: Difference | msgspec.UnsetType | None = msgspec.UNSET
@@ -66,7 +67,7 @@ def collector_paused() -> Iterator[None]:
 @collector_paused()
 def judge(run: Path, history: History | None = None) -> RunResult:
     history = history or read_history(run)
-    notes = []
+    notes, measured = [], {}
     if lost := lost_evidence(run):
         # A lost event can hide a failure, or a recovery, so neither verdict would be worth anything.
         checks = none_can_tell(history, f"evidence is missing: {lost[0]}", *lost[1:])
@@ -75,6 +76,8 @@ def judge(run: Path, history: History | None = None) -> RunResult:
         if stored := _findings_that_stand(run, history):
             checks = [stored.get(check.name, check) for check in checks]
             notes.append(_NOT_MEASURED_AGAIN + ", ".join(stored))
+        notes += [check.note for check in checks if check.note]
+        measured = _measured(history)
     return RunResult(
         scenario=history.scenario.name,
         seed=history.scenario.seed,
@@ -87,6 +90,7 @@ def judge(run: Path, history: History | None = None) -> RunResult:
         restorations=history.restorations,
         checks=checks,
         notes=tuple(notes),
+        measured=measured,
         **_of_a_comparison(history, overall(checks)),
     )
 
@@ -97,6 +101,14 @@ def _of_a_comparison(history: History, verdict: Verdict) -> dict[str, Any]:
     from harness.measures.compare.answers import answers  # it loads NumPy
 
     return answers(history, is_conclusive=verdict is not Verdict.INCONCLUSIVE)
+
+
+def _measured(history: History) -> dict[str, float]:
+    if history.scenario.trial != "audit" or not history.of(Ended) or interference.obstacle(history):
+        return {}
+    from harness.measures.audit.settings import measured_settings  # it loads NumPy
+
+    return measured_settings(history)
 
 
 class _Stored(msgspec.Struct):

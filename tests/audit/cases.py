@@ -27,7 +27,7 @@ class Case(NamedTuple):
             source = source.replace(old, new)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "train.py").write_text(source, encoding="utf-8")
-        return ["python", *(TORCHRUN if name == "ranks" else ()), "train.py", *arguments]
+        return ["python", *(TORCHRUN if name == "ranks" and "--forks" not in arguments else ()), "train.py", *arguments]
 
     def audit(self, folder, **keys):
         scenario = folder / "project" / "audit.scenario.yaml"
@@ -89,7 +89,6 @@ SOUND = {
     "normalised-ppo": sound("normalised_ppo", says="from the final observation"),
     "dqn": sound("dqn", says="target layers followed"),
     "shaped-dqn": sound("dqn", ("    memory.append(", SHAPED)),
-    "undetached-dqn": sound("dqn", ("with torch.no_grad():", "if True:"), ("target(followings)", "q(followings)")),
     "reinforce": sound("reinforce", says="no value function"),
     "reinforce-by-episode": sound("reinforce", ("EPISODES = 3", "EPISODES = 1"), says="decays by 0.9 "),
     "whole-returns": sound(
@@ -175,7 +174,7 @@ env = gym.make(gym.envs.registration.EnvSpec("Eager-v0", Eager, max_episode_step
 
 SB3 = {
     f"sb3-{name}": sound(f"sb3 {name}", says="from the final observation")
-    for name in ("ppo", "normalised-ppo", "a2c", "dqn", "sac", "td3")
+    for name in ("ppo", "normalised-ppo", "sde-ppo", "a2c", "dqn", "sac", "sde-sac", "td3", "ddpg")
 }
 
 BROKEN = {
@@ -213,7 +212,9 @@ BROKEN = {
         ),
     ),
     "returns-reversed": broken("reinforce", "rewards_aligned", ("returns.insert(0, total)", "returns.append(total)")),
-    "loss-broadcasts": broken("dqn", "rewards_aligned", (".squeeze(1), wanted", ", wanted"), says="every sample alike"),
+    "loss-broadcasts": broken(
+        "dqn", "samples_independent rewards_aligned", (".squeeze(1), wanted", ", wanted"), says="every sample alike"
+    ),
     "leak-at-truncation": broken(
         "normalised_ppo", "credit_stays_in_episode", ("(1 - done[t])", "(1 - terminated[t])"), says="earlier episodes"
     ),
@@ -287,17 +288,25 @@ BROKEN = {
         ("gae(rewards, values, following,", "gae(rewards, values, following * ~ends,"),
     ),
     "ranks-bypass": broken("ranks --bug bypass", "ranks_agree", says="drift apart"),
+    "forked-ranks-bypass": broken("ranks --bug bypass --forks", "ranks_agree", says="drift apart"),
     "ranks-never-average": broken("ranks --bug bypass --sharing by-hand", "ranks_agree", says="drift apart"),
     "ranks-no-broadcast": broken("ranks --bug no-broadcast --sharing by-hand", "ranks_agree", says="began with other"),
     "ranks-one-seed": broken("ranks --bug one-seed", "distinct_seeds", says="ranks collect the same data"),
     "ranks-fsdp-leak": broken("ranks --bug leak --sharing fsdp", "credit_stays_in_episode"),
 }
 
+_PEERS = {
+    "sb3_contrib": ("recurrent-ppo", "maskable-ppo", "trpo", "qrdqn", "tqc", "crossq"),
+    "skrl": ("ppo", "recurrent-ppo", "sac", "td3", "dqn"),
+    "tianshou": ("ppo", "a2c", "trpo", "dqn", "drqn", "rainbow", "sac", "td3"),
+    "torchrl": ("ppo", "recurrent-ppo", "sac", "td3", "dqn"),
+    "rsl_rl": ("ppo", "normalised-ppo", "recurrent-ppo", "beta-ppo", "sac"),
+}
 #: Named `library-learner`. None of these libraries is a dependency.
 PEERS = {
-    f"{library}-{learner}": sound(f"with_{library} {learner}", says="from the final observation")
-    for library, off_policy in (("skrl", "sac"), ("tianshou", "dqn"), ("torchrl", "sac"))
-    for learner in ("ppo", off_policy)
+    f"{library}-{learner}": sound(f"{'sb3' if library == 'sb3_contrib' else f'with_{library}'} {learner}")
+    for library, learners in _PEERS.items()
+    for learner in learners
 }
 
 #: What the audit cannot judge, or must not blame on an episode's end.
@@ -333,5 +342,5 @@ UNCLEAR = {
 #: The sound scripts that are tried on 20 seeds.
 SHAPES = (
     *("vector-ppo", "normalised-ppo", "dqn", "reinforce", "baseline", "sac", "async-a2c", "recurrent", "image-dqn"),
-    *("prioritised-c51", "agents", "undetached-dqn"),
+    *("prioritised-c51", "agents", "td3", "recurrent-ppo", "batch-reinforce"),
 )

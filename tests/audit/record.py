@@ -16,8 +16,9 @@ from pathlib import Path
 from harness.history.audit_archive import ARCHIVE, REQUEST
 from tests.audit.cases import BROKEN, PEERS, SB3, SOUND, UNCLEAR
 from tests.audit.lookalikes import LOOKALIKES
+from tests.audit.policies import POLICIES
 
-CASES = SOUND | SB3 | BROKEN | UNCLEAR | PEERS | LOOKALIKES
+CASES = SOUND | SB3 | BROKEN | UNCLEAR | PEERS | LOOKALIKES | POLICIES
 RECORDED = Path(__file__).with_name("recorded")
 SUFFIX = ".tar.xz"
 STORED = sorted(path.name.removesuffix(SUFFIX) for path in RECORDED.glob(f"*{SUFFIX}"))

@@ -7,6 +7,8 @@ import pytest
 
 from harness.checks.audit import CHECKS
 from harness.history.audit_events import Place, WeightSeen, WeightsWatched
+from harness.measures.audit.acting.bounds import Bounds, Reach
+from harness.measures.audit.acting.memory import Memory, Trace
 from harness.measures.audit.copies import CopyUse
 from harness.measures.audit.credit import Credit
 from harness.measures.audit.doubts import termination_looks, truncation_looks
@@ -66,6 +68,45 @@ def test_another_tape_is_tried_just_where_a_check_would_accuse():
         for traces in ([], [LEAK]):
             finding = judged("bootstraps_on_truncation", bootstraps, Credit(traces, []), ENDS)
             assert finding.verdict == verdict_of[truncation_looks(bootstraps, leaks=bool(traces))]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "drift", "verdict"),
+    [
+        (0.0, 0.0, 0.0, "pass"),
+        (0.1, 0.002, 0.05, "fail"),  # it fades
+        (0.1, 0.09, 0.08, "pass"),  # a normaliser's drift
+        (0.01, 0.04, 0.0, "fail"),  # a long memory
+        (1e-5, 0.0, 0.0, "pass"),  # rounding
+    ],
+)
+def test_a_memory_is_told_from_a_normalisers_drift(early, late, drift, verdict):
+    seen = Memory([Trace("truncation", PLACES[0], early, late, drift)], advanced_twice=[])
+    assert judged("memory_stays_in_episode", seen).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("lowest", "highest", "verdict", "noted"),
+    [
+        (-2, 6, "pass", False),
+        (-2, 2, "pass", True),
+        (-6, 6, "pass", True),
+        (0, 8, "fail", False),
+        (0, 6, "fail", False),
+    ],
+)
+def test_only_a_middle_that_is_added_wrongly_fails_on_lopsided_bounds(lowest, highest, verdict, noted):
+    real = Reach(0, -2, 2, -2, 2, is_limited=True, settles_outside=False)
+    lopsided = Reach(0, -2, 6, lowest, highest, is_limited=True, settles_outside=lowest < -2 or highest > 6)
+    finding = judged("actions_in_bounds", Bounds([real], [lopsided], outside=0, actions=99, env_limits=None))
+    assert (finding.verdict, bool(finding.note)) == (verdict, noted)
+
+
+@pytest.mark.parametrize(("env_limits", "verdict"), [(True, "pass"), (None, "pass"), (False, "fail")])
+def test_actions_out_of_bounds_fail_only_if_the_env_was_seen_not_to_limit_them(env_limits, verdict):
+    gaussian = Reach(0, -2, 2, -25, 25, is_limited=False, settles_outside=False)
+    finding = judged("actions_in_bounds", Bounds([gaussian], [], outside=5, actions=99, env_limits=env_limits))
+    assert (finding.verdict, bool(finding.note)) == (verdict, verdict == "pass")
 
 
 @pytest.mark.parametrize(("credit", "verdict"), [(0.29, "pass"), (0.3, "fail")])

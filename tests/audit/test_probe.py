@@ -1,5 +1,6 @@
 """The parts of the probe that need no script."""
 
+import json
 import subprocess
 import sys
 
@@ -10,9 +11,11 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
+from faulty_envs.probes.listeners.tape import actions
 from faulty_envs.probes.listeners.tape.flags import impossible_ends
 from faulty_envs.probes.listeners.tape.generators import Draws
 from faulty_envs.probes.listeners.tape.observations import Painter
+from tests.conftest import ROOT
 
 SPACES = [
     spaces.Box(-np.inf, np.inf, (4,)),
@@ -27,9 +30,9 @@ SPACES = [
 ]
 
 
-@given(st.sampled_from(SPACES), st.floats(0.6, 1))
-def test_an_observation_is_legal_and_differs_from_its_negation(space, level):
-    painter = Painter(space, space.sample())
+@given(st.sampled_from(SPACES), st.floats(0.6, 1), st.booleans())
+def test_an_observation_is_legal_and_differs_from_its_negation(space, level, striped):
+    painter = Painter(space, space.sample(), striped=striped)
     one, other = (painter.paint(sign * level)[0] for sign in (1, -1))
     assert one in space
     assert other in space
@@ -53,6 +56,85 @@ def test_samples_are_paired_through_memory_transposes_and_a_burn_in(sequences, l
         return sizes
 
     assert pair(sequences * length, reach) == entries[:, burn_in:].ravel().tolist()
+
+
+@pytest.mark.needs_torch
+@given(st.lists(st.integers(1, 6), min_size=2, max_size=6), st.booleans())
+def test_samples_are_paired_where_padding_is_dropped(lengths, by_sequence):
+    import torch
+
+    from faulty_envs.probes.taps.learner.pairing import pair_without_padding
+
+    entries = np.arange(max(lengths) * len(lengths)).reshape(-1, len(lengths))  # a row for each time
+    is_real = np.arange(max(lengths))[:, None] < lengths
+    kept = entries.T[is_real.T] if by_sequence else entries[is_real]
+
+    def reach(sample):
+        step, sequence = divmod(kept[sample], len(lengths))
+        sizes = torch.zeros(entries.size)
+        sizes[entries[: step + 1, sequence].tolist()] = 1
+        return sizes
+
+    assert pair_without_padding(len(kept), reach, torch.tensor(is_real.ravel())) == kept.tolist()
+
+
+@pytest.mark.needs_torch
+def test_ratios_and_mixed_samples_are_found_in_a_loss_and_their_lookalikes_are_not():
+    found = json.loads(subprocess.check_output([sys.executable, "-m", "tests.audit.losses"], cwd=ROOT))
+    ratios = {name: each["ratios"] for name, each in found.items() if each["ratios"]}
+    assert ratios == {name: [1.105] for name in ("clipped", "of probabilities", "clipped in logs", "unclipped")}
+    assert {name: each["mixing"] for name, each in found.items() if each["mixing"]} == {
+        "row times column": ["square"],
+        "column less row": ["square"],
+        "softmax over the batch": ["softmax"],
+        "dueling over the batch": ["pooled"],
+        "undetached advantage": ["product"],
+    }
+
+
+class Slider(gymnasium.Env):
+    action_space = spaces.Box(-1, 1, (1,))
+
+    def __init__(self, effect):
+        self.effect = effect
+
+    def reset(self, *, seed=None, options=None):
+        return np.zeros(1), {}
+
+    def step(self, action):
+        return self.effect(action), 0.0, False, False, {}
+
+
+@pytest.mark.parametrize(
+    ("env", "limits"),
+    [
+        (gymnasium.make("Pendulum-v1"), True),
+        (Slider(np.tanh), True),
+        (Slider(lambda action: np.concatenate([action, action.clip(-1, 1)])), True),
+        (Slider(lambda action: 2 * action), False),
+        (Slider(lambda action: action + np.random.default_rng().random()), None),
+        (Slider(lambda action: 0 * action), None),
+    ],
+)
+def test_a_real_env_shows_whether_it_limits_its_actions(env, limits):
+    example = env.action_space.sample()
+    assert actions.limits_its_actions(env.reset, env.step, env.action_space, example) is limits
+
+
+@pytest.mark.parametrize(
+    ("given", "rows", "numbers"),
+    [
+        (3, 1, [[3]]),
+        ([0.5, 1.5], 1, [[0.5, 1.5]]),
+        ({"left": 1, "right": np.array([2.0, 3.0])}, 1, [[1, 2, 3]]),
+        (np.arange(4).reshape(2, 2), 2, [[0, 1], [2, 3]]),
+        ("some words", 1, [[]]),
+        (None, 1, [[]]),
+    ],
+)
+def test_any_action_is_recorded_as_a_row_of_numbers(given, rows, numbers):
+    table = actions.numbers(given, rows)
+    assert table[:, ~np.isnan(table[0])].tolist() == numbers
 
 
 def test_twins_repeat_their_chances_but_not_their_temporary_names():

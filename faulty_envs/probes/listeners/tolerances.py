@@ -10,6 +10,14 @@ COSINE_OF_A_STEP_BY_HAND = 0.99
 COSINE_OF_A_TARGETS_WAY = 0.3
 #: In lengths of the source's way. A target may be further out than a source that has turned back, but not by much.
 LONGEST_WAY_OF_A_TARGET = 2
+#: Between a trained weight and what is blended into it, if that is the weight itself. Rounding alone takes it below 1.
+COSINE_OF_A_COPY_ONTO_ITSELF = 0.99999
+
+# What the tape takes a real env's answer for
+
+#: Between two actions beyond a bound, as a share of the effect from the middle to that bound. A clip leaves 0, and a
+#: tanh under 0.01. An env with no limit gives 2.
+EFFECT_OF_A_LIMITED_ACTION = 0.1
 
 # How long the live twin watches. Less might miss a bug, and more costs time.
 
@@ -21,6 +29,10 @@ ROWS_OF_A_SLOW_LEARNER, LIVE_UPDATES_IF_SLOW = 4000, 4
 LIVE_ROWS = 100
 #: A network may get its gradient or its step only after a long run of another's updates. This is the longest wait.
 MOST_UPDATES_WITHOUT_A_TURN = 200
+#: Calls for a gradient, in the wait for a second pass over the data. That comes after 32 minibatches or fewer, mostly.
+MOST_RATIOS = 70
+#: Moves of a target, from which its pace is read. That decides nothing, so it gets a share of the wait for weights.
+MOVES_OF_A_TARGET, SHARE_OF_THE_WAIT_FOR_A_PACE = 3, 0.1
 #: Each watched tensor is copied, and a script may make new ones for ever: a noisy layer does at each call.
 MOST_LAYERS, MOST_WEIGHTS = 400, 5000
 
@@ -43,3 +55,14 @@ MOST_PASSES, MOST_SAMPLES_OF_A_BURST = 6, 6000
 SHARE_WITH_A_GRADIENT, MOST_SILENT_BURSTS = 0.3, 2
 #: These end a learner that never steps its envs again: calls that are recorded, and calls after the last such.
 MOST_RECORDED_CALLS, MOST_IDLE_CALLS = 3000, 200
+#: If those took less than this, the round is watched on towards its end, so that its updates can be counted.
+IDLE_SECONDS = 1.0
+
+# How much the twin of a replay records
+
+#: Of each batch. A thousand batches then show the share of new steps well.
+SAMPLES_OF_A_DRAW = 32
+#: A learner that has not played so many rows since its first update gets this many times as long.
+FEWEST_ROWS_AFTER_THE_FIRST_DRAW, PATIENCE_WITH_A_SLOW_LEARNER = 100, 3
+#: Inputs of one shape whose size is journalled. Among so many of the tape's observations, one is near the largest.
+INPUTS_SIZED = 16

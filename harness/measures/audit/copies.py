@@ -69,10 +69,9 @@ class _Copies:
 
     def _changes_actions(self, twin: Twin) -> bool:
         """In an env that is trained on."""
-        unchanged = self._values.unchanged.actions
-        for env in unchanged.keys() & twin.actions.keys() & set(self._paths.coverage.envs.tolist()):
-            before, after = unchanged[env], twin.actions[env]
-            if (before[: len(after)] != after[: len(before)]).any():
+        for env in self._paths.coverage.envs.tolist():
+            before, after = (each.actions.values[each.actions.env == env] for each in (self._values.unchanged, twin))
+            if not np.array_equal(before[: len(after)], after[: len(before)], equal_nan=True):
                 return True
         return False
 

@@ -30,6 +30,7 @@ class LiveTwins:
 
     def __init__(self, history: History, prefix: str, tape: dict[str, Any]) -> None:
         self._history, self._prefix, self.tape = history, prefix, tape
+        self.started: list[Twin] = []
         self.first = self.start(LIVE)
 
     def start(
@@ -45,7 +46,8 @@ class LiveTwins:
         target_seconds = seconds / 2 if patient else seconds / 30
         weights = {"seconds": seconds / 10, "target_seconds": target_seconds, "targets": targets or []}
         settings = {"weights": weights, "tape": self.tape | tape}
-        return ask_for_twin(self._history, self._prefix + role, settings, most_rows)
+        self.started.append(ask_for_twin(self._history, self._prefix + role, settings, most_rows))
+        return self.started[-1]
 
     @cached_property
     def crash(self) -> Crash | None:

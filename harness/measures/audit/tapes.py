@@ -11,6 +11,7 @@ from typing import Any
 
 from faulty_envs.probes.listeners.tape.tape import LONGEST
 from harness.history.audit_events import End, EndsStudied, EnvBegan, EnvTaped, GraphUnreadable
+from harness.history.audit_twins import Twin
 from harness.history.file_events import WriteStopped
 from harness.history.model import History
 from harness.history.recordings import ENDS
@@ -18,7 +19,7 @@ from harness.measures import Unmeasurable, measure
 from harness.measures.audit.doubts import bootstrap_looks, doubts_at
 from harness.measures.audit.frozen.base import BaseTwin
 from harness.measures.audit.frozen.bootstrapping import ends_experiment
-from harness.measures.audit.frozen.rewards import RewardsDrowned, credit_traces, reward_paths
+from harness.measures.audit.frozen.rewards import RewardsDrowned, reward_paths, twins_with_first_rewards
 from harness.measures.audit.frozen.samples import trained_envs
 from harness.measures.audit.live import LiveTwins
 from harness.measures.audit.obstacles import TwinStopped, why_it_stopped
@@ -54,8 +55,13 @@ def chosen_tape(history: History) -> TapeTwins:
 
 
 @measure
+def tape_of_both_ends(history: History) -> TapeTwins:
+    return _first_tape(history, never=None)
+
+
+@measure
 def tape_of_possible_ends(history: History) -> TapeTwins:
-    tape = _first_tape(history, never=None)
+    tape = tape_of_both_ends(history)
     impossible = _impossible_end(tape.base)
     if impossible and _mishandles(tape, impossible):
         return _first_tape(history, never=impossible)
@@ -64,9 +70,9 @@ def tape_of_possible_ends(history: History) -> TapeTwins:
 
 def _first_tape(history: History, never: End | None) -> TapeTwins:
     prefix = f"no-{never}-" if never else ""
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = {"striped": True}
     if never:
-        settings = {"only_end": ENDS["truncation" if never == "termination" else "termination"]}
+        settings["only_end"] = ENDS["truncation" if never == "termination" else "termination"]
     live, base = LiveTwins(history, prefix, settings), BaseTwin(history, prefix, settings)
     for stopped in base.twin.history.of(WriteStopped):
         raise Unmeasurable(str(stopped))
@@ -110,7 +116,7 @@ def _begin_experiments(base: BaseTwin) -> None:
     """Their twins then run side by side."""
     if reward_paths(base).are_aligned:
         ends_experiment(base)
-    credit_traces(base)
+    twins_with_first_rewards(base)
 
 
 def _impossible_end(base: BaseTwin) -> End | None:
@@ -179,14 +185,18 @@ def _known_limit(base: BaseTwin) -> int | None:
     return limit if 0 < limit <= _LONGEST_LIMIT else None
 
 
+def unending_twin(base: BaseTwin) -> Twin:
+    """It starts at once."""
+    unending = {"envs": trained_envs(base), "steps": min(env_limit(base) or _LONGEST_SOUGHT, _LONGEST_LIMIT)}
+    return base.play("unending", _MOST_ROWS_SOUGHT, unending=unending)
+
+
 def _own_limit(base: BaseTwin) -> int | None:
     """The step at which the script, or a wrapper of its own, twice resets an env that gives no end."""
     try:
-        envs = trained_envs(base)
+        envs, rows = trained_envs(base), unending_twin(base).rows
     except Unmeasurable:
         return None
-    unending = {"envs": envs, "steps": min(env_limit(base) or _LONGEST_SOUGHT, _LONGEST_LIMIT)}
-    rows = base.play("unending", _MOST_ROWS_SOUGHT, unending=unending).rows
     for own in (rows.by_env[env] for env in envs if env in rows.by_env):
         episodes, steps = rows.episode[own], rows.step[own]
         if episodes.max(initial=0) > 2:

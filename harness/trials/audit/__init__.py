@@ -13,7 +13,9 @@ from harness.history import events as ev
 from harness.history.model import History
 from harness.history.run_dir import OUTPUT, TWINS, read_history
 from harness.measures import Measure, NoSubject, Unmeasurable
+from harness.measures.audit.head_start import start_later_twins
 from harness.measures.audit.live import LIVE
+from harness.measures.audit.settings import measured_settings
 from harness.runner.script import STARTED
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job, Unsupported
@@ -33,7 +35,7 @@ def conduct(job: Job, run: Path, watcher: Watcher | None, measures: Iterable[Mea
         running = History(job.scenario, [])
         with closing(RunningTwins(job, run, watcher)) as twins:
             running.twin_source = twins
-            for measure in measures:
+            for measure in (start_later_twins, *measures, measured_settings):
                 with suppress(NoSubject, Unmeasurable):
                     measure(running)
             twins.keep_what_was_read()

@@ -13,11 +13,11 @@ import msgspec
 from faulty_envs.probes import records
 from harness.history import audit_archive
 from harness.history import events as ev
-from harness.history.audit_events import NetworkMade, WeightsWatched
+from harness.history.audit_events import NetworkMade, TwinProgress, WeightsWatched
 from harness.history.audit_twins import TwinRequest, TwinSource
 from harness.history.file_events import ConnectionStopped
 from harness.history.model import History
-from harness.history.probe_events import ProcessEnded
+from harness.history.probe_events import ProcessEnded, Update
 from harness.history.run_dir import TWINS, read_history
 from harness.runner import folders
 from harness.runner.parallel import Abandoned
@@ -31,6 +31,7 @@ from harness.trials.audit.turns import Turn, Turns
 MOST_ROWS, MOST_ROWS_WITHOUT_TORCH = 300_000, 30_000
 # Sets of names must have one order in all twins.
 _VARIABLES = {"PYTHONHASHSEED": "0"}
+_POLL_SECONDS = 0.02  # a twin that has shown enough stands idle until it is seen to
 _MOST_AT_ONCE = 4  # each place pays for the imports
 
 
@@ -102,11 +103,19 @@ class RunningTwins(TwinSource):
                 refused = {event.place for event in events if isinstance(event, ConnectionStopped)}
                 if patience.runs_out(events) or (turn.had_company and refused - self._troubles_alone):
                     script.supervisor.record(ev.Enough())
+                self._see([TwinProgress(role=role, rows=patience.played, learns=patience.learns)])
 
-            script.start(audit | standard_probes(scenario), watcher=see, variables=_VARIABLES, warm=True)
+            script.start(
+                audit | standard_probes(scenario),
+                watcher=see,
+                variables=_VARIABLES,
+                warm=True,
+                poll_seconds=_POLL_SECONDS,
+            )
 
         lessons = run_script(self._job, folder, attempt, lessons=self._lessons, watcher=self._see)
         self._lessons |= lessons
+        self._see([TwinProgress(role=role, rows=0, learns=True, is_over=True)])
         (folder / audit_archive.REQUEST).write_bytes(msgspec.json.encode(request))
         return read_history(folder)
 
@@ -131,13 +140,14 @@ class _Patience:
 
     def __init__(self, recording: Path, most_rows: int | None) -> None:
         self._recording, self._most_rows = recording, most_rows
-        self._has_network = self._learns = False
+        self._has_network = self.learns = False
+        self.played = 0
 
     def runs_out(self, events: Sequence[ev.Event]) -> bool:
         self._has_network |= any(isinstance(event, NetworkMade) for event in events)
-        self._learns |= any(isinstance(event, WeightsWatched) for event in events)
-        self._learns = self._learns or any(self._recording.glob(f"*{records.GRADIENTS}"))
-        played = records.rows_played(self._recording)
+        self.learns |= any(isinstance(event, WeightsWatched | Update) for event in events)
+        self.learns = self.learns or any(self._recording.glob(f"*{records.GRADIENTS}"))
+        self.played = records.rows_played(self._recording)
         if self._most_rows:
-            return played > self._most_rows
-        return not self._learns and played > (MOST_ROWS if self._has_network else MOST_ROWS_WITHOUT_TORCH)
+            return self.played > self._most_rows
+        return not self.learns and self.played > (MOST_ROWS if self._has_network else MOST_ROWS_WITHOUT_TORCH)

@@ -18,7 +18,7 @@ for _ in range(100_000):
     (state, _), done, length = env.reset(), False, 0
     while not done:
         action = actor(torch.tensor(state)).detach().numpy() + np.random.normal(0, 0.1, 1)
-        following, reward, terminated, truncated, _ = env.step(action)
+        following, reward, terminated, truncated, _ = env.step(2 * action)
         done, length = terminated or truncated, length + 1
         memory.append((state, action, [reward], following, [done and length < env.spec.max_episode_steps]))
         state = following

@@ -1,6 +1,7 @@
 """A policy gradient on several ranks, each with an env of its own."""
 
 import argparse
+import os
 
 import gymnasium
 import torch
@@ -11,9 +12,14 @@ parser.add_argument("--sharing", default="ddp", choices=["ddp", "fsdp", "by-hand
 parser.add_argument("--bug", choices=["bypass", "one-seed", "no-broadcast", "leak"])
 parser.add_argument("--updates", type=int, default=40)
 parser.add_argument("--rebuild", action="store_true", help="make a new env if it crashes")
+parser.add_argument("--forks", action="store_true", help="start a second rank, with no launcher")
 settings = parser.parse_args()
 
-distributed.init_process_group("gloo")
+if settings.forks:
+    rank = int(not os.fork())
+    distributed.init_process_group("gloo", store=distributed.FileStore("meeting", 2), rank=rank, world_size=2)
+else:
+    distributed.init_process_group("gloo")
 rank = distributed.get_rank()
 torch.set_num_threads(1)
 torch.manual_seed(rank if settings.bug == "no-broadcast" else 0)

@@ -6,6 +6,7 @@ import threading
 import time
 import weakref
 from collections import Counter, defaultdict
+from contextlib import suppress
 from typing import Any
 
 from faulty_envs import journal
@@ -24,8 +25,8 @@ class Frozen:
     """A *burst* is the calls between two steps of the envs. Each is recorded until it has covered its new data once.
 
     The twin ends after `calls` recorded calls. With none given, it ends after the first burst by which the envs have
-    played `rows` in all and `depth` each, and `samples` have been recorded; it also pairs the samples of heads and
-    entries. `estimates` are the arguments of `Estimates`. One that `learns` is not frozen after all, and records only
+    played `rows` in all and `depth` each, and `samples` have been recorded; it also reads each call in
+    detail. `estimates` are the arguments of `Estimates`. One that `learns` is not frozen after all, and records only
     the sizes of its weights. One that is `idle` records nothing, and does not end of itself.
     """
 
@@ -46,11 +47,11 @@ class Frozen:
         self._calls = self._idle_calls = self._played = self._new_rows = 0
         self._drawn: Counter[str] = Counter()  # samples, by the kind of loss
         self._drawn_in_burst: Counter[str] = Counter()
-        self._samples = Samples(with_pairs=not calls)
+        self._samples = Samples(in_detail=not calls)
         self._awake: weakref.WeakSet[weights.Weight] = weakref.WeakSet()
         self._heard: defaultdict[tuple[str, str], bool] = defaultdict(bool)  # by head: it has had a gradient
         self._silent_bursts: set[int] = set()
-        self._satisfied = False
+        self._satisfied, self._satisfied_at = False, 0.0
 
     def subscribe(self) -> None:
         gradients.asked.subscribe(self._backward)
@@ -61,6 +62,7 @@ class Frozen:
         if not self._learns:
             optimizers.make_steps_idle()
             switches.leave_losses_unscaled()
+            switches.skip_validation()
 
     def _wake(self, tensor: Any) -> None:
         """A layer that starts at zero would pass nothing on, for ever."""
@@ -72,37 +74,45 @@ class Frozen:
 
     def _backward(self, call: gradients.Backward) -> None:
         call.discarded = not self._learns
-        if records.rank():  # the first is audited
+        if records.rank() or self._idle:  # the first is audited
             return
         with self._lock:
             try:
-                self._consider(self._samples.read(call))
+                self._consider(call)
             except UNREADABLE as error:
                 _give_up(f"{type(error).__name__}: {error}")
 
-    def _consider(self, loss: LossGraph) -> None:
-        played = records.rows_played()
+    def _consider(self, call: gradients.Backward) -> None:
+        loss, played = self._samples.read(call), records.rows_played()
         if played != self._played:
             self._new_rows, self._played = played - self._played, played
             self._drawn_in_burst.clear()
-        if not played or self._idle:
+        if not played:
             return
         in_burst = max(min(self._new_rows, tolerances.MOST_SAMPLES_OF_A_BURST), self._samples_wanted)
         if self._drawn_in_burst[loss.kind] < in_burst and self._drawn[loss.kind] < tolerances.MOST_PASSES * played:
+            if self._estimates:
+                with suppress(*UNREADABLE):
+                    self._estimates.record_pulls(call, self._calls)
             self._record(loss)
         else:
             self._idle_calls += self._satisfied
         last_call = self._calls_wanted or tolerances.MOST_RECORDED_CALLS
-        if self._calls == last_call or self._idle_calls > tolerances.MOST_IDLE_CALLS:
+        if self._calls == last_call or self._has_idled_long():
+            journal.write("round_cut_short")
             ending.enough()
         if not (self._calls_wanted or self._satisfied) and self._has_shown_enough(self._drawn[loss.kind]):
-            self._satisfied = True
+            self._satisfied, self._satisfied_at = True, time.perf_counter()
             (records.folder() / records.SATISFIED).touch()
+
+    def _has_idled_long(self) -> bool:
+        is_late = time.perf_counter() - self._satisfied_at > tolerances.IDLE_SECONDS
+        return self._idle_calls > tolerances.MOST_IDLE_CALLS and is_late
 
     def _record(self, loss: LossGraph) -> None:
         arrays = loss.sizes_of_weights() if self._learns else loss.arrays()
         header = {"loss": loss.kind, "played": self._played, "t": time.perf_counter(), "line": frames.users_line()}
-        records.append_arrays(records.GRADIENTS, header, arrays)
+        records.append_arrays(records.GRADIENTS, header | ({} if self._learns else loss.facts()), arrays)
         self._drawn[loss.kind] += loss.count
         self._drawn_in_burst[loss.kind] += loss.count
         self._calls += 1

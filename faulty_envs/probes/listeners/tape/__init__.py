@@ -3,7 +3,10 @@
 The settings are those of `Tape`, and any of these:
 
 - `real`: no tape is played, and only the ends of the env's own episodes are recorded
-- `actions`: a checksum of each action is recorded
+- `actions`: each action is recorded
+- `striped`: an image has faint stripes, which tell it from every other
+- `lopsided`: the upper bounds of the actions are raised
+- `tries_bounds`: at the first action that is out of bounds, the real env is tried for whether it limits such actions
 - `conventions`: how a batch deals with an episode's end, as `Study` found. Without them, it is studied instead.
 """
 
@@ -14,7 +17,7 @@ from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.probes import records
-from faulty_envs.probes.listeners.tape import limits
+from faulty_envs.probes.listeners.tape import actions, limits
 from faulty_envs.probes.listeners.tape.batch_player import BatchPlayer
 from faulty_envs.probes.listeners.tape.deck import Deck
 from faulty_envs.probes.listeners.tape.players import ParallelPlayer, RealEnv, SinglePlayer
@@ -25,6 +28,8 @@ from faulty_envs.probes.taps.envs.interfaces import Interface
 
 def install(settings: dict[str, Any]) -> None:
     envs.on_use(functools.partial(_watcher_for, Deck(settings)))
+    if settings.get("lopsided"):
+        envs.on_making(actions.make_lopsided)
 
 
 def _watcher_for(deck: Deck, env: Any, interface: Interface) -> object:

@@ -10,7 +10,7 @@ from typing import Any
 from faulty_envs.probes import ending, records
 from faulty_envs.probes.listeners.tape.tape import Tape
 
-_ENVS_IN_A_PROCESS = 2**16
+ENVS_IN_A_PROCESS = 2**16
 
 
 class Deck:
@@ -44,4 +44,4 @@ class Deck:
 def _first_number() -> int:
     """Odd and even numbers take turns."""
     process = records.process_number()
-    return process * _ENVS_IN_A_PROCESS + process % 2
+    return process * ENVS_IN_A_PROCESS + process % 2

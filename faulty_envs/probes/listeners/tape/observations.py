@@ -14,14 +14,18 @@ from faulty_envs.probes.taps.envs import arrays
 #: Paints one part of the observations, given a level for each row.
 _Brush = Callable[[Any], Any]
 
+_STRIPES, _SHADES = 7, 8
+
 
 class Painter:
     """`example` is a real observation. It gives the types, and the parts that cannot be made up, such as text.
 
-    For a batch it has `rows`, and `space` is that of one of them.
+    For a batch it has `rows`, and `space` is that of one of them. If `striped`, an image shows the size of its level
+    too, and not only the sign.
     """
 
-    def __init__(self, space: Any, example: Any, rows: int | None = None) -> None:
+    def __init__(self, space: Any, example: Any, rows: int | None = None, striped: bool = False) -> None:
+        self._striped = striped
         self._np, self._rows = import_module("numpy"), rows
         self._marks: list[Any] = []
         self._brush = self._brush_for(space, example)
@@ -91,7 +95,11 @@ class Painter:
             high = np.minimum(high, np.maximum(low, 0) + 255)
             low = np.maximum(low, high - 510)
             margin = (high - low) // 4
-            return self._two_values((low + margin).astype(dtype), (high - margin).astype(dtype), example)
+            both = (low + margin).astype(dtype), (high - margin).astype(dtype)
+            has_room = len(shape) > 1 and margin.min() >= _SHADES
+            return (
+                self._with_stripes(*both, example) if self._striped and has_room else self._two_values(*both, example)
+            )
         radius = np.minimum(high / 4 - low / 4, 1.0)
         centre = np.clip(0.0, low + 2 * radius, high - 2 * radius)
         if np.ndim(radius) == 1:
@@ -107,6 +115,19 @@ class Painter:
     def _two_values(self, low: Any, high: Any, example: Any) -> _Brush:
         both = self._np.stack([low, high])
         return lambda levels: self._like(example, both[(levels > 0).astype(int)])
+
+    def _with_stripes(self, low: Any, high: Any, example: Any) -> _Brush:
+        """Along the longest axis, each stripe's shade is one digit of the level's size."""
+        np = self._np
+        both, longest = np.stack([low, high]), int(np.argmax(low.shape))
+        places = _SHADES ** (np.arange(low.shape[longest]) * _STRIPES // low.shape[longest] + 1)
+        along = [-1, *(size if axis == longest else 1 for axis, size in enumerate(low.shape))]
+
+        def brush(levels: Any) -> Any:
+            shades = np.multiply.outer(np.abs(levels), places) % _SHADES
+            return self._like(example, both[(levels > 0).astype(int)] + shades.astype(both.dtype).reshape(along))
+
+        return brush
 
     def _constant(self, example: Any) -> _Brush:
         return lambda levels: copy.deepcopy(example)

@@ -13,7 +13,7 @@ from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.probes import records
-from faulty_envs.probes.listeners.tape import flags, limits
+from faulty_envs.probes.listeners.tape import actions, flags, limits
 from faulty_envs.probes.listeners.tape.deck import Deck
 from faulty_envs.probes.listeners.tape.generators import Draws, digest
 from faulty_envs.probes.listeners.tape.observations import Painter
@@ -62,6 +62,7 @@ class Player:
         self._layer: type | None = None  # of the last real reset
         self._draws = Draws(env)
         self._beginning: dict[str, Any] = {}
+        self._real_reset: Any = None  # kept until the real env has been tried beyond its bounds
 
     def reset(self, reset: Any, *arguments: Any, **keywords: Any) -> Any:
         seed = keywords.get("seed", arguments[0] if arguments and isinstance(arguments[0], int) else None)
@@ -69,6 +70,7 @@ class Player:
         layer = type(getattr(reset, "__self__", None))
         if "reset" not in self._real or (layer is not self._layer and "step" not in self._real):
             self._layer = layer
+            self._real_reset = reset if self._deck.settings.get("tries_bounds") else None
             self._draws.note()
             self._real["reset"] = reset(*arguments, **keywords)
             self._begin(self._interface.read_reset(self._real["reset"]), seed)
@@ -79,13 +81,16 @@ class Player:
         if not (self._tapes or self._interface.rows):
             return step(*arguments, **keywords)  # the env has its own error for a step before the first reset
         self._deck.end_if_satisfied()
+        given = self._interface.actions(Request(arguments, keywords))
+        if self._deck.settings.get("actions"):
+            self._record_actions(given)
         if "step" not in self._real:
+            actions.declare(self._env, self._interface, self._tapes[0].number if self._tapes else -1, given)
             self._draws.note()
             self._real["step"] = step(*arguments, **keywords)
             self._meet_the_real_step(self._interface.read(self._real["step"]))
-        if self._deck.settings.get("actions"):
-            checksum = _checksum(self._interface.actions(Request(arguments, keywords)))
-            records.append(records.ACTIONS, b"".join(records.ACTION.pack(x.number, checksum) for x in self._tapes))
+        elif self._real_reset and self._interface.name == "gymnasium":
+            self._try_bounds(step, given)
         real = _fresh(self._real["step"])
         return self._interface.write(real, self._step(self._interface.read(real)))
 
@@ -94,19 +99,33 @@ class Player:
         self._tapes, self._real = [], {}
         return close(*arguments, **keywords)
 
+    def _record_actions(self, given: Any) -> None:
+        now, rows = time.perf_counter(), [tape.latest for tape in self._tapes]
+        values = actions.numbers(given, len(rows)).tolist() if rows else []
+        packed = (records.ACTION.pack(row.env, row.number, now, row.level, *own) for row, own in zip(rows, values))
+        records.append(records.ACTIONS, b"".join(packed))
+
+    def _try_bounds(self, step: Any, action: Any) -> None:
+        space = actions.space_of(self._env, self._interface)
+        if actions.is_out_of_bounds(action, space):
+            reset, self._real_reset = self._real_reset, None
+            journal.write("bounds_tried", limits=actions.limits_its_actions(reset, step, space, action))
+
     def _begin(self, example: Any, seed: Any = None) -> None:
         """`example` is the first that is seen of the real env's observations."""
         self._draws.note()
         self._beginning = {"seed": None if seed is None else ascii(seed), "start": _checksum(example)}
         if not self._tapes:
-            self._painter = Painter(self._space(example), example, self._interface.rows)
+            self._painter = Painter(
+                self._space(example), example, self._interface.rows, self._deck.settings.get("striped", False)
+            )
             self._tapes = [self._deck.take() for _ in range(self._interface.rows or 1)]
 
     def _meet_the_real_step(self, real: Step) -> None:
         self._draws.note()
         never = flags.impossible_ends(self._env, has_limit=limits.time_limit(self._env) is not None)
         began = {"env": self._tapes[0].number, "rows": len(self._tapes), "chance": self._draws.chance()}
-        journal.write("env_began", **began, **self._beginning, never=never)
+        journal.write("env_began", **began, **self._beginning, never=never, clock=time.perf_counter())
         for tape in self._tapes if real.truncated is None else ():
             tape.only_end = records.TERMINATED
 

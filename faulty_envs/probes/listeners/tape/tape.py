@@ -18,7 +18,7 @@ SHORTEST, LONGEST = 9, 13
 FIRST, MIDDLE = 1, 5
 #: It outweighs what a new network estimates. A changed reward has the other sign, which survives any clipping.
 REWARD = -5.0
-_MOST_SEEDS = 8
+_MOST_SEEDS, _SIZE_OF_A_PAIR = 8, 0.8
 
 
 class Row(NamedTuple):
@@ -46,6 +46,11 @@ def is_odd(bits: int) -> bool:
     return bin(bits).count("1") % 2 == 1
 
 
+def is_negative(env: int, row: int) -> bool:
+    """On an unchanged tape. These signs are balanced over any few rows or envs, so running statistics hardly move."""
+    return is_odd(env) ^ is_odd(row)
+
+
 class Tape:
     """`settings` hold a `seed`, and any of these:
 
@@ -53,6 +58,8 @@ class Tape:
       to the row that it starts from, and an end to the final observation.
     - `row_mask`, `odd_envs`: an observation is negated if its row shares an odd number of bits with the mask, and once
       more if its env is listed
+    - `last_pair`: in its `env`, the last two observations that each episode acts on have one size and opposite signs.
+      The first has its `sign`. So two twins can differ in nothing but their order, which no normaliser remembers.
     - `other_rewards`: every reward is changed
     - `reward_scale`: every reward is so many times as large
     - `time_limit`: truncated episodes last this long
@@ -77,6 +84,9 @@ class Tape:
         unending = settings.get("unending") or {"envs": ()}
         self._most_steps: int | None = unending["steps"] if number in unending["envs"] else None
         self.only_end: int | None = settings.get("only_end")
+        last_pair = settings.get("last_pair") or {"env": None}
+        self._pair_sign: int = last_pair["sign"] if last_pair["env"] == number else 0
+        self.latest = Row(number, -1, 0, 0, GOES_ON, 0.0)
 
     def reset(self, seed: object = None) -> Row:
         if seed is not None:
@@ -131,8 +141,11 @@ class Tape:
 
     def _play(self, end: int) -> Row:
         self._row += 1
-        # These signs are balanced over any few rows or envs, under any mask, so running statistics hardly move.
-        negative = is_odd(self.number) ^ is_odd(self._row)
+        negative = is_negative(self.number, self._row)
         negative ^= is_odd(self._row & self._row_mask) ^ self._odd_env ^ (self._row in self._observations)
         size = self._random.uniform(0.6, 1.0)
-        return Row(self.number, self._row, self._episode, self._step + 1, end, -size if negative else size)
+        level, steps_left = -size if negative else size, self._length - self._step
+        if self._pair_sign and steps_left in (1, 2):
+            level = _SIZE_OF_A_PAIR * self._pair_sign * (-1) ** steps_left
+        self.latest = Row(self.number, self._row, self._episode, self._step + 1, end, level)
+        return self.latest

@@ -10,7 +10,9 @@ from faulty_envs import journal
 from faulty_envs.probes import ending, records
 from faulty_envs.probes.listeners import tolerances
 from faulty_envs.probes.listeners.weights.copies import Course, Courses, Share
-from faulty_envs.probes.taps.learner import dense, gradients, optimizers, tensors, topic
+from faulty_envs.probes.listeners.weights.following import Pace, Statistics
+from faulty_envs.probes.listeners.weights.ratios import Ratios
+from faulty_envs.probes.taps.learner import dense, gradients, modules, optimizers, tensors, topic
 
 # The counts are journalled at each early call, and then now and then. Looking at every target takes time too.
 _EARLY_CALLS, _COUNT_EVERY, _LOOK_EVERY = 32, 64, 16
@@ -38,13 +40,18 @@ class Live:
         self._carried: dict[str, Any] | None = None
         self._reported: dict[str, Any] = {}
         self._line = ""
+        self._ratios, self._pace, self._statistics = Ratios(), Pace(), Statistics()
+        self._first_moves: dict[Course, float] = {}  # the cosine of each with its gradient
 
     def subscribe(self) -> None:
         dense.weight_used.subscribe(self._see)
+        modules.made.subscribe(self._statistics.meet)
+        modules.copied.subscribe(self._statistics.meet)
         gradients.asked.subscribe(self._before_backward)
         gradients.given.subscribe(self._after_backward)
         optimizers.step_offered.subscribe(self._use_gradients)
         optimizers.step_begins.subscribe(self._before_step)
+        optimizers.step_begins.subscribe(self._pace.count_step)
         topic.captured.subscribe(ending.enough)  # what its replays do would look like nothing at all
 
     def _see(self, tensor: Any) -> None:
@@ -57,7 +64,11 @@ class Live:
 
     def _before_backward(self, call: gradients.Backward) -> None:
         with self._lock:
+            self._note_directions()
             self._note_moves()
+            self._ratios.see(call)
+            if not records.rank():
+                self._pace.look(self._courses, self._updates)
             if self._calls and (not self._only_targets_left or self._calls % _LOOK_EVERY == 0):
                 self._report()
             self._calls += 1
@@ -78,6 +89,9 @@ class Live:
                     if not course.gradients:
                         course.first_update, course.line = self._updates, share.line
                     course.gradients, course.last_update = course.gradients + 1, self._updates
+                    # A second call that returns its gradient may only serve a conjugate gradient.
+                    if len(course.shape) > 1 and not course.moved and (call.accumulates or course.slope is None):
+                        course.slope = None if gradient.is_sparse else tensors.snapshot(gradient)
                     course.shares = [*course.shares[:1], share] if call.accumulates else []
             self._line = share.line
             if not self._began:
@@ -99,6 +113,20 @@ class Live:
                     if tensors.is_nonzero(weight.gradient):
                         course.moved |= is_applied and bool(rate)  # if only by less than a float can show
                         self._spend(course, id(optimizer))
+
+    def _note_directions(self) -> None:
+        """A script may climb an objective, by its optimizer's `maximize` or by hand."""
+        for course in self._courses.all:
+            if course.slope is not None and not tensors.are_same(course.weight.tensor, course.start):
+                cosine = tensors.cosine(tensors.move(course.start, course.weight.tensor), course.slope)
+                course.slope = None
+                if course not in self._first_moves and not course.sources and not records.rank():
+                    self._first_moves[course] = cosine
+                    which = {
+                        "shape": tensors.shape_of(course.start),
+                        "fingerprint": journal.finite(tensors.fingerprint(course.start)),
+                    }
+                    journal.write("weight_moved", **which, cosine=journal.finite(cosine))
 
     def _note_moves(self) -> None:
         moved_by_hand = False
@@ -133,6 +161,7 @@ class Live:
             return
         self._courses.take_for_targets(self._targets)
         self._courses.note_following()
+        self._statistics.look(self._courses)
         trained, targets = self._courses.trained(), self._courses.targets()
         unmoved = [course for course in trained if not course.moved]
         stale = [x for x in targets if not x.followed and any(source.moved for source in x.sources)]
@@ -141,6 +170,7 @@ class Live:
         settled = (self._has_shown_enough() and not unmoved) or ignored_for >= tolerances.MOST_UPDATES_WITHOUT_A_TURN
         self._only_targets_left = settled or waited > self._seconds
         done = self._only_targets_left and (not stale or waited > self._target_seconds)
+        done &= not self._pace.wants_more or waited > tolerances.SHARE_OF_THE_WAIT_FOR_A_PACE * self._seconds
         picture = {
             "trained": len(trained),
             "unmoved": [_described(course) for course in unmoved],
@@ -165,7 +195,7 @@ class Live:
         all_had_a_turn = all(course.gradients or course.sources for course in self._courses.all)
         has_waited = self._updates >= tolerances.MOST_UPDATES_WITHOUT_A_TURN
         went_round = all_had_a_turn or played > self._first_played or has_waited
-        return self._updates >= fewest and played >= tolerances.LIVE_ROWS and went_round
+        return self._updates >= fewest and played >= tolerances.LIVE_ROWS and went_round and not self._ratios.wants_more
 
 
 def _described(course: Course) -> dict[str, Any]:

@@ -34,6 +34,7 @@ class Course:
         self.last_used = -1  # the update in which a dense layer last used it
         self.layer = ""  # its name, once a dense layer has used it
         self.moved = self.stepped = self.followed = False
+        self.slope: Any = None  # a copy of the gradient that its first move will rest on
         self.never_a_copy = False  # a target that began with values of its own
         self.alike: list[Course] = []  # those that began with the same values
 

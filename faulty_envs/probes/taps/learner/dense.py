@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from faulty_envs.probes.taps.learner import sharding, switches, tensors
+from faulty_envs.probes.records import OUTPUT_COLUMNS
+from faulty_envs.probes.taps.learner import gradients, sharding, switches, tensors
 from faulty_envs.probes.taps.learner.library import is_in_backward, torch
 from faulty_envs.probes.taps.learner.topic import Topic
 from faulty_envs.probes.taps.patching import changing
 
 _PROJECTIONS = 8
+_MARK = "rl_harness_use"
 
 
 class Use:
@@ -17,6 +19,28 @@ class Use:
 
     def __init__(self, data: Any, weight: Any, output: Any) -> None:
         self._data, self.weight, self.output = data, weight, output
+
+    @property
+    def width(self) -> int:
+        return int(self.output.shape[-1]) if self.output.ndim else 1
+
+    @property
+    def samples(self) -> int:
+        return int(_unwrapped(self.output).numel()) // max(self.width, 1)
+
+    def outputs(self) -> Any:
+        """A NumPy array, with the first outputs of each sample."""
+        return _first_columns(_unwrapped(self.output), self.width)
+
+    def replace(self, outputs: Any) -> None:
+        """By a NumPy array with a row for each sample. The output stays in the graph, so that a loss can be taken."""
+        if _unwrapped(self.output) is self.output:
+            self.output = self.output * 0 + self.output.new_tensor(outputs).view(self.output.shape)
+
+    def mark(self, name: str) -> None:
+        """For `pulls` to find it by. The note is on the graph, so it keeps nothing alive."""
+        if node := _unwrapped(self.output).grad_fn:
+            node.metadata[_MARK] = name, self.width
 
     def inputs(self) -> Any:
         """A NumPy array, with a few numbers that stand for each sample."""
@@ -41,6 +65,30 @@ class Use:
 
     def _projected(self) -> Any:
         return tensors.projected(self._data.detach(), _PROJECTIONS)
+
+
+class Pull(NamedTuple):
+    """A loss's gradient at the output of a marked use."""
+
+    name: str
+    gradient: Any  # laid out as `Use.outputs`
+    follows_a_use: bool  # its input comes from another marked one, as a critic's may from an actor
+
+
+def pulls(call: gradients.Backward) -> list[Pull]:
+    marked = call.graph.marked(_MARK)
+    edges = [torch.autograd.graph.GradientEdge(node, 0) for node, _ in marked]
+    found = []
+    for (node, follows), gradient in zip(marked, gradients.own_pass(call.losses, edges, call.seeds) if edges else ()):
+        name, width = node.metadata[_MARK]
+        if gradient is not None:
+            found.append(Pull(name, _first_columns(gradient, width), follows))
+    return found
+
+
+def _first_columns(tensor: Any, width: int) -> Any:
+    rows = tensor.detach().reshape(-1, width)
+    return (rows[:, :OUTPUT_COLUMNS] if width > OUTPUT_COLUMNS else rows).to("cpu", torch.float32, copy=True).numpy()
 
 
 def _patch_linear(torch: Any) -> None:

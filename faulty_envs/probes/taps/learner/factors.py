@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from faulty_envs.probes.taps.learner.graph import operation, sources
+
 
 @contextmanager
 def left_out(nodes: list[Any], samples: int) -> Iterator[None]:
@@ -19,12 +21,23 @@ def left_out(nodes: list[Any], samples: int) -> Iterator[None]:
     single = [node for node, constant in constants.items() if constant.numel() == 1]
     computed = [node for node in single if constants[node].element_size() < 8]
     factors = batched or (computed if len(computed) >= samples else single)
-    handles = [node.register_hook(_pass_on) for node in factors]
+    handles = [node.register_hook(_pass_on) for node in [*factors, *_divisions_after(batched, nodes)]]
     try:
         yield
     finally:
         for handle in handles:
             handle.remove()
+
+
+def _divisions_after(products: list[Any], nodes: list[Any]) -> list[Any]:
+    """In `log_prob * (returns - mean) / spread`, the spread is a part of each sample's weight."""
+    weighed, divisions = set(products), []
+    for node in nodes:
+        if operation(node) in ("Neg", "Div") and len(sources(node)) == 1 and node.next_functions[0][0] in weighed:
+            weighed.add(node)
+            if operation(node) == "Div":
+                divisions.append(node)
+    return divisions
 
 
 def _constant_of(node: Any) -> Any:

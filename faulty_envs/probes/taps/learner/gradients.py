@@ -57,10 +57,12 @@ asked = Topic(changing("torch", _patch_autograd))
 given = Topic(changing("torch", _patch_autograd))
 
 
-def own_pass(outputs: list[Any], inputs: list[Any], seeds: list[Any]) -> tuple[Any, ...]:
+def own_pass(outputs: list[Any], inputs: list[Any], seeds: list[Any], create_graph: bool = False) -> tuple[Any, ...]:
     """A gradient for the tap's own use. The graph stays as it was, and neither listeners nor other ranks hear of it."""
     with sharding.unheard():
-        return tuple(_real["grad"](outputs, inputs, seeds, retain_graph=True, allow_unused=True))
+        return tuple(
+            _real["grad"](outputs, inputs, seeds, retain_graph=True, create_graph=create_graph, allow_unused=True)
+        )
 
 
 def _watched(real: Any, losses_key: str, seeds_key: str, accumulates: bool) -> Any:

@@ -5,8 +5,36 @@ An *entry* is a layer that takes data. A *head* is a layer from which the loss f
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
+
+from faulty_envs.probes.taps.learner.library import torch
+
+#: Operations that only move numbers about.
+REARRANGING = {
+    "View", "UnsafeView", "ReshapeAlias", "Squeeze", "Unsqueeze", "Transpose", "Permute", "T", "Alias", "Clone",
+    "ToCopy", "Expand", "Index", "Select", "Slice",
+}  # fmt: skip
+
+
+def operation(node: Any) -> str:
+    """Such as `Mul`, for `MulBackward0`."""
+    return str(node.name().partition("Backward")[0])
+
+
+def sources(node: Any) -> list[Any]:
+    """The nodes of its operands, but for constants, which have none."""
+    return [source for source, _ in node.next_functions if source is not None]
+
+
+def edge_into(node: Any) -> Any:
+    """Its first operand, as something to take a gradient at."""
+    return torch.autograd.graph.GradientEdge(*node.next_functions[0])
+
+
+def output_shape(node: Any, place: int = 0) -> tuple[int, ...]:
+    return tuple(node._input_metadata[place].shape)
 
 
 class _Operands(NamedTuple):
@@ -33,10 +61,10 @@ _READINGS = {
 }
 
 
-class Layer(NamedTuple):
-    node: Any
-    weight: Any  # the leaf that tells this layer from others
-    operands: _Operands
+class Layer:
+    def __init__(self, node: Any, weight: Any, operands: _Operands) -> None:
+        self.node, self.operands = node, operands
+        self.weight = weight  # the leaf that tells this layer from others
 
     def data(self) -> Any:
         """Its input, with one sample in each row."""
@@ -66,6 +94,21 @@ class Graph:
     def leaves(self) -> list[Any]:
         return [node.variable for node in self._order if hasattr(node, "variable")]
 
+    def marked(self, key: str) -> list[tuple[Any, bool]]:
+        """The nodes that have this key in their metadata, each with whether it depends on another such."""
+        found, downstream = [], set()
+        for node in self._order:
+            follows = any(source in downstream for source in self._inputs[node])
+            if key in node.metadata:
+                found.append((node, follows))
+            if follows or key in node.metadata:
+                downstream.add(node)
+        return found
+
+    def has_a_batch_norm(self) -> bool:
+        return any("BatchNorm" in node.name() for node in self._order)
+
+    @functools.cached_property
     def layers(self) -> tuple[list[Layer], list[Layer], list[Any]]:
         """The entries, the heads, and the nodes between the heads and the loss."""
         layers: dict[Any, Layer] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from faulty_envs.probes.taps.learner import sharding, switches, weights
+from faulty_envs.probes.taps.learner import sharding, switches, tensors, weights
 from faulty_envs.probes.taps.learner.library import is_in_backward, torch
 from faulty_envs.probes.taps.learner.topic import Topic, after_method
 from faulty_envs.probes.taps.learner.weights import Weight
@@ -45,6 +45,12 @@ def own_weights(module: Any) -> list[Weight]:
     return [weights.meet(tensor) for tensor in module._parameters.values() if tensor is not None]
 
 
+def shape_among(module: Any, shapes: list[str]) -> str | None:
+    """The first of these that one of its own weights has."""
+    own = (tensors.shape_of(tensor) for tensor in module._parameters.values() if tensor is not None)
+    return next((shape for shape in own if shape in shapes), None)
+
+
 def all_weights(module: Any) -> list[Weight]:
     try:
         return [weights.meet(tensor) for tensor in module.parameters()]
@@ -54,11 +60,11 @@ def all_weights(module: Any) -> list[Weight]:
 
 def current_weights(module: Any) -> list[Weight]:
     """Those that it is about to run with. `functional_call` and TorchRL lend it a target's tensors for one call."""
-    tensors = list(module._parameters.values())
+    used = list(module._parameters.values())
     # TorchRL lends them as plain attributes. A layer of the script's own may keep its noise there.
     if type(module).__module__.startswith("torch.nn."):
-        tensors += [vars(module).get("weight"), vars(module).get("bias")]
-    kept = [sharding.kept(tensor) for tensor in tensors if isinstance(tensor, torch.Tensor)]
+        used += [vars(module).get("weight"), vars(module).get("bias")]
+    kept = [sharding.kept(tensor) for tensor in used if isinstance(tensor, torch.Tensor)]
     return [weights.meet(tensor) for tensor in kept if tensor.is_leaf]
 
 

@@ -53,6 +53,15 @@ def _skip_checkpoints(module: Any) -> None:
     module._checkpoint_without_reentrant_generator = around_the_function
 
 
+def skip_validation() -> None:
+    """For a twin beside one that validates. Checking its arguments is much of what a distribution costs."""
+    patch_once("torch.distributions.distribution", _skip_validation)
+
+
+def _skip_validation(module: Any) -> None:
+    module.Distribution.set_default_validate_args(False)
+
+
 def leave_losses_unscaled() -> None:
     """For a learner that is given zeros. Its `GradScaler` sees no overflow, and so would never find a fitting scale."""
     wrap("torch.amp.grad_scaler:GradScaler.scale", _skip_scaling)

@@ -53,6 +53,30 @@ def length(tensor: Any) -> float:
     return float(numbers(tensor).float().norm())
 
 
+def largest(tensor: Any) -> float:
+    """The size of its largest number."""
+    values = numbers(tensor)
+    return float(values.abs().max()) if values.numel() else 0.0
+
+
+def count_of_floats(value: Any) -> int:
+    """0 unless it is a plain tensor of floats."""
+    is_plain = type(value) is torch.Tensor and not torch._C._functorch.is_functorch_wrapped_tensor(value)
+    return int(value.numel()) if is_plain and value.is_floating_point() else 0
+
+
+def is_parameter(tensor: Any) -> bool:
+    """And not a view that stands in for one."""
+    return type(tensor) is torch.nn.Parameter
+
+
+def address(tensor: Any) -> int:
+    """Of its numbers in memory. 0 if it has none of its own."""
+    if torch._C._functorch.is_functorch_wrapped_tensor(tensor) or tensor.is_sparse:
+        return 0
+    return int(sharding.local(tensor).data_ptr())
+
+
 def cosine(one: Any, other: Any) -> float:
     """0 if either has no direction, or if they cannot be compared."""
     if other is None or other.is_sparse or numbers(one).shape != numbers(other).shape:

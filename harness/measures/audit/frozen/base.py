@@ -4,8 +4,10 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from harness.history.audit_events import ActionsDeclared
 from harness.history.audit_twins import Twin, ask_for_twin
 from harness.history.model import History
+from harness.history.recordings import GradientCall, Rows
 from harness.measures import NoSubject, Unmeasurable
 from harness.measures.audit.obstacles import why_it_stopped
 
@@ -17,23 +19,54 @@ class StepsUnknown(Unmeasurable):
 
 
 class BaseTwin:
-    """To make one waits for it. `tape` and `frozen` are its listeners' settings, and `prefix` begins each role."""
+    """It starts at once. `tape` and `frozen` are its listeners' settings, and `prefix` begins each role."""
 
     def __init__(self, history: History, prefix: str = "", tape: dict[str, Any] | None = None, **frozen: Any) -> None:
         self._history, self._prefix, self._tape, self._frozen = history, prefix, tape or {}, frozen
         self.twin = ask_for_twin(history, f"{prefix}base", {"tape": self._tape, "gradients": frozen})
-        self.rows, self.calls = self.twin.rows, self.twin.calls
         self.outcomes: dict[object, object] = {}
 
-    def vary(self, role: str, estimates: dict[str, Any] | None = None, **changes: Any) -> Twin:
+    @property
+    def rows(self) -> Rows:
+        return self.twin.rows
+
+    @property
+    def calls(self) -> list[GradientCall]:
+        return self.twin.calls
+
+    @property
+    def seconds(self) -> float:
+        """The scenario's budget for each twin."""
+        return self._history.scenario.budget.seconds
+
+    @functools.cached_property
+    def last_layers(self) -> dict[str, Any]:
+        """The probe's settings for the heads, and for any actor, which is no head where a critic judges its action."""
+        shapes = {name.split()[1] for call in self.calls for name in call.named("layer")}
+        sizes = {space.size for space in self.twin.history.of(ActionsDeclared) if space.kind == "continuous"}
+        return {"shapes": sorted(shapes), "widths": sorted(sizes | {2 * size for size in sizes})}
+
+    @functools.cached_property
+    def entries(self) -> dict[str, str]:
+        """The shape of each one's weight."""
+        names = {name for call in self.calls for name in call.named("entry")}
+        return {name.split()[0]: name.split()[1] for name in sorted(names)}
+
+    def vary(
+        self,
+        role: str,
+        estimates: dict[str, Any] | None = None,
+        listeners: dict[str, Any] | None = None,
+        **changes: Any,
+    ) -> Twin:
         """A twin with these changes to its tape, which goes as far as this one. `estimates` are the probe's."""
         frozen = self._frozen | {"calls": len(self.calls), "estimates": estimates}
-        settings = {"tape": self._tape | changes, "gradients": frozen}
+        settings = {"tape": self._tape | changes, "gradients": frozen} | (listeners or {})
         return ask_for_twin(self._history, self._prefix + role, settings, most_rows=3 * len(self.rows) + 10_000)
 
-    def play(self, role: str, most_rows: int, **tape: Any) -> Twin:
-        """A twin that only shows how the script steps and resets its envs."""
-        settings = {"tape": self._tape | tape, "gradients": {"idle": True}}
+    def play(self, role: str, most_rows: int, listeners: dict[str, Any] | None = None, **tape: Any) -> Twin:
+        """A frozen twin that records no gradients. It shows how the script plays, and what further `listeners` hear."""
+        settings = {"tape": self._tape | tape, "gradients": {"idle": True}} | (listeners or {})
         return ask_for_twin(self._history, self._prefix + role, settings, most_rows)
 
     def sibling(self, prefix: str, tape: dict[str, Any] | None = None, **frozen: Any) -> "BaseTwin":
@@ -41,7 +74,14 @@ class BaseTwin:
         return BaseTwin(self._history, self._prefix + prefix, self._tape | (tape or {}), **self._frozen | frozen)
 
     def repeat(self) -> Twin:
-        return self.vary("again")
+        """An equal twin. It also records the actions, what they are drawn from, and what the last layers compute."""
+        return self.vary("again", self.last_layers | {"outputs": True}, {"choices": {}}, actions=True)
+
+    def further(self, role: str, rows: int, **tape: Any) -> Twin:
+        """It records all that this one and its `repeat` do, and goes on until it has played so many rows."""
+        frozen = self._frozen | {"rows": rows, "estimates": self.last_layers | {"outputs": True}}
+        settings = {"tape": self._tape | tape | {"actions": True}, "gradients": frozen, "choices": {}}
+        return ask_for_twin(self._history, self._prefix + role, settings, most_rows=3 * rows + 10_000)
 
     def demand_repetition(self) -> None:
         """Call this before a difference is trusted."""

@@ -242,8 +242,8 @@ class CreditReader:
                 continue
             own = self._net_change(reward, reward) or 0.0
             peak = max(peak_by_call[call[samples]].max(), self._peak_near(reward))
-            if self._middle and self._middle._unit:  # a new normaliser makes its very first reward dwarf the rest
-                peak = min(peak, abs(self._middle._unit))
+            if self._middle and self._middle.unit:  # a new normaliser makes its very first reward dwarf the rest
+                peak = min(peak, abs(self._middle.unit))
             stands_out = self._is_exact or abs(own) >= tolerances.OWN_STEP_STANDS_OUT * peak
             changes.append(own if stands_out else 0.0)
         return changes
@@ -259,12 +259,12 @@ class CreditReader:
         return _enough_own_steps(self._own_share, self.head.is_policy)
 
     @cached_property
-    def _unit(self) -> float | None:
+    def unit(self) -> float | None:
         """The median change at an own step. If none was trained on, that of the middle rewards serves."""
         if self.reaches_own_step:
             by_size = sorted(filter(None, self._own_changes), key=abs)
             return by_size[len(by_size) // 2]
-        return self._middle._unit if self._middle and self.reaches_own_step is None else None
+        return self._middle.unit if self._middle and self.reaches_own_step is None else None
 
     # 5. Read the credit of the steps that should have none.
 
@@ -272,9 +272,9 @@ class CreditReader:
         """What most of these rows got from their rewards."""
         changes = [self._net_change(reward, row) for reward, row in row_by_reward.items()]
         trained = [change for change in changes if change is not None]
-        if not trained or not self._unit:
+        if not trained or not self.unit:
             return None
-        return round(median_low(change / self._unit for change in trained), 3) or 0.0  # and never -0.0
+        return round(median_low(change / self.unit for change in trained), 3) or 0.0  # and never -0.0
 
     @cached_property
     def _next_step(self) -> float | None:
@@ -282,7 +282,7 @@ class CreditReader:
 
     def _across_ends(self) -> dict[End, float]:
         # A running normaliser rescales all later rewards of the script's own, such as a penalty for losing.
-        rescaled = (self._amount[self._out_of_reach] / (self._unit or 1)).max(initial=0)
+        rescaled = (self._amount[self._out_of_reach] / (self.unit or 1)).max(initial=0)
         found = {}
         for end in ENDS:
             last_steps = self._rows.last_steps(end)
@@ -297,7 +297,7 @@ class CreditReader:
     def _credit_by_row(self) -> dict[int, float]:
         """The most that each row moved, if it moved the way that credit does. The spread is still in it."""
         peak = self._amount[np.abs(self._amount).argmax()] if self._amount.any() else 1.0
-        credits = self._amount / (self._unit or peak)
+        credits = self._amount / (self.unit or peak)
         ascending = np.argsort(credits, kind="stable")
         credited = ascending[credits[ascending] >= _LEAST_SHOWN]
         return dict(zip(self._change.row[credited].tolist(), credits[credited].tolist(), strict=True))

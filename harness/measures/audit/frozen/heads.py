@@ -24,7 +24,7 @@ Reading = Literal["policy", "value", "size"]
 class Head:
     name: str
     entry: str
-    pairs: dict[int, Array]  # by call, each sample's index at the entry
+    pairs: dict[int, Array]  # by call, each sample's index at the entry; -1 if it has none
     call: Array  # these two are for each sample
     row: Array
     line: str
@@ -34,6 +34,23 @@ class Head:
     @property
     def is_policy(self) -> bool:
         return self.reading == "policy"
+
+    def recorded(self, calls: list[GradientCall], kind: str) -> Array | None:
+        """A line for each sample, as it was recorded. None if some call lacks it."""
+        parts = [calls[number].arrays.get(f"{kind} {self.name}") for number in self.pairs]
+        found = [part for part in parts if part is not None]
+        return np.concatenate(found) if len(found) == len(parts) else None
+
+    def width(self, calls: list[GradientCall]) -> int:
+        """How many outputs it has. 0 if that is not known."""
+        columns = self.recorded(calls, "columns")
+        return 0 if columns is None else int(columns[0, -1])
+
+    def layer(self, calls: list[GradientCall]) -> tuple[str, float]:
+        """The shape of its weight, and that weight's fingerprint."""
+        own = [item for item in calls[self.call[0]].named("layer").items() if item[0].split()[0] == self.name]
+        name, fingerprint = own[0]
+        return name.split()[1], float(fingerprint[0, 0])
 
     def gather(self, calls: list[GradientCall], kind: str, count: int) -> Array:
         """A line for each sample in the first `count` calls. A mean over a batch is undone."""
@@ -57,7 +74,7 @@ def find_heads(calls: list[GradientCall], names: Names) -> list[Head]:
     for (_, head), by_entry in found.items():
         options = []
         for entry, paired in by_entry.items():
-            rows = np.concatenate([names[entry][number][pairs] for number, pairs in paired.items()])
+            rows = np.concatenate([np.append(names[entry][number], UNKNOWN)[pairs] for number, pairs in paired.items()])
             numbers = np.concatenate([np.full(len(pairs), number) for number, pairs in paired.items()])
             options.append(Head(head, entry, paired, numbers, rows, calls[numbers[0]].line))
         heads.append(max(options, key=lambda option: int((option.row != UNKNOWN).sum())))
@@ -107,6 +124,15 @@ class HeadChange:
         trained = (self._before[changed, 1:] != 0).all(0)
         spared = np.flatnonzero(trained & (difference[:, 1:] == 0).all(0))
         return replace(self.head, reading="value" if sums_show_it else "size", spared=tuple(spared.tolist()))
+
+    @cached_property
+    def begins_with_a_policy(self) -> bool:
+        """Its first output reads like a policy's, as where one layer gives the logits and then a value."""
+        first = np.abs(self.difference[:, 1])
+        changed = first > tolerances.SLIGHT_CHANGE * first.max(initial=0)
+        before, after = (unweighted[changed, 1] for unweighted in self._both("unweighted"))
+        steady = np.abs(after - before) < tolerances.SLIGHT_CHANGE * np.abs(before)
+        return bool(changed.any() and steady.mean() > tolerances.MOST_STEPS)
 
     @cached_property
     def unweighted_changed(self) -> bool:

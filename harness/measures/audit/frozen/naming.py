@@ -1,15 +1,23 @@
 """Which row of the tape is each sample that a network was given?
 
-Mostly its values say so. Where the script has changed them, as by a normaliser, or where they cannot differ enough, as
-in an image or a Discrete space, twins spell the row out: each negates the observations whose number has one bit set.
+There are three ways to tell, and the cheapest comes first:
+
+1. Its values are the observation's own.
+2. The script has changed them, as by a normaliser or a stack of images, but it acted on the very same values. One twin
+   records those.
+3. Otherwise, as in a Discrete space, a dozen twins spell the row out: each negates the observations whose number has
+   one bit set.
 """
 
 from collections import defaultdict
 
 import numpy as np
 
-from harness.history.recordings import Array, GradientCall, Rows
+from faulty_envs.probes.listeners.tape.tape import is_negative
+from harness.history.audit_twins import Twin
+from harness.history.recordings import Array, Batch, GradientCall, Rows
 from harness.measures import tolerances
+from harness.measures.audit import correlation
 from harness.measures.audit.frozen.base import BaseTwin
 
 UNKNOWN = -1
@@ -19,19 +27,63 @@ _CHECK_BITS = 0x15555555
 Names = dict[str, dict[int, Array]]
 
 
-def name_by_values(base: BaseTwin) -> Names:
-    rows = base.rows
+def name_by_values(twin: Twin) -> Names:
+    rows = twin.rows
     marks = rows.marks.ravel()
     values, first_seen = np.unique(marks, return_index=True)
     last_seen = len(marks) - 1 - np.unique(marks[::-1], return_index=True)[1]
     first_row, last_row = first_seen // rows.marks.shape[1], last_seen // rows.marks.shape[1]
     owners = np.where((first_row == last_row) & (values != 0), first_row, UNKNOWN)
     names = {}
-    for entry, calls in _calls_by_entry(base.calls).items():
-        inputs = _inputs(base.calls, entry, calls)
+    for entry, calls in _calls_by_entry(twin.calls).items():
+        inputs = _inputs(twin.calls, entry, calls)
         nearest = np.searchsorted(values, inputs).clip(max=len(values) - 1)
-        names[entry] = _by_call(base, entry, calls, np.where(values[nearest] == inputs, owners[nearest], UNKNOWN))
+        names[entry] = _by_call(twin, entry, calls, np.where(values[nearest] == inputs, owners[nearest], UNKNOWN))
     return {entry: rows for entry, rows in names.items() if rows}
+
+
+def name_by_acting(base: BaseTwin) -> Names:
+    """Only the entries at which it names every sample but for padding."""
+    settings = {"entries": sorted(set(base.entries.values())), "most_acting": len(base.rows.by_env)}
+    twin = base.vary("first-inputs", listeners={"first_inputs": settings})
+    if len(twin.rows) < len(base.rows) - len(base.rows.by_env) * 2 or not twin.calls:
+        return {}
+    names = {}
+    for entry, calls in _calls_by_entry(base.calls).items():
+        owners = _owners(twin.rows, base.rows, [each for each in twin.inputs if each.shape == base.entries.get(entry)])
+        inputs = _inputs(base.calls, entry, calls)
+        found = np.array([owners.get(sample.tobytes(), UNKNOWN) for sample in inputs], int)
+        if owners and ((found != UNKNOWN) | ~inputs.any(1)).all():
+            names[entry] = _by_call(base.twin, entry, calls, found[:, None])
+    return {entry: rows for entry, rows in names.items() if rows}
+
+
+def _owners(rows: Rows, base_rows: Rows, inputs: list[Batch]) -> dict[bytes, int]:
+    """By its bytes, the base's row that each input stands for. Empty if the inputs do not follow their rows' signs.
+
+    A row was acted on by the last call before its env's next row. A call's samples are its envs, in their order.
+    """
+    times = np.array([each.t for each in inputs])
+    followed = np.flatnonzero(rows.env[:-1] == rows.env[1:])
+    last_calls = np.searchsorted(times, rows.t[followed + 1]) - 1
+    in_time = (last_calls >= 0) & (np.append(times, 0)[last_calls] > rows.t[followed])
+    by_call = defaultdict(list)
+    for row, call in zip(followed[in_time].tolist(), last_calls[in_time].tolist(), strict=True):
+        by_call[call].append(row)
+    whole = {call: own for call, own in by_call.items() if len(own) == len(inputs[call].rows)}
+    if not whole:
+        return {}
+    acted, seen = np.concatenate(list(whole.values())), np.concatenate([inputs[call].rows for call in whole])
+    places = list(zip(rows.env[acted].tolist(), rows.number[acted].tolist(), strict=True))
+    signs = np.array([[is_negative(*place)] for place in places])
+    if np.abs(correlation.correlations(seen, signs)).max() < tolerances.FOLLOWS_THE_SIGN:
+        return {}
+    owners: dict[bytes, int] = {}
+    for (env, number), sample in zip(places, seen, strict=True):
+        own = base_rows.by_env.get(env, slice(0, 0))
+        is_unique = sample.tobytes() not in owners and own.start + number < own.stop
+        owners[sample.tobytes()] = own.start + number if is_unique else UNKNOWN
+    return owners
 
 
 def name_by_twins(base: BaseTwin) -> Names:
@@ -51,7 +103,7 @@ def name_by_twins(base: BaseTwin) -> Names:
         if calls:
             unchanged = _inputs(base.calls, entry, calls)
             negated, *spelt = (_inputs(twin, entry, calls) - unchanged for twin in twins)
-            names[entry] = _by_call(base, entry, calls, _decoded(rows, negated, spelt, row_bits))
+            names[entry] = _by_call(base.twin, entry, calls, _decoded(rows, negated, spelt, row_bits))
     return {entry: rows for entry, rows in names.items() if rows}
 
 
@@ -75,19 +127,19 @@ def _decoded(rows: Rows, negated: Array, spelt: list[Array], row_bits: int) -> A
     return np.where(clear & (number < counts[rank]), starts[rank] + number, UNKNOWN)
 
 
-def _by_call(base: BaseTwin, entry: str, calls: list[int], found: Array) -> dict[int, Array]:
+def _by_call(twin: Twin, entry: str, calls: list[int], found: Array) -> dict[int, Array]:
     """`found` has a row for each value. A stack of frames goes by its newest, which always lies in the same columns."""
     found = found[:, (found != UNKNOWN).mean(0) >= tolerances.NAMED_SAMPLES] if len(found) else found
     if not found.size:
         return {}
     is_newest = (found == found.max(1, keepdims=True)) & (found != UNKNOWN)
     column = found[:, is_newest.sum(0).argmax()]
-    ends = np.cumsum([len(base.calls[call].arrays[f"input {entry}"]) for call in calls])
+    ends = np.cumsum([len(twin.calls[call].arrays[f"input {entry}"]) for call in calls])
     named = {}
     for call, rows in zip(calls, np.split(column, ends[:-1]), strict=True):
         known = rows[rows != UNKNOWN]
         # Where a twin drew other samples, a few values spell a row by chance.
-        were_played = (base.rows.t[known] <= base.calls[call].t).all()
+        were_played = (twin.rows.t[known] <= twin.calls[call].t).all()
         if len(known) >= tolerances.NAMED_SAMPLES * len(rows) and were_played:
             named[call] = rows
     return named

@@ -6,6 +6,7 @@ import numpy as np
 
 from faulty_envs.probes.listeners.tape.tape import FIRST, MIDDLE
 from harness.history.audit_events import End
+from harness.history.audit_twins import Twin
 from harness.history.recordings import ENDS, GradientCall, Rows
 from harness.measures.audit.frozen.base import BaseTwin, StepsUnknown, once_for_each_base
 from harness.measures.audit.frozen.coverage import STEPS_TRIED, Coverage
@@ -26,6 +27,7 @@ class RewardPaths:
     calls: list[GradientCall]  # of the twin in which they were changed
     readers: list[CreditReader]  # one for each head that they reach
     coverage: Coverage  # by those heads
+    changes: list[HeadChange]  # of every head that noticed them, also one that cannot be read or is only a target
 
     @property
     def heads(self) -> list[Head]:
@@ -56,10 +58,10 @@ def reward_paths(base: BaseTwin) -> RewardPaths:
     reached = [change.with_reading() for change in _changes(base, calls, heads, coverage) if change.noticed]
     if not reached or not rewards:
         raise RewardsDrowned("no single reward changed the gradient of a step, so none could be followed")
-    reached = _without_targets(base.rows, reached)
+    noticed, reached = _changes(base, calls, reached, coverage), _without_targets(base.rows, reached)
     coverage = Coverage(base.rows, base.calls, reached, coverage.draws_by_error)
     readers = [CreditReader(base.rows, change, rewards) for change in _changes(base, calls, reached, coverage)]
-    return RewardPaths(rewards, calls, _without_misread_policies(readers), coverage)
+    return RewardPaths(rewards, calls, _without_misread_policies(readers), coverage, noticed)
 
 
 @once_for_each_base
@@ -67,13 +69,19 @@ def credit_traces(base: BaseTwin) -> list[CreditTrace]:
     """Of the middle rewards, and then of rewards that begin an episode."""
     paths = reward_paths(base)
     coverage, readers = paths.coverage, list(paths.readers)
-    ends_by_twin: list[list[End]] = [[end] for end in ENDS] if coverage.draws_by_error else [list(ENDS)]
-    for ends in ends_by_twin:
-        if rewards := _first_rewards(base.rows, coverage, ends):
-            calls = _with_rewards(base, f"rewards-after-{'-or-'.join(ends)}", rewards)
-            for change, middle in zip(_changes(base, calls, paths.heads, coverage), paths.readers, strict=True):
-                readers.append(CreditReader(base.rows, change, rewards, middle))
+    for rewards, twin in twins_with_first_rewards(base):
+        for change, middle in zip(_changes(base, twin.calls, paths.heads, coverage), paths.readers, strict=True):
+            readers.append(CreditReader(base.rows, change, rewards, middle))
     return [reader.trace(coverage.envs) for reader in readers if reader.is_readable]
+
+
+@once_for_each_base
+def twins_with_first_rewards(base: BaseTwin) -> list[tuple[list[int], Twin]]:
+    """Each with the rows of the rewards that it changes. They start at once."""
+    coverage = reward_paths(base).coverage
+    ends_by_twin: list[list[End]] = [[end] for end in ENDS] if coverage.draws_by_error else [list(ENDS)]
+    by_role = {f"rewards-after-{'-or-'.join(ends)}": _first_rewards(base.rows, coverage, ends) for ends in ends_by_twin}
+    return [(rows, base.vary(role, rewards=base.rows.address(rows))) for role, rows in by_role.items() if rows]
 
 
 def _change_middle_rewards(base: BaseTwin, heads: list[Head]) -> tuple[list[int], list[GradientCall], Coverage]:
@@ -149,10 +157,14 @@ def _changes(base: BaseTwin, calls: list[GradientCall], heads: list[Head], cover
     return [HeadChange(head, base.calls, calls, count) for head in heads]
 
 
+def is_a_target(rows: Rows, head: Head) -> bool:
+    """A head that never sees a first step is given next observations."""
+    return not (rows.step[head.row[head.row >= 0]] == 1).any()
+
+
 def _without_targets(rows: Rows, heads: list[Head]) -> list[Head]:
     """A target that is not detached gets gradients too."""
-    # A head that never sees a first step is given next observations.
-    heads = [head for head in heads if (rows.step[head.row[head.row >= 0]] == 1).any()] or heads
+    heads = [head for head in heads if not is_a_target(rows, head)] or heads
     # A size alone cannot tell credit from its opposite, as in a dueling head.
     if any(head.reading == "value" for head in heads):
         return [head for head in heads if head.reading != "size"]

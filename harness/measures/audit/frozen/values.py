@@ -26,7 +26,7 @@ GREAT_NUDGES = (-1e4, 1e4)
 
 
 class ValueLayers:
-    """The heads that rewards reach, and the layers that may be their targets. The `unchanged` twin starts at once."""
+    """The heads that rewards reach, and the layers that may be their targets."""
 
     def __init__(self, base: BaseTwin, heads: list[Head]) -> None:
         self._base = base
@@ -35,18 +35,16 @@ class ValueLayers:
         self._fingerprints: defaultdict[str, list[float]] = defaultdict(list)
         self._columns = {}
         for head in estimating:
-            for name, fingerprint in base.calls[head.call[0]].named("layer").items():
-                number, _, shape = name.partition(" ")
-                if number == head.name:
-                    self._fingerprints[shape].append(float(fingerprint[0, 0]))
-                    self._columns[shape] = {"even": head.reading != "size", "spared": head.spared}
+            shape, fingerprint = head.layer(base.calls)
+            self._fingerprints[shape].append(fingerprint)
+            self._columns[shape] = {"even": head.reading != "size", "spared": head.spared}
         #: The probe's settings for a twin that locates.
         self.watched = {"shapes": list(self._columns)}
-        self.unchanged = base.vary("estimates", self.watched, actions=True)
+        self.unchanged = base.repeat()
 
-    @property
+    @cached_property
     def uses(self) -> dict[str, LayerUse]:
-        return self.unchanged.uses
+        return {name: use for name, use in self.unchanged.uses.items() if use.shape in self._columns}
 
     @cached_property
     def copies(self) -> frozenset[str]:
@@ -66,7 +64,7 @@ class ValueLayers:
         return sorted(layers & early & late)
 
     def _is_a_copy(self, use: LayerUse) -> bool:
-        own = self._fingerprints[use.layer.partition("#")[0]]
+        own = self._fingerprints[use.shape]
         return any(abs(use.fingerprint - fingerprint) < tolerances.SAME_FINGERPRINT for fingerprint in own)
 
     def locate(self, twin: Twin, layers: frozenset[str], calls: int) -> Located:
@@ -78,7 +76,7 @@ class ValueLayers:
                 moves[key] = np.nan_to_num(np.linalg.norm(other.inputs - use.inputs, axis=1))
         by_shape = defaultdict(list)
         for key in moves:
-            by_shape[self.uses[key].layer.partition("#")[0]].append(key)
+            by_shape[self.uses[key].shape].append(key)
         located: Located = {}
         for keys in by_shape.values():
             spread = np.linalg.norm(np.concatenate([self.uses[key].inputs for key in keys]).std(0))
@@ -91,6 +89,6 @@ class ValueLayers:
         uses = self.uses.items()
         return {key: list(range(len(use.inputs))) for key, use in uses if use.layer == layer and use.calls < calls}
 
-    def nudge(self, role: str, located: Located, size: float) -> Twin:
-        nudge = {"rows": located, "size": size, "columns": self._columns}
+    def nudge(self, role: str, located: Located, size: float, whole_layers: frozenset[str] = frozenset()) -> Twin:
+        nudge = {"rows": located, "layers": sorted(whole_layers), "size": size, "columns": self._columns}
         return self._base.vary(role, {**self.watched, "nudge": nudge})

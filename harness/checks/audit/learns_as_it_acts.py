@@ -1,0 +1,53 @@
+from harness.checks.audit.common import accused
+from harness.checks.evidence import needs
+from harness.history.verdict import Finding, passed
+from harness.measures import tolerances
+from harness.measures.audit.learning.same_policy import Gaps, InputScales, SamePolicy, same_policy
+from harness.system.words import counted
+
+
+@needs(same_policy)
+def learns_as_it_acts(seen: SamePolicy | InputScales) -> Finding:
+    """With frozen weights, the policy that learns is the one that acted."""
+    if isinstance(seen, InputScales):
+        return _of_a_replay(seen)
+    differing = [gaps for gaps in seen.gaps if gaps.differ]
+    if not differing:
+        shown = {"ratio": "its ratio is 1", "outputs": "its outputs agree", "chances": "its probabilities agree"}
+        return passed(f"the policy that learns is the one that acted: {', '.join(shown[x.kind] for x in seen.gaps)}")
+    if seen.by_running_statistics:
+        note = "running statistics move between acting and learning, so the two policies differ a little"
+        return passed("the policy that learns is the one that acted, but for a running normaliser", note=note)
+    if seen.has_a_batch_norm:
+        suspects = "a batch norm that is in training mode on either side"
+    elif any(gaps.kind == "outputs" and not gaps.differ for gaps in seen.gaps):
+        suspects = "a temperature, a mask or a spread on one side only, or an action changed after its log-probability"
+    else:
+        suspects = "observations scaled on one side only, or dropout"
+        suspects = f"the hidden state that a sequence is replayed from, {suspects}" if seen.has_memory else suspects
+    return accused(
+        "the policy that learns is not the one that acted, though no weight has changed",
+        compared="; ".join(map(_described, differing)),
+        so=f"the gradient is that of another policy than the one that chose the actions; look for {suspects}",
+        update=seen.line,
+    )
+
+
+def _described(gaps: Gaps) -> str:
+    samples = f"{gaps.off:,} of {counted(len(gaps.size), 'sample')}"
+    if gaps.kind == "ratio":
+        return f"the ratio is not 1 in {samples}, and off by up to {gaps.size.max():.2g}"
+    if gaps.kind == "chances":
+        return f"the loss has probabilities that no action was drawn from, in {samples}"
+    return f"the policy's head gives an output that it never gave while acting, in {samples}"
+
+
+def _of_a_replay(scales: InputScales) -> Finding:
+    if max(scales.acting, scales.learning) < tolerances.OTHER_SCALE * min(scales.acting, scales.learning):
+        return passed("the network is given observations of one scale in acting and in learning")
+    return accused(
+        "the network acts on observations of one scale, and learns from another",
+        compared=f"its largest input: {scales.acting:.3g} in acting, and {scales.learning:.3g} in learning",
+        so="what it learns does not apply where it acts; scale the observations in one place",
+        update=scales.line,
+    )
