@@ -1,7 +1,8 @@
 """Run the twins of a comparison. A follower starts once its leader has ended, and reads the trace that it left."""
 
+import math
 import shutil
-import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import reduce
@@ -36,6 +37,8 @@ from harness.trials.compare.traces import contents_of
 #: How much a leader's envs may write before its first update: with a torch network, and with none.
 _MOST_BYTES, _MOST_BYTES_WITHOUT_TORCH = 2**28, 2**23
 _NOT_IDENTICAL = (ce.Unequal, ce.EnvUnmatched, ce.WeightUnmatched)
+# For a twin that nobody needs to stop in the usual way. To abandon it would cost the next run its warm imports.
+_GRACE_SECONDS = 1.0
 _POLL_SECONDS = 0.02  # twins are short, and each waits for the last
 
 
@@ -46,7 +49,7 @@ class RunningTwins(TwinSource):
         self._pool = ThreadPoolExecutor(2)  # so a large model takes twice its memory at most
         self._started: dict[str, Future[History]] = {}
         self._lessons: dict[str, Lessons] = {}  # by role
-        self._closed = threading.Event()
+        self._closed_at = math.inf
         self._turns = Turns()
         self._troubles_alone: set[str] = set()  # those that the script meets with no other twin beside it
 
@@ -63,10 +66,14 @@ class RunningTwins(TwinSource):
 
     def close(self) -> None:
         """End every twin that still runs."""
-        self._closed.set()
+        self._closed_at = time.monotonic()
         self._pool.shutdown(cancel_futures=True)
         for role in self._started:
             shutil.rmtree(self._trace_of(role), ignore_errors=True)
+
+    @property
+    def _is_closed(self) -> bool:
+        return self._closed_at < math.inf
 
     def _trace_of(self, role: str) -> Path:
         return self._folder / TWINS / role / records.FOLDER
@@ -104,6 +111,7 @@ class RunningTwins(TwinSource):
                 # It may have come to the other twin's port, and would try that again until its time is up.
                 refused = {event.place for event in events if isinstance(event, ConnectionStopped)}
                 is_settled = until_unequal and any(isinstance(event, _NOT_IDENTICAL) for event in events)
+                is_settled = is_settled or self._is_closed
                 if is_settled or patience.runs_out(events) or (turn.had_company and refused - self._troubles_alone):
                     script.supervisor.record(ev.Enough())
 
@@ -118,6 +126,8 @@ class RunningTwins(TwinSource):
         leader = settings["lockstep"].get("follow") or settings["lockstep"].get("follow_envs")
         lessons = self._lessons[leader] if leader else reduce(or_, list(self._lessons.values()), Lessons())
         self._lessons[role] = run_script(job, folder, attempt, lessons=lessons, watcher=self._see)
+        if self._is_closed:  # it may have been cut short, and is no evidence
+            raise Abandoned
         (folder / audit_archive.REQUEST).write_bytes(msgspec.json.encode(request))
         return read_history(folder)
 
@@ -135,7 +145,7 @@ class RunningTwins(TwinSource):
         return listeners
 
     def _see(self, events: Sequence[ev.Event]) -> None:
-        if self._closed.is_set():
+        if time.monotonic() > self._closed_at + _GRACE_SECONDS:
             raise Abandoned
         if self._watcher:
             self._watcher(events)
