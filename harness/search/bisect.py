@@ -46,7 +46,7 @@ def bisect(job: Job, good: str, bad: str, out: Path, tell: Callable[[str, RunRes
         scenario = replace(job.scenario, name=commit[:12], against=good)
         result = results[commit] = run_job(replace(job, scenario=scenario, commit=commit), out)
         tell(commit, result)
-        if result.verdict is Verdict.INCONCLUSIVE and not _is_the_commits_own_trouble(result):
+        if not any(each.closeness for each in results.values()) and not _is_the_commits_own_trouble(result):
             raise _Hopeless(result)
         return result
 
@@ -98,8 +98,9 @@ def _narrow(ancestors: dict[str, int], bad: str, compare: Callable[[str], RunRes
 
 
 def _is_skipped(result: RunResult) -> bool:
-    """A commit that fails later on does not run either."""
-    return not result.closeness or (isinstance(result.difference, Difference) and result.difference.what == "error")
+    """A commit that fails later on does not run either, unless that is only on the tape."""
+    difference = result.difference
+    return (difference.what == "error" and not difference.on_tape) if difference else not result.closeness
 
 
 def _is_the_commits_own_trouble(result: RunResult) -> bool:

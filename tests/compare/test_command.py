@@ -88,7 +88,7 @@ def test_a_learner_without_torch_can_differ_but_never_passes(write, tmp_path, mo
         return harness.run({"trial": "compare", **commands}, out=tmp_path / "out")
 
     assert compare("1").difference.what == "action"
-    assert compare("0").reason.endswith("made no update in 1 env step, and no torch network")
+    assert compare("0").reason.endswith("identical through 1 env step, but there is no torch learner to compare")
 
 
 @pytest.mark.parametrize(

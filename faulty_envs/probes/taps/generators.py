@@ -106,7 +106,7 @@ def _patch_draws(owner: type, kind: Callable[[Any], Generator]) -> None:
     def patched(real: Any) -> Any:
         @functools.wraps(real)
         def method(generator: Any, /, *arguments: Any, **keywords: Any) -> Any:
-            if isinstance(generator, random.SystemRandom):
+            if type(generator) is not owner:  # a subclass, such as `SystemRandom`, may have no state
                 return real(generator, *arguments, **keywords)
             return _draw(lambda: real(generator, *arguments, **keywords), kind, generator)
 
@@ -131,7 +131,7 @@ def _patch_python(module: Any) -> None:
 
 def _note_pythons(real: Any, generator: random.Random, *arguments: Any, **keywords: Any) -> None:
     real(generator, *arguments, **keywords)
-    if len(_made) < _MOST_KEPT and not isinstance(generator, random.SystemRandom):
+    if len(_made) < _MOST_KEPT and type(generator) is random.Random:
         _made.append(_OfPython(generator))
 
 

@@ -58,7 +58,8 @@ def sameness(reading: Reading) -> str:
 
 def extent(reading: Reading) -> str:
     steps = sum(env.steps for env in reading.traced.envs)
-    words = counted(reading.updates, "update") + (f" and {counted(steps, 'env step')}" if steps else "")
+    counts = {"update": reading.updates, "env step": steps}
+    words = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     return f"all {words}" if reading.lane.old.ran_to_end else words
 
 

@@ -6,6 +6,7 @@ from statistics import median
 
 from harness.history import compare_events as ce
 from harness.history import events as ev
+from harness.history.audit_events import NetworkMade
 from harness.history.audit_twins import Twin
 from harness.measures import Unmeasurable
 from harness.measures.compare import tolerances
@@ -13,6 +14,7 @@ from harness.measures.compare.bands import OF_ENVS, Bands, shares_of_the_gradien
 from harness.measures.compare.lanes import Lane, updates_of
 from harness.measures.compare.obstacles import demand_an_undisturbed_run, demand_updates
 from harness.measures.compare.suspects import Pair, Suspect
+from harness.system.words import counted
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,15 @@ class DoesNotRepeat(Unmeasurable):
         self.difference = difference
 
 
+class OnlyActions(Unmeasurable):
+    """The learner is not torch, so a change to it shows only once it changes an action."""
+
+    def __init__(self, reading: Reading) -> None:
+        steps = counted(sum(env.steps for env in reading.traced.envs), "env step")
+        super().__init__(f"the actions are identical through {steps}, but there is no torch learner to compare")
+        self.reading = reading
+
+
 def read(lane: Lane) -> Reading:
     scenario = lane.history.scenario
     has_two_sides = bool(scenario.against or scenario.other_command or scenario.each_option)
@@ -60,6 +71,8 @@ def read(lane: Lane) -> Reading:
     is_identical = not (new.history.of(ce.Gap) or _pair(lane, new).suspects(Bands(new, None)))
     reading = Reading(lane, "identical") if is_identical else _read_gaps(lane)
     if not reading.difference:
+        if is_identical and reading.traced.envs and not (reading.updates or old.failed or old.history.of(NetworkMade)):
+            raise OnlyActions(reading)
         demand_updates(old, old_name, is_old=True)
         demand_updates(new, new_name, is_old=False)
     return reading

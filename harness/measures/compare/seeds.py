@@ -8,7 +8,7 @@ from harness.history.model import History
 from harness.measures import NoSubject, measure
 from harness.measures.compare.bands import Bands
 from harness.measures.compare.lanes import Lane, Side
-from harness.measures.compare.readings import DoesNotRepeat, Reading, read
+from harness.measures.compare.readings import DoesNotRepeat, OnlyActions, Reading, read
 from harness.measures.compare.suspects import Pair
 
 #: Stands among the sources of chance for the order of a set of strings.
@@ -33,6 +33,8 @@ def repetition(history: History) -> Repetition:
     lane = Lane(history, second_run, listeners={"chance": {"tell": True}})
     try:
         reading = read(lane)
+    except OnlyActions as only:  # chance does not hide in the last places
+        reading = only.reading
     except DoesNotRepeat as unrepeated:
         return Repetition(Reading(lane, "different", unrepeated.difference), [], has_other_causes=True)
     if not reading.difference:

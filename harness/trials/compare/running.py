@@ -35,7 +35,7 @@ from harness.trials.compare.sides import Sides
 from harness.trials.compare.traces import contents_of
 
 #: How much a leader's envs may write before its first update: with a torch network, and with none.
-_MOST_BYTES, _MOST_BYTES_WITHOUT_TORCH = 2**28, 2**23
+_MOST_BYTES, _MOST_BYTES_WITHOUT_TORCH = 2**28, 2**22
 _NOT_IDENTICAL = (ce.Unequal, ce.EnvUnmatched, ce.WeightUnmatched)
 # For a twin that nobody needs to stop in the usual way. To abandon it would cost the next run its warm imports.
 _GRACE_SECONDS = 1.0
