@@ -141,7 +141,8 @@ class Pair:
         return self._time_of(updates_of(self.follower) + bool(is_complete))
 
     def _time_of(self, update: int) -> float:
-        return self._update_times[max(update, 1) - 1] if update <= len(self._update_times) else _LAST
+        index = max(update, 1) - 1
+        return self._update_times[index] if index < len(self._update_times) else _LAST
 
     def _suspect(self, order: tuple[float, ...], **fields: Any) -> Suspect:
         return Suspect(Difference(on_tape=self._is_on_tape, **fields), order)

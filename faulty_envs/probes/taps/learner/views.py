@@ -1,6 +1,6 @@
 """Read a weight or its gradient as a NumPy array of bounded size, and set either. All is of this rank's shard.
 
-A *view* of a small tensor is all its numbers. Of a large one it is a few thousand that stand for the rest.
+A *view* of a small tensor is all its numbers. Of a large one it is a few that stand for the rest.
 """
 
 from __future__ import annotations
@@ -10,8 +10,8 @@ from typing import Any
 from faulty_envs.probes.taps.learner import sharding, tensors
 from faulty_envs.probes.taps.learner.library import torch
 
-_SAMPLE = 4096
-_DIRECTIONS = 4
+_SMALL, _SAMPLE = 4096, 1024
+_DIRECTIONS = 8  # along each side of a matrix
 
 
 def count(tensor: Any) -> int:
@@ -20,7 +20,7 @@ def count(tensor: Any) -> int:
 
 def is_matrix(tensor: Any) -> bool:
     """It has rows and columns, and so a smaller view."""
-    return bool(tensors.numbers(tensor).ndim > 1 and count(tensor) > _SAMPLE)
+    return bool(tensors.numbers(tensor).ndim > 1 and count(tensor) > _SMALL)
 
 
 def is_shard(tensor: Any) -> bool:
@@ -45,7 +45,8 @@ def of_gradient(tensor: Any, whole: bool) -> Any:
     gradient = _gradient(tensor)
     if whole:
         return _on_host(gradient.reshape(-1))
-    return _on_host(tensors.projected(gradient.flatten(1), _DIRECTIONS).reshape(-1)) / _DIRECTIONS**0.5
+    columns = tensors.projected(gradient.flatten(1), _DIRECTIONS)
+    return _on_host(tensors.projected(columns.T, _DIRECTIONS).reshape(-1)) / _DIRECTIONS
 
 
 def factors_of_gradient(tensor: Any) -> list[Any]:
