@@ -5,9 +5,8 @@ from typing import Any
 
 from harness.history.model import History, MissingTwin
 from harness.measures import NoSubject, Unmeasurable
-from harness.measures.compare.comparison import comparison
+from harness.measures.compare.decisive import decisive_reading
 from harness.measures.compare.options.effects import option_effects
-from harness.measures.compare.seeds import repetition
 
 
 def answers(history: History, is_conclusive: bool) -> dict[str, Any]:
@@ -16,10 +15,7 @@ def answers(history: History, is_conclusive: bool) -> dict[str, Any]:
         found["dead_options"] = None
     if not is_conclusive:
         return found
-    with suppress(NoSubject, Unmeasurable, MissingTwin):
-        found |= {"closeness": comparison(history).closeness, "difference": comparison(history).difference}
-    with suppress(NoSubject, Unmeasurable, MissingTwin):
-        reading = repetition(history).reading
+    if reading := decisive_reading(history):
         found |= {"closeness": reading.closeness, "difference": reading.difference}
     with suppress(NoSubject, Unmeasurable, MissingTwin):
         found["dead_options"] = [outcome.option.name for outcome in option_effects(history).dead]
