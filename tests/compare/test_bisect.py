@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness.history.compare_events import Difference
 from harness.scenario.loading import load_one
 from harness.search import bisect
 from tests.compare.cases import NO_ENV, TESTS, edited
@@ -75,10 +76,10 @@ def test_in_any_graph_of_merges_the_culprit_is_among_the_suspects_and_alone_if_a
     culprit, broken = chance.randrange(64), chance.sample(list(ancestors), 8 * (seed % 2))
 
     def compare(commit):
+        if commit in broken:
+            return SimpleNamespace(closeness=None, difference=None)
         differs = ancestors[commit] >> culprit & 1
-        return SimpleNamespace(
-            closeness=None if commit in broken else "any", difference=differs and commit not in broken
-        )
+        return SimpleNamespace(closeness="any", difference=Difference(what="step", update=1) if differs else None)
 
     suspects = bisect._narrow(ancestors, "63", compare)
     assert str(culprit) in suspects
