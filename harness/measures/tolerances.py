@@ -213,6 +213,9 @@ ABOVE_BYSTANDERS = 10
 ABOVE_DRIFT, GAIN_QUANTILE, DRIFT_QUANTILE = 3, 0.75, 0.98
 #: And so many times as far as a rescaling of its batch explains.
 ABOVE_BATCH_RESCALING = 4
+#: Where advantages are normalised, a step's must also move by this share of the most that any in its batch does. A
+#: bootstrap moves it about as much as that, and the normaliser of 32 samples by 0.02 of it.
+SHARE_OF_THE_LARGEST_MOVE = 0.1
 #: A step's own estimate moves its error by 1 - gamma of itself if it is in the target too, and else by all of itself.
 CANCELLED_ESTIMATE = 0.5
 

@@ -297,7 +297,7 @@ BROKEN = {
 
 _PEERS = {
     "sb3_contrib": ("recurrent-ppo", "maskable-ppo", "trpo", "qrdqn", "tqc", "crossq"),
-    "skrl": ("ppo", "recurrent-ppo", "sac", "td3", "dqn"),
+    "skrl": ("ppo", "sac", "td3", "dqn"),
     "tianshou": ("ppo", "a2c", "trpo", "dqn", "drqn", "rainbow", "sac", "td3"),
     "torchrl": ("ppo", "recurrent-ppo", "sac", "td3", "dqn"),
     "rsl_rl": ("ppo", "normalised-ppo", "recurrent-ppo", "beta-ppo", "sac"),
@@ -308,6 +308,10 @@ PEERS = {
     for library, learners in _PEERS.items()
     for learner in learners
 }
+# Its `compute_gae` is not told of truncations, and `skrl_stored_state.py` shows the last of these with no audit.
+PEERS["skrl-recurrent-ppo"] = broken(
+    "with_skrl recurrent-ppo", "credit_stays_in_episode bootstraps_on_truncation learns_as_it_acts"
+)
 
 #: What the audit cannot judge, or must not blame on an episode's end.
 UNCLEAR = {

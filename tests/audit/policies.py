@@ -67,6 +67,7 @@ SOUND_POLICIES = {
         (".argmax()", ".argmin()"),
         says="favour",
     ),
+    "small-minibatches": sound("vector_ppo", (".chunk(4)", ".chunk(16)"), says="nothing is bootstrapped past"),
     "much-entropy": sound("vector_ppo", ("0.01 * policy.entropy().mean()", "0.1 * policy.entropy().sum()")),
     "torques-from-a-list": sound(
         "dqn",

@@ -101,6 +101,9 @@ class TwinComparison:
 
         moves = _moves(change, batches, bystanders)
         noise = _noise(change, moves, tried, bystanders, in_same_batch, later)
+        if change.head.is_policy and self._paths.has_values and change.amount[in_same_batch].any():
+            # In a small batch, a normaliser of advantages moves each sample in its own way.
+            noise = max(noise, tolerances.SHARE_OF_THE_LARGEST_MOVE * moves[np.any(batches, axis=0)].max())
         moved = [bool(moves[samples].max() > noise) for samples in samples_by_step]
         return sum(moved) / len(moved)
 

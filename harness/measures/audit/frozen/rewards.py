@@ -8,6 +8,7 @@ from faulty_envs.probes.listeners.tape.tape import FIRST, MIDDLE
 from harness.history.audit_events import End
 from harness.history.audit_twins import Twin
 from harness.history.recordings import ENDS, GradientCall, Rows
+from harness.measures import NotAsked
 from harness.measures.audit.frozen.base import BaseTwin, StepsUnknown, once_for_each_base
 from harness.measures.audit.frozen.coverage import STEPS_TRIED, Coverage
 from harness.measures.audit.frozen.credit import CreditReader, CreditTrace
@@ -82,6 +83,12 @@ def twins_with_first_rewards(base: BaseTwin) -> list[tuple[list[int], Twin]]:
     ends_by_twin: list[list[End]] = [[end] for end in ENDS] if coverage.draws_by_error else [list(ENDS)]
     by_role = {f"rewards-after-{'-or-'.join(ends)}": _first_rewards(base.rows, coverage, ends) for ends in ends_by_twin}
     return [(rows, base.vary(role, rewards=base.rows.address(rows))) for role, rows in by_role.items() if rows]
+
+
+def demand_a_look_at_values(base: BaseTwin) -> None:
+    """Call this before a learner is said to have no value function. A natural gradient divides by the zeros it gets."""
+    if base.twin.failed and not reward_paths(base).has_values:
+        raise NotAsked("given zeros for its gradient, the script failed before it was seen to train a value")
 
 
 def _change_middle_rewards(base: BaseTwin, heads: list[Head]) -> tuple[list[int], list[GradientCall], Coverage]:

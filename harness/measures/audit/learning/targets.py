@@ -19,7 +19,7 @@ from harness.measures.audit.frozen import naming
 from harness.measures.audit.frozen.base import BaseTwin
 from harness.measures.audit.frozen.bootstrapping import value_layers
 from harness.measures.audit.frozen.heads import Head
-from harness.measures.audit.frozen.rewards import reward_paths
+from harness.measures.audit.frozen.rewards import demand_a_look_at_values, reward_paths
 from harness.measures.audit.frozen.samples import named_heads
 from harness.measures.audit.learning.replay import draws_from_a_replay, far_twin
 from harness.measures.audit.tapes import chosen_tape
@@ -83,7 +83,9 @@ def gradients_into_targets(history: History) -> IntoTargets:
 
 @measure
 def gradients_into_values(history: History) -> IntoTargets:
-    if not reward_paths(base_with_whole_episodes(history)).has_values:
+    base = base_with_whole_episodes(history)
+    demand_a_look_at_values(base)
+    if not reward_paths(base).has_values:
         raise NoSubject("the learner has no value function")
     found = gradients_into_targets(history)
     if not found.tried and not found.advantage_line:
