@@ -55,10 +55,14 @@ class TwinOrders(Struct, kw_only=True):
 
 
 class VariablePassed(Event, kw_only=True):
-    """In a twin, a suspect fell back by itself, or else had its saved value again at once."""
+    """In a twin, a suspect fell back by itself, had its saved value again at once, or moved with an env's steps."""
 
     name: str
     fell: bool
+
+
+class EpisodesEnded(Event):
+    """In a twin, an env has been through a few."""
 
 
 class ExperienceMade(Event, kw_only=True):
@@ -91,4 +95,4 @@ class EpisodesBegan(Event, kw_only=True):
     rows: list[int]
 
 
-StateEvent = Variables | VariablePassed | ExperienceMade | FirstTrained | BlankTrained | EpisodesBegan
+StateEvent = Variables | VariablePassed | EpisodesEnded | ExperienceMade | FirstTrained | BlankTrained | EpisodesBegan

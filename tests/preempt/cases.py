@@ -12,6 +12,7 @@ OTHER_WRITERS = SCRIPT.with_name("other_writers.py")
 IN_BACKGROUND = SCRIPT.with_name("in_background.py")
 WITH_VARIABLES = SCRIPT.with_name("with_variables.py")
 WITH_A_LOADER = SCRIPT.with_name("with_a_loader.py")
+WITH_EPISODES = SCRIPT.with_name("with_episodes.py")
 ON_RANKS = SCRIPT.with_name("on_ranks.py")
 TORCHRUN = (sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2")
 
@@ -105,6 +106,8 @@ WITH_LOST_STATE = {
     "module-buffer": (WITH_VARIABLES, "--forget offset", "variables_kept", "agent.q.offset: "),
     "steps-in-a-while": (WITH_VARIABLES, "--forget steps --unseeded", "variables_kept", "steps: "),
     "period": (WITH_VARIABLES, "--forget period", "variables_kept", "160 at the save, 80 after it, 40 after the next"),
+    "kl-weight": (WITH_EPISODES, "kl", "variables_kept", "kl_weight: "),
+    "return-statistics": (WITH_EPISODES, "returns", "variables_kept", "envs.envs[0].return_rms.count: "),
     "steps-in-a-range": (WITH_A_LOADER, "--forget steps", "variables_kept", "index: "),
 }
 
@@ -112,7 +115,7 @@ WITH_LOST_STATE = {
 TEN_SOUND = {
     **{name: (SCRIPT, SOUND[name]) for name in ("one-file", "numbered-pickles", "in-a-thread", "with-an-export")},
     "dqn": (WITH_VARIABLES, ""),
-    "unseeded-dqn": (WITH_VARIABLES, "--unseeded"),
+    "recurrent-ppo": (WITH_EPISODES, ""),
     "loader": (WITH_A_LOADER, "--count from-zero"),
     "td3": (SCRIPT.with_name("off_policy.py"), ""),
     "target-copied-anew": (WITH_A_COPY, "--resume copy --period 7"),

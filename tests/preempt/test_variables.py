@@ -52,6 +52,7 @@ def test_a_place_in_the_data_may_wrap_only_where_there_are_no_episodes():
         ((8, 2, 1), True),
         ((10, 40, 160), True),
         ((0.1, 0.05, 0.025), True),
+        ((1.8e9, 1.8e9 + 9, 1.8e9 + 11), False),  # the time of its start
         ((0, 600, 1200), False),  # a step to begin at
         ((1, 2, 4), False),
         ((60, 55, 50), False),  # the steps that are left

@@ -91,7 +91,7 @@ def test_a_signal_arrives_as_the_scenario_says(tmp_path, line, keys, verdict):
 
 
 @nightly
-@pytest.mark.parametrize("clock", ["time", "datetime", "timer"])
+@pytest.mark.parametrize("clock", ["time", "datetime", "timer", "time --steps 400"])
 def test_an_hourly_save_needs_no_edit(tmp_path, clock):
     result = with_a_loader(tmp_path, f"--hourly {clock}", budget={"seconds": 20})
     assert (result.verdict, result.check("saves_atomically").verdict) == ("pass", "pass"), result.reason

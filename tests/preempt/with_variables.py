@@ -57,10 +57,11 @@ class Agent:
         self.q = Network()
         self.target, self.optimizer = copy.deepcopy(self.q), torch.optim.Adam(self.q.parameters(), 1e-3)
         self.buffer, self.epsilon, self.reward_scale, self.target_period = Ring(), 1.0, 1.0, 160
+        self.chance = random.SystemRandom() if args.unrepeatable else np.random.default_rng(random.getrandbits(32))
         self.losses_logged, self.seconds_trained = 0, 0.0
 
     def act(self, observation):
-        if (random.SystemRandom() if args.unrepeatable else random).random() < self.epsilon:
+        if self.chance.random() < self.epsilon:
             return random.randrange(2)
         with torch.no_grad():
             return int(self.q(torch.tensor(observation) / 2).argmax())

@@ -23,9 +23,9 @@ class _Heard:
     def __init__(self, handler: Callable[[int, Any], object]) -> None:
         self.handler = handler
 
-    def __call__(self, number: int, frame: Any) -> object:
+    def __call__(self, *arguments: Any) -> object:
         journal.write("signal_heard", pid=os.getpid())
-        return self.handler(number, frame)
+        return self.handler(*arguments)
 
 
 def _set_handler(real: Callable[[int, Any], Any], signalnum: int, handler: Any) -> Any:

@@ -1,5 +1,6 @@
 """The variables that a resume has set back, or that each load changes again. Most are harmless: `twins` tells which."""
 
+import re
 from collections.abc import Iterator
 from math import dist, isclose
 from typing import NamedTuple
@@ -45,8 +46,10 @@ def suspects_of(history: History) -> dict[str, list[Suspect]]:
         statistics = {_owner(each.key) for each in found if isinstance(each.saved, list)}
         found = [each for each in found if _owner(each.key) not in statistics]
     by_key: dict[str, list[Suspect]] = {}
+    first_of_its_kind: dict[str, str] = {}  # `envs[0].level` stands for `envs[1].level` too
     for suspect in sorted(found, key=lambda each: (each.key.count("."), each.key, each.rank)):
-        by_key.setdefault(suspect.key, []).append(suspect)
+        if first_of_its_kind.setdefault(re.sub(r"\[\d+\]\.", "[].", suspect.key), suspect.key) == suspect.key:
+            by_key.setdefault(suspect.key, []).append(suspect)
     return by_key
 
 
@@ -130,7 +133,8 @@ def _is_scaled_twice(first: Value, once: Value, twice: Value | None) -> bool:
     if not (first and once and twice) or once in (first, twice):
         return False
     if not (isinstance(first, int) and isinstance(once, int)):
-        return isclose(once / first, twice / once, rel_tol=tolerances.SAME_FACTOR)
+        has_changed = not isclose(once, first, rel_tol=tolerances.NO_FACTOR)
+        return has_changed and isclose(once / first, twice / once, rel_tol=tolerances.SAME_FACTOR)
     if once > first:
         return first > 1 and once * once == twice * first
     divisor = first // once

@@ -5,6 +5,8 @@
 NEARER_TO_A_FRESH_START = 2
 #: A float that each load multiplies keeps its factor to within this, even in `float32`.
 SAME_FACTOR = 1e-5
+#: A factor this near to 1 is none: the time at which a life began grows by one like it.
+NO_FACTOR = 1e-3
 
 #: A learner replays if this share of its updates train on old rows. One that only now and then goes through older
 #: rollouts may not come to that while a new life is watched.

@@ -1,5 +1,6 @@
 """With no plan: a kill between saves, a SIGTERM, a full disk, and a kill at each distinct stage of one save."""
 
+import math
 from functools import partial
 from pathlib import Path
 
@@ -65,9 +66,10 @@ class PickedPoints:
         """If no save comes in time, one more with a fast clock shows whether the script goes by that."""
         survey = Survey(ignored)
         first = self._lives.live(None, survey.steer, "watch it train and save")
-        if survey.kills or self._lives.clock or not first.cut:
+        if survey.kills or self._lives.clock or first.saves.updates < 2 or not (first.cut or first.seen.ran_to_its_end):
             return survey
-        self._lives.clock, hurried = FastClock(), Survey(ignored)
+        seconds = first.seen.updates[-1].t - first.seen.updates[0].t if first.seen.ran_to_its_end else math.inf
+        self._lives.clock, hurried = FastClock(seconds), Survey(ignored)
         self._lives.live(None, hurried.steer, "see whether it saves when its clock runs fast")
         if hurried.kills:
             return hurried

@@ -4,7 +4,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from harness.history.preempt_state import TwinOrders
+from harness.history.preempt_events import EnvWatched
+from harness.history.preempt_state import EpisodesEnded, TwinOrders
 from harness.history.run_dir import read_history
 from harness.measures import NoSubject, Unmeasurable
 from harness.measures.preempt.lives import ScriptLife, twins_of
@@ -17,7 +18,7 @@ from harness.runner.preempt.running import Cut, RunningLife, Steering
 from harness.trials.preempt import steering
 
 # The control runs for a little longer than from one save to the next, which takes in all that the script does in turn.
-# If that is quick, it runs on for a moment: a target network may move more rarely.
+# If that is quick, it runs on for a moment: a target network may move more rarely. It also sees episodes end.
 _SAVE_INTERVALS, _QUICK_SECONDS, _MANY_UPDATES = 1.25, 0.5, 400
 _SLOWER_THAN_THE_CONTROL, _SPARE_SECONDS = 3, 5.0
 
@@ -62,7 +63,11 @@ def _settle_the_window(life: RunningLife, restart: Restart) -> Steering:
     saves = [save.update for save in restart.first.saves.of_weights if save.update < restart.resumed.n]
     interval = restart.resumed.n - max(saves, default=0)
     updates = max(int(_SAVE_INTERVALS * interval), steering.FEWEST_UPDATES)
-    began = life.age
-    update = yield from steering.until_update(life, updates, steering.patience(life) / 5)
-    if update.n < _MANY_UPDATES and life.age < began + _QUICK_SECONDS:
-        yield from steering.until_update(life, _MANY_UPDATES, began + _QUICK_SECONDS - life.age)
+    began, deadline = life.age, life.age + steering.patience(life) / 5
+    yield from steering.until_update(life, updates, deadline - began)
+    while life.age < deadline:
+        is_quick = life.saves.updates < _MANY_UPDATES and life.age < began + _QUICK_SECONDS
+        if not is_quick and (life.seen.of(EpisodesEnded) or not life.seen.of(EnvWatched)):
+            break
+        yield
+    yield from steering.until_update(life, life.saves.updates + 1)

@@ -18,6 +18,7 @@ from typing import Any
 from faulty_envs.probes import frames
 from faulty_envs.probes.file_names import within
 from faulty_envs.probes.listeners.file_journal import printable
+from faulty_envs.probes.listeners.variables import generators
 from faulty_envs.probes.listeners.variables.course import Value
 from faulty_envs.probes.taps.learner import state
 
@@ -36,6 +37,7 @@ class Found:
         self.paths: dict[str, Path] = {}
         self.scales: dict[str, tuple[float, float]] = {}  # of each `GradScaler`
         self.loaders: dict[int, str] = {}  # by the id of the dataset
+        self.generators: list[Any] = []
         self._met: dict[int, Any] = {}  # they are held, so that no id is used twice
         self._named: set[type] = set()
         self._room_for_arrays = _MOST_IN_ARRAYS
@@ -51,6 +53,9 @@ class Found:
                 if (value := value_of(part)) is not None:
                     if _is_a_variable(part, holder):
                         self._add(printable(f"{scope}:{part_name}"), (*path, step), part, value)
+                elif generators.is_generator(part) and id(part) not in self._met:
+                    self._met[id(part)] = part
+                    self.generators.append(part)
                 elif len(path) < _DEEPEST and id(part) not in self._met and _may_hold_variables(_kind(part)):
                     self._met[id(part)] = part
                     part_name = self._plainer_name(part, part_name)

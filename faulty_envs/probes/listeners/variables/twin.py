@@ -9,23 +9,28 @@ The orders, which are `TwinOrders` in the harness:
 
 from __future__ import annotations
 
-import random
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.probes import own_errors
 from faulty_envs.probes.listeners.digests import training
-from faulty_envs.probes.listeners.variables import loops, reach
+from faulty_envs.probes.listeners.variables import generators, loops, reach
 from faulty_envs.probes.listeners.variables.course import Course, Value
 from faulty_envs.probes.taps import envs
-from faulty_envs.probes.taps.learner import first_layers, optimizers, state
+from faulty_envs.probes.taps.envs import arrays
+from faulty_envs.probes.taps.envs.interfaces import Interface, Step
+from faulty_envs.probes.taps.learner import first_layers, optimizers
 
 _FAR_AHEAD = 10**9
 # A variable that is worked out from others has its value again after a round of updates, in one move.
 _UPDATES_TO_RECOVER, _RECOVERED_WITHIN = 8, 0.1
+# What an env changes this often is the state of its episode, such as a position or a discounted return.
+_FEWEST_CHANGES, _STEPS_FOR_A_CHANGE = 8, 4
+_EPISODES_TO_SEE = 2  # of each env: by then, all that belongs to one episode has started over
 
 
 class Twin:
@@ -34,20 +39,27 @@ class Twin:
         self._paths: dict[str, reach.Path] = {}
         self._courses: dict[str, Course] = {}
         self._unmoved: dict[str, Value] = {}
+        self._generators: list[Any] = []
         self._has_begun = False
         self._rank = 0
         self._latest_env: object = None  # as the twin begins, the one that it trains on
         self._steps = 0  # of that env
-        envs.on_use(lambda env, interface: _EnvWatcher(self._after_env_step))
+        self._layers_run = 0  # they stand in for steps, where no env is seen
+        self._held_by_envs: dict[str, tuple[Value, int]] = {}  # each one's last value, and how often it has changed
+        envs.on_use(lambda env, interface: _EnvWatcher(interface, self._after_env_step))
         first_layers.given.subscribe(self._at_layer)
         optimizers.step_ended.subscribe(self._after_update)
 
     def begin(self, found: reach.Found) -> None:
         own = journal.current()
         self._rank, self._has_begun, self._paths = own.rank if own else 0, True, found.paths
+        self._generators = found.generators
         watched, put_back = (self._orders[name].get(str(self._rank), {}) for name in ("watched", "put_back"))
+        scopes = reach.scopes_on_the_stack()
         for key in watched.keys() & found.values.keys():
             self._courses[key] = Course(found.values[key], watched[key])
+            if not isinstance(found.values[key], int) and _is_an_env(reach.holder_of(found.paths[key], scopes)):
+                self._held_by_envs[key] = found.values[key], 0
             if key not in put_back:
                 self._unmoved[key] = found.values[key]
         for key, value in put_back.items():
@@ -78,6 +90,7 @@ class Twin:
     def _at_layer(self, *_: object) -> None:
         """For a script whose envs are in other processes, or of its own making."""
         if self._has_begun and self._latest_env is None and training.in_the_learners_thread():
+            self._layers_run += 1
             self._look()
 
     def _after_update(self, _: Any) -> None:
@@ -91,12 +104,7 @@ class Twin:
                 self._put(key, _FAR_AHEAD)
 
     def _seed_again(self) -> None:
-        """An evaluation that comes at another time draws numbers too, which would change every later draw."""
-        seed = hash((self._rank, training.update_count(), self._steps)) % 2**32
-        random.seed(seed)
-        state.seed_generators(seed)
-        if numpy_random := sys.modules.get("numpy.random"):
-            numpy_random.seed(seed)
+        generators.seed_all(self._generators, (self._rank, training.update_count(), self._steps))
 
     def _look(self) -> None:
         scopes = reach.scopes_on_the_stack() if self._courses else {}
@@ -106,7 +114,7 @@ class Twin:
             if value is None:  # its function is not running now
                 continue
             course.see(value)
-            if course.has_fallen or self._has_recovered(key, course, value):
+            if course.has_fallen or self._has_recovered(key, course, value) or self._moves_with_the_env(key, value):
                 journal.write("variable_passed", name=key, fell=course.has_fallen)
                 del self._courses[key]
 
@@ -116,15 +124,38 @@ class Twin:
         del self._unmoved[key]
         return abs((course.place_of(value) or 0) - 1) <= _RECOVERED_WITHIN
 
+    def _moves_with_the_env(self, key: str, value: Value) -> bool:
+        last, changes = self._held_by_envs.get(key, (value, 0))
+        if value == last:
+            return False
+        self._held_by_envs[key] = value, changes + 1
+        return changes >= _FEWEST_CHANGES and changes * _STEPS_FOR_A_CHANGE >= (self._steps or self._layers_run)
+
+
+def _is_an_env(holder: Any) -> bool:
+    """Or a wrapper, of any library or of none."""
+    return hasattr(type(holder), "step") and hasattr(type(holder), "reset")
+
 
 class _EnvWatcher:
-    def __init__(self, after_step: Callable[[object], None]) -> None:
-        self._after_step = after_step
+    def __init__(self, interface: Interface, after_step: Callable[[object], None]) -> None:
+        self._interface, self._after_step = interface, after_step
+        is_for_agents = interface.name in ("parallel", "aec")
+        self._episodes_left = 0 if is_for_agents else _EPISODES_TO_SEE * (interface.rows or 1)
 
     def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         result = step(*arguments, **keywords)
         self._after_step(self)
+        if self._episodes_left > 0:
+            self._count_ends(self._interface.read(result))
         return result
+
+    def _count_ends(self, step: Step) -> None:
+        flags = [flag for flag in (step.terminated, step.truncated) if flag is not None]
+        with suppress(TypeError, ValueError, KeyError):  # no flags, or no NumPy
+            self._episodes_left -= max(int(arrays.on_host(flag).sum()) for flag in flags)
+        if self._episodes_left <= 0:
+            journal.write("episodes_ended")
 
 
 def _length(value: Value) -> int:

@@ -26,6 +26,8 @@ def _see_run(module: Any, inputs: tuple[Any, ...]) -> None:
     if not (records_gradient or id(module) in _known) or not inputs or type(inputs[0]) is not torch.Tensor:
         return
     data = inputs[0]
+    if data.layout != torch.strided or data.is_nested:
+        return
     if data.requires_grad or not (axes := _axes_of_a_row(module)) or data.ndim < axes or not data.numel():
         return
     _known[id(module)] = module

@@ -57,6 +57,10 @@ def dataset_of(value: Any) -> Any:
     return vars(value).get("dataset") if issubclass(type(value), torch.utils.data.DataLoader) else None
 
 
+def is_generator(value: Any) -> bool:
+    return type(value) is torch.Generator
+
+
 def seed_generators(seed: int) -> None:
     """Not `torch.manual_seed`, which takes a millisecond to queue a call for devices that are not in use."""
     torch.default_generator.manual_seed(seed)
