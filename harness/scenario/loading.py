@@ -117,6 +117,7 @@ def _jobs(data: Any, path: Path | None, overrides: dict[str, Any]) -> list[Job]:
         with suppress(OSError, msgspec.DecodeError):  # a file that `shrink` wrote needs what its run needed
             run = msgspec.json.decode((path.parent / "run.json").read_bytes(), type=Job)
             cwd, import_path, registry = run.cwd, run.import_path, str(path.parent.absolute() / "registry")
+            source = run.source if run.scenario.is_script else source  # the script may lie beside that file
     return [Job(scenario=one, source=source, cwd=cwd, import_path=import_path, registry=registry) for one in scenarios]
 
 

@@ -19,7 +19,7 @@ def _loop(comparison: Comparison) -> Iterator[tuple[Suspect, str]]:
     # A loop over what is left rightly counts from the start again, towards a nearer end.
     is_the_same_loop = len({(loop.name, loop.line, loop.end) for loop in (fresh, due, resumed)}) == 1
     if is_the_same_loop and is_set_back(fresh.count, due.count, resumed.count):
-        at_the_save = comparison.at_the_save(due.name)
+        at_the_save = comparison.at_the_save(due.name) if comparison.was_seen_saving else None
         saved = at_the_save if isinstance(at_the_save, int) and at_the_save > resumed.count else due.count
         effect = f"the loop at {due.line} has those rounds to do again on its way to {due.end:,}"
         yield Suspect(due.name, comparison.rank, saved, resumed.count, due.count), effect

@@ -44,6 +44,11 @@ class Comparison(NamedTuple):
         """`due` is of that update, so even a variable that goes in cycles should be as it is there."""
         return self.due.event.n == self.updates and not self.due.event.at_a_save
 
+    @property
+    def was_seen_saving(self) -> bool:
+        """Not if another thread or rank saves."""
+        return any(each.event.at_a_save and each.event.n == self.updates for each in self.first_life)
+
     def at_the_save(self, key: str) -> Value | None:
         """Or as shortly before it as is known."""
         earlier = self.until_the_save[:-1] if self.is_in_phase else self.until_the_save

@@ -91,7 +91,8 @@ def _set_back(comparison: Comparison) -> Iterator[Suspect]:
             continue
         may_wrap = isinstance(due, int) and comparison.is_in_phase and not comparison.has_episodes
         if may_wrap or not _falls_by_itself(comparison, key, Course(resumed, due)):
-            yield Suspect(key, comparison.rank, saved, resumed, due, may_wrap=may_wrap)
+            shown = saved if comparison.was_seen_saving else due
+            yield Suspect(key, comparison.rank, shown, resumed, due, may_wrap=may_wrap)
 
 
 def _had_moved_in_training(comparison: Comparison, key: str) -> bool:

@@ -6,9 +6,11 @@ With the setting `twin`, some of them are then put back to what they were in ano
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import Any
 
 from faulty_envs import journal
+from faulty_envs.probes import pauses
 from faulty_envs.probes.listeners.digests import training
 from faulty_envs.probes.listeners.variables import loops, reach
 from faulty_envs.probes.listeners.variables.course import Value
@@ -40,7 +42,8 @@ class _Snapshots:
 
     def at_save(self) -> None:
         if not self._twin:
-            self._next_at = 0
+            with suppress(FileExistsError):
+                os.mkdir(_sign_of_a_save())
             if training.in_the_learners_thread():
                 self._take(at_a_save=True)
 
@@ -48,7 +51,8 @@ class _Snapshots:
         if not training.is_an_update():
             return
         made = training.update_count()
-        if made >= self._next_at and not (self._twin and made):
+        is_due = made >= self._next_at or os.access(_sign_of_a_save(), os.F_OK)
+        if is_due and not (self._twin and made):
             self._next_at = int(made * _GROWTH) + 1
             found = self._take(at_a_save=False)
             if self._twin:
@@ -76,6 +80,11 @@ class _Snapshots:
             acts=self._acts,
         )
         return found
+
+
+def _sign_of_a_save() -> str:
+    """After the latest update. It is a folder, so that the ranks which write nothing know of the save too."""
+    return pauses.path(f"saved-{training.update_count()}")
 
 
 def install(settings: dict[str, Any]) -> None:
