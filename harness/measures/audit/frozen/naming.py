@@ -43,7 +43,7 @@ def name_by_values(twin: Twin) -> Names:
 
 
 def name_by_acting(base: BaseTwin) -> Names:
-    """Only the entries at which it names every sample but for padding."""
+    """Only the entries at which every sample was acted on, but for padding."""
     settings = {"entries": sorted(set(base.entries.values())), "most_acting": len(base.rows.by_env)}
     twin = base.vary("first-inputs", listeners={"first_inputs": settings})
     if len(twin.rows) < len(base.rows) - len(base.rows.by_env) * 2 or not twin.calls:
@@ -53,7 +53,10 @@ def name_by_acting(base: BaseTwin) -> Names:
         owners = _owners(twin.rows, base.rows, [each for each in twin.inputs if each.shape == base.entries.get(entry)])
         inputs = _inputs(base.calls, entry, calls)
         found = np.array([owners.get(sample.tobytes(), UNKNOWN) for sample in inputs], int)
-        if owners and ((found != UNKNOWN) | ~inputs.any(1)).all():
+        acted_on = np.array([sample.tobytes() in owners for sample in inputs])
+        # A few images have the same stripes by chance, and stay unnamed.
+        are_distinct = acted_on.any() and (found[acted_on] != UNKNOWN).mean() >= tolerances.SAMPLES_IN_A_PATTERN
+        if are_distinct and (acted_on | ~inputs.any(1)).all():
             names[entry] = _by_call(base.twin, entry, calls, found[:, None])
     return {entry: rows for entry, rows in names.items() if rows}
 

@@ -19,6 +19,8 @@ def by_inputs(base: BaseTwin, space: ActionsDeclared, taken: Taken) -> Credited 
     """The base may have only the steps of a warm-up, so the later ones of the far twin are judged too."""
     if space.kind != "continuous" or roles.policy_changes(base):
         return None
+    if not any(pull.follows_a_use for pull in base.repeat().pulls):  # no critic judges an actor's action
+        return None
     head, found = reward_paths(base).heads[0], []
     parts = [_inputs_beside(base.calls[call].named("input"), head.entry)[pairs] for call, pairs in head.pairs.items()]
     if len({part.shape[1] for part in parts}) == 1:
