@@ -209,10 +209,10 @@ class TapeEpisode(msgspec.Struct, array_like=True):
 
 
 class TwinProgress(Event, kw_only=True):
-    """How far a twin has come. It is for whoever watches a live audit, and is in no journal."""
+    """How far a twin has come. It is for whoever watches a live trial, and is in no journal."""
 
     role: str
-    rows: int  # that it has played
+    rows: int | None  # that it has played, if they are counted
     learns: bool  # it has taken a gradient
     is_over: bool = False
 

@@ -1,6 +1,6 @@
 """One line of progress while a run is going, on a terminal.
 
-A log gets a line for each life of `preempt`, and one every few seconds from an audit.
+A log gets a line for each life of `preempt`, and one every few seconds from an audit or a comparison.
 """
 
 import sys
@@ -34,7 +34,7 @@ def progress(name: str) -> Iterator[Any]:
 
 
 class _Twins:
-    """Those of an audit. Each is watched by a thread of its own."""
+    """Those of one trial. Each is watched by a thread of its own."""
 
     def __init__(self) -> None:
         self._latest: dict[str, TwinProgress] = {}
@@ -53,10 +53,10 @@ class _Twins:
 
 
 def _waits_for(twin: TwinProgress) -> str:
-    if not twin.rows:
+    if twin.rows == 0:
         return "waits for the script's first step"
     doing = "is learning" if twin.learns else "waits for the first update"
-    return f"{doing}, after {counted(twin.rows, 'step')}"
+    return f"{doing}, after {counted(twin.rows, 'step')}" if twin.rows else doing
 
 
 class _Log:

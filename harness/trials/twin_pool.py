@@ -19,6 +19,7 @@ from faulty_envs.probes import records
 from faulty_envs.spec import FaultSpec
 from harness.history import audit_archive
 from harness.history import events as ev
+from harness.history.audit_events import TwinProgress
 from harness.history.audit_twins import TwinRequest, TwinSource
 from harness.history.file_events import ConnectionStopped
 from harness.history.model import History
@@ -31,7 +32,7 @@ from harness.runner.scratch import Lessons
 from harness.runner.script import STARTED, Probes, Script, run_script
 from harness.runner.supervisor import Watcher
 from harness.scenario.model import Job, Unsupported
-from harness.trials.audit.turns import Turn, Turns
+from harness.trials.turns import Turn, Turns
 
 #: Runs a twin's script with these probes, until it ends or the function says of its new events that it has done enough.
 Start = Callable[[Probes, Callable[[Sequence[ev.Event]], bool]], None]
@@ -146,6 +147,7 @@ class TwinPool(TwinSource):
         self._lessons[role] = run_script(job, folder, attempt, lessons=lessons, watcher=self._tell)
         if self._is_closed:  # it may have been cut short, and is no evidence
             raise Abandoned
+        self._tell([TwinProgress(role=role, rows=None, learns=True, is_over=True)])
         (folder / audit_archive.REQUEST).write_bytes(msgspec.json.encode(request))
         return read_history(folder)
 

@@ -1,10 +1,6 @@
 """The checks of an audit. Each is the function of its name, in the file of its name."""
 
-from collections.abc import Iterator, Mapping
-from importlib import import_module
-from typing import cast
-
-from harness.checks.evidence import Check
+from harness.checks.evidence import ImportedOnUse
 
 #: A cause comes before what it causes, since the report leads with the first failure.
 NAMES = (
@@ -36,20 +32,4 @@ NAMES = (
     "distinct_seeds",
 )
 
-
-class _ImportedOnUse(Mapping[str, Check]):
-    """Their measures load NumPy, which the other trials should not wait for."""
-
-    def __getitem__(self, name: str) -> Check:
-        if name not in NAMES:
-            raise KeyError(name)
-        return cast(Check, getattr(import_module(f"{__name__}.{name}"), name))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(NAMES)
-
-    def __len__(self) -> int:
-        return len(NAMES)
-
-
-CHECKS = _ImportedOnUse()
+CHECKS = ImportedOnUse(__name__, NAMES)

@@ -5,7 +5,7 @@ from statistics import median
 from harness.history.audit_twins import Twin
 from harness.history.compare_events import Gap
 from harness.history.model import grouped
-from harness.measures.compare import tolerances
+from harness.measures import tolerances
 
 OF_ENVS = ("reset", "action", "observation", "reward", "end")
 _OF_AN_ENVS_OWN_MAKING = ("observation", "reward")

@@ -11,7 +11,7 @@ from typing import Any
 from harness.history.audit_twins import Twin, ask_for_twin
 from harness.history.compare_events import UpdateBegan
 from harness.history.model import History
-from harness.measures.compare import tolerances
+from harness.measures import tolerances
 
 #: Not listeners. In a twin's settings, the first is "old" or "new", and the others are those of `Side`.
 SIDE, COMMAND, HASH_SEED = "side", "command", "hash_seed"

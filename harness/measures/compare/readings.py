@@ -8,8 +8,7 @@ from harness.history import compare_events as ce
 from harness.history import events as ev
 from harness.history.audit_events import NetworkMade
 from harness.history.audit_twins import Twin
-from harness.measures import Unmeasurable
-from harness.measures.compare import tolerances
+from harness.measures import Unmeasurable, tolerances
 from harness.measures.compare.bands import OF_ENVS, Bands, shares_of_the_gradient
 from harness.measures.compare.lanes import Lane, updates_of
 from harness.measures.compare.obstacles import demand_an_undisturbed_run, demand_updates

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from faulty_envs.probes.listeners.lockstep import trace
 from harness.history import compare_events as ce
 from harness.history import events as ev
-from harness.history.audit_events import NetworkMade
+from harness.history.audit_events import NetworkMade, TwinProgress
 from harness.history.audit_twins import TwinRequest
 from harness.measures.compare.lanes import COMMAND, HASH_SEED, SIDE, UNTIL_UNEQUAL
 from harness.runner.script import Script, standard_probes
@@ -51,6 +51,7 @@ class RunningTwins(TwinPool):
         settings, patience = request.settings, _Patience(self._recording_of(role))
 
         def has_done_enough(events: Sequence[ev.Event]) -> bool:
+            self._tell([TwinProgress(role=role, rows=None, learns=patience.learns)])
             is_settled = settings.get(UNTIL_UNEQUAL) and any(isinstance(event, _NOT_IDENTICAL) for event in events)
             return is_settled or patience.runs_out(events)
 
@@ -80,10 +81,10 @@ class _Patience:
 
     def __init__(self, recording: Path) -> None:
         self._recording = recording
-        self._has_network = self._learns = False
+        self._has_network = self.learns = False
 
     def runs_out(self, events: Sequence[ev.Event]) -> bool:
         self._has_network |= any(isinstance(event, NetworkMade) for event in events)
-        self._learns |= any(isinstance(event, ce.UpdateBegan) for event in events)
+        self.learns |= any(isinstance(event, ce.UpdateBegan) for event in events)
         most = _MOST_BYTES if self._has_network else _MOST_BYTES_WITHOUT_TORCH
-        return not self._learns and trace.size(self._recording) > most
+        return not self.learns and trace.size(self._recording) > most
