@@ -1,24 +1,15 @@
 """Is its learning arithmetic right? The trial runs whichever twins the checks' measures ask for."""
 
-import shutil
 from collections.abc import Iterable
-from contextlib import closing, suppress
 from pathlib import Path
 
-import msgspec
-
-from faulty_envs.journal import Journal
-from faulty_envs.spec import FaultSpec
-from harness.history import events as ev
 from harness.history.model import History
-from harness.history.run_dir import OUTPUT, TWINS, read_history
-from harness.measures import Measure, NoSubject, Unmeasurable
+from harness.measures import Measure
 from harness.measures.audit.head_start import start_later_twins
 from harness.measures.audit.live import LIVE
 from harness.measures.audit.settings import measured_settings
-from harness.runner.script import STARTED
 from harness.runner.supervisor import Watcher
-from harness.scenario.model import Job, Unsupported
+from harness.scenario.model import Job
 from harness.trials.audit.running import RunningTwins
 from harness.trials.twin_pool import refuse_what_twins_lack
 
