@@ -49,7 +49,7 @@ def test_a_loss_that_only_a_broken_save_causes_is_blamed_on_the_save():
 
 def test_a_job_that_seeds_its_envs_alike_gets_a_note():
     result = judge(FOLDER / "buffer-kept")
-    assert result.check("new_episodes").reason.startswith("note: after kill at update 147, it replays the episodes")
+    assert result.notes[0].startswith("after kill at update 147, it replays the episodes")
     assert "bit for bit" not in result.check("resumes").reason
 
 

@@ -13,7 +13,7 @@ from harness.history.model import History
 from harness.history.probe_events import ProcessEnded
 from harness.measures import measure, tolerances
 from harness.measures.preempt.saves import Save, Saves
-from harness.measures.preempt.tolerances import UPDATES_BETWEEN_RANKS
+from harness.measures.tolerances import UPDATES_BETWEEN_RANKS
 from harness.system.processes import exit_status
 
 E = TypeVar("E", bound=Event)

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 
 from harness.history.model import History
 from harness.history.preempt_events import Interrupted, Weighed
-from harness.measures import NoSubject, Unmeasurable, measure
-from harness.measures.preempt import tolerances
+from harness.measures import NoSubject, Unmeasurable, measure, tolerances
 from harness.measures.preempt.lives import FOLLOWED_RANK, ScriptLife, lives_of
 from harness.measures.preempt.losses import Loss
 from harness.measures.preempt.restarts import Restart, restarts_of

@@ -2,8 +2,7 @@
 
 from harness.history.model import History
 from harness.history.preempt_state import EpisodesBegan
-from harness.measures import NoSubject
-from harness.measures.preempt import tolerances
+from harness.measures import NoSubject, tolerances
 from harness.measures.preempt.lives import ScriptLife
 from harness.measures.preempt.ranks import counterparts, other_ranks
 from harness.measures.preempt.restarts import Restart, restarts_of

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from harness.history.model import History
 from harness.history.preempt_state import ExperienceMade, FirstTrained
-from harness.measures import NoSubject, Unmeasurable, measure
-from harness.measures.preempt import tolerances
+from harness.measures import NoSubject, Unmeasurable, measure, tolerances
 from harness.measures.preempt.lives import lives_of
 from harness.measures.preempt.losses import Loss
 from harness.measures.preempt.ranks import for_each_rank

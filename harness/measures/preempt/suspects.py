@@ -8,8 +8,7 @@ from typing import NamedTuple
 from faulty_envs.probes.listeners.variables.course import Course
 from harness.history.model import History
 from harness.history.preempt_state import Value
-from harness.measures import measure
-from harness.measures.preempt import tolerances
+from harness.measures import measure, tolerances
 from harness.measures.preempt.inputs import input_losses
 from harness.measures.preempt.losses import first_between_saves
 from harness.measures.preempt.snapshots import Comparison, comparisons

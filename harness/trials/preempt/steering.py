@@ -18,7 +18,7 @@ from harness.measures.preempt.ranks import has_gone_on
 from harness.measures.preempt.references import moved_references
 from harness.measures.preempt.saves import Save
 from harness.measures.preempt.signals import warning_in
-from harness.measures.preempt.tolerances import SECONDS_AFTER_A_LOST_RANK
+from harness.measures.tolerances import SECONDS_AFTER_A_LOST_RANK
 from harness.runner.preempt.lives import Lives
 from harness.runner.preempt.running import Cut, RunningLife, Steer, Steering
 
