@@ -7,7 +7,7 @@ import numpy as np
 from faulty_envs.probes.listeners.tape.tape import FIRST, MIDDLE
 from harness.history.audit_events import End
 from harness.history.audit_twins import Twin
-from harness.history.recordings import ENDS, GradientCall, Rows
+from harness.history.recordings import ENDS, Array, GradientCall, Rows
 from harness.measures import NotAsked
 from harness.measures.audit.frozen.base import BaseTwin, StepsUnknown, once_for_each_base
 from harness.measures.audit.frozen.coverage import STEPS_TRIED, Coverage
@@ -127,15 +127,21 @@ def _middle_rewards(rows: Rows, coverage: Coverage) -> list[int]:
 
 
 def _early_middle_rewards(rows: Rows, coverage: Coverage) -> list[int]:
-    """The first own step that is drawn ends the comparison. So one reward's next step must be drawn before any."""
+    """The first credited step that is drawn ends the comparison. So one reward's next step must be drawn before any."""
     candidates = rows.rewarded(MIDDLE)
+
+    def steps_drawn_later(watched: Array) -> Array:
+        """For each reward, counting back from its own. A return over several steps credits the earlier ones too."""
+        are_later = [coverage.can_show(watched, candidates - distance) for distance in range(MIDDLE)]
+        return np.asarray(np.cumprod(are_later, axis=0).sum(axis=0))
+
     next_steps = candidates + coverage.stride
-    for_next_step = coverage.choose(candidates, next_steps, 1, coverage.can_show(next_steps, candidates))
-    drawn_later = None
+    for_next_step = coverage.choose(candidates, next_steps, 1, steps_drawn_later(next_steps))
+    fitness = steps_drawn_later(candidates) * coverage.has(candidates)
     if for_next_step:
-        that_next_step = np.full(len(candidates), for_next_step[0] + coverage.stride)
-        drawn_later = coverage.can_show(that_next_step, candidates)
-    return for_next_step + coverage.choose(candidates, candidates, STEPS_TRIED, drawn_later, beside=for_next_step)
+        fitness *= coverage.can_show(np.full(len(candidates), for_next_step[0] + coverage.stride), candidates)
+    fittest = candidates[fitness == fitness.max(initial=0)]  # any other could only end the comparison too soon
+    return for_next_step + coverage.choose(fittest, fittest, STEPS_TRIED, beside=for_next_step)
 
 
 def _first_rewards(rows: Rows, coverage: Coverage, ends: list[End]) -> list[int]:
