@@ -290,8 +290,21 @@ class CreditReader:
             changed = np.isin(first_steps, self._rewards)
             pairs = zip(first_steps[changed].tolist(), last_steps[changed].tolist(), strict=True)
             if (credit := self._usual_credit(dict(pairs))) is not None:
-                found[end] = credit if credit > tolerances.ABOVE_RESCALING * rescaled else 0.0
+                explained = max(rescaled, self._rescaling_of(last_steps))
+                found[end] = credit if credit > tolerances.ABOVE_RESCALING * explained else 0.0
         return found
+
+    def _rescaling_of(self, last_steps: Array) -> float:
+        """What those of them got that come after every changed reward of their env, where no credit can reach."""
+        if self._is_exact:
+            return 0.0
+        rows, rewards = self._rows, np.array(self._rewards)
+        credits = []
+        for step in last_steps.tolist():
+            in_its_env = rewards[rows.env[rewards] == rows.env[step]]
+            if in_its_env.size and in_its_env.max() < step:
+                credits.append(self._usual_credit(dict.fromkeys(self._rewards, step)))
+        return median_low([credit for credit in credits if credit is not None] or [0.0])
 
     @cached_property
     def _credit_by_row(self) -> dict[int, float]:
