@@ -3,8 +3,8 @@
 from harness.checks.compare import wording
 from harness.checks.evidence import needs
 from harness.history.compare_events import SeedLacking
-from harness.history.model import History
 from harness.history.verdict import Finding, failed, passed
+from harness.measures.compare.expectation import is_a_difference_expected
 from harness.measures.compare.seeds import HASHES, Repetition, repetition
 
 _OF_A_KIND = {
@@ -15,11 +15,7 @@ _OF_A_KIND = {
 _OTHER_CAUSES = "look for the clock, a process id, os.urandom, or threads and actors that race"
 
 
-def _expects_a_difference(history: History) -> bool:
-    return history.scenario.expect.updates == "different"
-
-
-@needs(repetition, _expects_a_difference)
+@needs(repetition, is_a_difference_expected)
 def run_repeats(repeated: Repetition, expects_a_difference: bool) -> Finding:
     reading = repeated.reading
     if not reading.difference:

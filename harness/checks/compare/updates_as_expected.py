@@ -5,20 +5,16 @@ from itertools import groupby
 
 from harness.checks.compare import wording
 from harness.checks.evidence import needs
-from harness.history.model import History
 from harness.history.verdict import Finding, failed, passed
 from harness.measures.compare.comparison import Comparison, comparison
 from harness.measures.compare.edits import EditedLines, edited_lines
+from harness.measures.compare.expectation import is_a_difference_expected
 from harness.system.words import counted
 
 _PLACES_SHOWN = 6
 
 
-def _expects_a_difference(history: History) -> bool:
-    return history.scenario.expect.updates == "different"
-
-
-@needs(comparison, edited_lines, _expects_a_difference)
+@needs(comparison, edited_lines, is_a_difference_expected)
 def updates_as_expected(compared: Comparison, edits: list[EditedLines], expects_a_difference: bool) -> Finding:
     if difference := compared.difference:
         run = [place for edit in edits for place in _places(edit, edit.run)]

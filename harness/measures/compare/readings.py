@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from statistics import median
 
+from faulty_envs.probes.taps.learner.rounding import FINEST
 from harness.history import compare_events as ce
 from harness.history import events as ev
 from harness.history.audit_events import NetworkMade
@@ -149,4 +150,4 @@ def _usual_share(follower: Twin) -> float:
 
 
 def _unit(placebo: Twin) -> float:
-    return max((nudged.unit for nudged in placebo.history.of(ce.OutputsNudged)), default=2.0**-23)
+    return max((nudged.unit for nudged in placebo.history.of(ce.OutputsNudged)), default=FINEST)

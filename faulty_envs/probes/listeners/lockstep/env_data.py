@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from faulty_envs.probes.listeners.lockstep import trace
 from faulty_envs.probes.taps.envs import arrays
+from faulty_envs.probes.taps.learner.rounding import FINEST
 
 _MOST_NUMBERS, _SAMPLE = 2**14, 256
 _PLAIN = {bool: ("|b1", "?"), float: ("<f8", "<d")}  # as NumPy and `struct` spell them
@@ -44,7 +45,7 @@ def gap_between(own: Parts, leaders: Parts) -> Gap | None:
             return Gap(distance or 1.0, trace.length(other), 0.0)
         if widths:
             squares, sizes = squares + distance**2, sizes + trace.finite_length(other) ** 2
-            unit = max(unit, 2.0**-10 if min(widths) == 2 else trace.FINEST)
+            unit = max(unit, 2.0**-10 if min(widths) == 2 else FINEST)
     return Gap(squares**0.5, sizes**0.5, unit)
 
 

@@ -21,6 +21,7 @@ from faulty_envs.probes.listeners.lockstep.networks import Networks
 from faulty_envs.probes.listeners.lockstep.trace import pack, unpack
 from faulty_envs.probes.taps import generators
 from faulty_envs.probes.taps.learner import tensors, views, weights
+from faulty_envs.probes.taps.learner.rounding import FINEST
 from faulty_envs.probes.taps.learner.steps import Trained
 
 _MOST_WHOLE = 2**19  # numbers in one step
@@ -204,7 +205,7 @@ class Follower(Side):
             track.set_gradient([unpack(factor) for factor in entry.get("factors", [entry["gradient"]])], trained)
         for key, old in entry["settings"].items():
             new = trained.settings.get(key, old)
-            if abs(new - old) > trace.FINEST * abs(old):  # either may have been kept in a tensor
+            if abs(new - old) > FINEST * abs(old):  # either may have been kept in a tensor
                 self._journal(track, "mismatch", "step", new=f"{key} {new:.9g}", old=f"{key} {old:.9g}")
 
     def _end_step(self, track: Track) -> None:
@@ -228,7 +229,7 @@ class Follower(Side):
         if gap is None:
             self._journal(track, "mismatch", what, new=_finiteness(own), old=_finiteness(leaders))
         elif gap:
-            unit = max(views.precision(track.tensor), track.stream.first["unit"], trace.FINEST)
+            unit = max(views.precision(track.tensor), track.stream.first["unit"], FINEST)
             self._journal(track, "gap", what, gap=gap, size=trace.finite_length(leaders), unit=unit, scale=scale)
 
     def _journal(self, track: Track, event: str, what: str, **fields: object) -> None:

@@ -18,8 +18,6 @@ from typing import Any
 from faulty_envs.probes import records
 
 ENVS, WEIGHTS = ".env-steps", ".weight-steps"
-#: Rounding is never taken for finer than that of float32, through which nearly every script's data passes.
-FINEST = 2.0**-23
 
 _HEADER = struct.Struct("<2idI")  # the process, the stream's turn in it, the time, and the entry's length
 

@@ -11,7 +11,8 @@ from faulty_envs.probes.taps.learner.topic import Topic
 from faulty_envs.probes.taps.patching import changing
 
 _PATTERN = 8191  # a prime, so that it lines up with no layer's width
-_FINEST = 2.0**-23  # a learner in float64 may well get its data through float32
+#: Rounding is never taken for finer than that of float32, through which nearly every script's data passes.
+FINEST = 2.0**-23
 
 
 def _hook_every_layer(torch: Any) -> None:
@@ -24,7 +25,7 @@ def _nudge(module: Any, inputs: Any, output: Any) -> Any:
     first = output[0] if type(output) is tuple and output else output  # a recurrent layer gives its state too
     if not (is_a_layer and type(first) is torch.Tensor and first.is_floating_point()) or is_capturing():
         return None
-    unit = max(torch.finfo(first.dtype).eps, _FINEST)
+    unit = max(torch.finfo(first.dtype).eps, FINEST)
     nudged.tell(unit)
     count = first.numel()
     factors = _factors(unit, first.dtype, first.device).repeat(count // _PATTERN + 1)[:count]
