@@ -109,7 +109,8 @@ class Live:
         with self._lock:
             for weight, rate in () if self._only_targets_left else optimizers.rates_by_weight(optimizer):
                 if course := self._courses.by_weight.get(weight):
-                    course.stepped = True
+                    # An optimizer may hold a target network too, and passes over it for want of a gradient.
+                    course.stepped |= weight.gradient is not None
                     if tensors.is_nonzero(weight.gradient):
                         course.moved |= is_applied and bool(rate)  # if only by less than a float can show
                         self._spend(course, id(optimizer))
