@@ -9,7 +9,7 @@ Two steered twins differ in the order of the last two observations of each episo
     the policy must notice          it must notice nothing
 
 A running normaliser ends up the same in both, or nearly. What is left is its *drift*, which the first layer's input
-still shows at the late step.
+still shows at the late step. A batch norm drifts too, by what it learns from, and no input shows that.
 """
 
 from dataclasses import dataclass
@@ -114,6 +114,7 @@ class _Pair:
         other = reordered_twin(base)
         self.acted, self._others, self._other_inputs = steered(base), other.uses, other.inputs
         self._may_drift = not has_plain_inputs(base)
+        self._drifts_unseen = any(call.has_a_batch_norm for call in base.calls)
         self._input_times = np.array([batch.t for batch in self.acted.twin.inputs])
         acted, rows = self.acted, self.acted.twin.rows
         self._action_at = {row: action for action, row in enumerate(acted.row.tolist())}
@@ -155,6 +156,8 @@ class _Pair:
 
     def _drift(self, late_actions: list[int]) -> float:
         """As large as the change itself, where it was not seen."""
+        if self._drifts_unseen:
+            return 1.0
         if not self._may_drift:
             return 0.0
         own, late = (
