@@ -43,11 +43,12 @@ def _described(gaps: Gaps) -> str:
 
 
 def _of_a_replay(scales: InputScales) -> Finding:
-    if max(scales.acting, scales.learning) < tolerances.OTHER_SCALE * min(scales.acting, scales.learning):
+    if scales.factor < tolerances.OTHER_SCALE:
         return passed("the network is given observations of one scale in acting and in learning")
+    what = "its largest input" if scales.feature is None else f"the largest size of its input {scales.feature}"
     return accused(
         "the network acts on observations of one scale, and learns from another",
-        compared=f"its largest input: {scales.acting:.3g} in acting, and {scales.learning:.3g} in learning",
+        compared=f"{what}: {scales.acting:.3g} in acting, and {scales.learning:.3g} in learning",
         so="what it learns does not apply where it acts; scale the observations in one place",
         update=scales.line,
     )

@@ -5,7 +5,8 @@ head that is trained must be one that it gave while acting. And the probabilitie
 be ones that an action was drawn from. Running statistics may move between acting and learning, but they settle on the
 tape, so a twin that goes further tells them from a bug.
 
-A learner from a replay may differ in many sound ways, so only the scale of its inputs is compared.
+A learner from a replay may differ in many sound ways, so only the scale of its inputs is compared: of them all, and
+of each feature that it learns from just as the env gave it.
 """
 
 from collections import defaultdict
@@ -20,11 +21,11 @@ from harness.history.model import History
 from harness.history.recordings import Array, GradientCall, LayerUse
 from harness.measures import NoSubject, NotAsked, measure, tolerances
 from harness.measures.audit.acting.memory import traces_of_earlier_episodes
-from harness.measures.audit.acting.steered import acting_base, action_space
+from harness.measures.audit.acting.steered import acting_base, action_space, steered_twin
 from harness.measures.audit.episode_ends import base_with_whole_episodes
 from harness.measures.audit.frozen.base import BaseTwin
 from harness.measures.audit.frozen.rewards import reward_paths
-from harness.measures.audit.frozen.samples import has_inputs_of_its_own
+from harness.measures.audit.frozen.samples import has_inputs_of_its_own, has_plain_inputs
 from harness.measures.audit.learning import roles
 from harness.measures.audit.learning.replay import draws_from_a_replay, far_twin
 from harness.measures.audit.tapes import chosen_tape
@@ -81,9 +82,14 @@ class SamePolicy:
 
 @dataclass(frozen=True)
 class InputScales:
-    acting: float  # the largest input of a first layer
+    acting: float  # the largest input of a first layer, or of one of its features
     learning: float
     line: str
+    feature: int | None = None
+
+    @property
+    def factor(self) -> float:
+        return max(self.acting, self.learning) / min(self.acting, self.learning)
 
 
 @measure
@@ -91,7 +97,7 @@ def same_policy(history: History) -> SamePolicy | InputScales:
     base = base_with_whole_episodes(history)
     reward_paths(base)
     if draws_from_a_replay(base):
-        return _input_scales(base)
+        return max([_input_scales(base), *_feature_scales(acting_base(history))], key=lambda scales: scales.factor)
     further = twin_for_a_memory(base)
     gaps = _gaps(base, base.calls, base.repeat())
     if not gaps:
@@ -218,7 +224,38 @@ def _input_scales(base: BaseTwin) -> InputScales:
             found.append(InputScales(sizes[0], sizes[1], learning[0].line))
     if not found:
         raise NotAsked("no first layer was seen both acting and learning from the replay, in the first steps")
-    return max(found, key=lambda scales: abs(np.log(scales.acting / scales.learning)))
+    return max(found, key=lambda scales: scales.factor)
+
+
+def _feature_scales(base: BaseTwin) -> list[InputScales]:
+    """For each shape of first layer. A normaliser may blow up a small feature, and leave the largest as it was."""
+    if not has_plain_inputs(base):
+        return []
+    found = []
+    for shape in sorted(set(base.entries.values())):
+        acting = [batch.rows for batch in steered_twin(base).inputs if batch.shape == shape]
+        if len(acting) < tolerances.FEWEST_INPUTS_SIZED:
+            continue
+        # The layer that acts is known only by its shape, so it is taken to be the one that fits best.
+        candidates = [_farthest_feature(base, entry, acting) for entry, own in base.entries.items() if own == shape]
+        if all(candidates):
+            found.append(min(filter(None, candidates), key=lambda scales: scales.factor))
+    return found
+
+
+def _farthest_feature(base: BaseTwin, entry: str, acting: list[Array]) -> InputScales | None:
+    """Of those that hold the observation's own values in learning. Another, such as the last action, is steered."""
+    calls = [call for call in base.calls if f"input {entry}" in call.arrays]
+    learning = [call.arrays[f"input {entry}"] for call in calls]
+    if not learning or len({rows.shape[1] for rows in (*acting, *learning)}) > 1:
+        return None
+    acted, learnt = np.abs(np.concatenate(acting)).max(0), np.concatenate(learning)
+    is_plain = (np.isin(learnt, base.rows.marks) & (learnt != 0)).mean(0) >= tolerances.NAMED_SAMPLES
+    scales = [
+        InputScales(float(acted[feature]), float(np.abs(learnt[:, feature]).max()), calls[0].line, feature)
+        for feature in np.flatnonzero(is_plain & (acted > 0)).tolist()
+    ]
+    return max(scales, key=lambda each: each.factor, default=None)
 
 
 @measure
