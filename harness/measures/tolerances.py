@@ -200,7 +200,7 @@ ALIKE_CREDIT = 0.005
 
 # Recognising samples and heads.
 
-#: The share of a batch that must be recognised. The rest may be padding, and fewer may match by chance.
+#: The share of a batch that must be recognised. The rest may be made up, and fewer may match by chance.
 NAMED_SAMPLES = 0.3
 #: The share of a negation by which running statistics may move an input.
 INPUT_BLUR = 0.3

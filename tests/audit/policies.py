@@ -9,6 +9,7 @@ ACTS_IN_EVAL = ("int(q(torch.tensor(state)).argmax())", "int(q.eval()(torch.tens
 LEARNS_IN_TRAIN = ("q(states).gather", "q.train()(states).gather")
 EVAL_TARGET = ("copy.deepcopy(q)", "copy.deepcopy(q).eval()")
 DQN_WITH_BATCH_NORM = (BATCH_NORM, ACTS_IN_EVAL, LEARNS_IN_TRAIN, EVAL_TARGET)
+ONE_OPTIMIZER_FOR_BOTH = ("AdamW(q.parameters()", "AdamW([*q.parameters(), *target.parameters()]")
 CRITICS_WITH_BATCH_NORM = (
     ("network(5, 1), network(5, 1)", "[nn.Sequential(nn.BatchNorm1d(5), network(5, 1)) for _ in range(2)]"),
     ("copy.deepcopy(critics)", "copy.deepcopy(critics).eval()"),
@@ -54,6 +55,9 @@ SOUND_POLICIES = {
     "recurrent-ppo": sound("recurrent_ppo", says="its ratio is 1"),
     "recurrent-ppo-masked": sound("recurrent_ppo", *MASKED_LOSS, says="padded samples got no gradient"),
     "recurrent-ppo-packed": sound("recurrent_ppo", PACKED, says="its ratio is 1"),
+    "recurrent-ppo-mostly-padding": sound(
+        "recurrent_ppo", ("in spans]) for column", "in spans] + [column[:, 0]])[:, :-1] for column"), says="ratio is 1"
+    ),
     "stepwise-lstm": sound("stepwise_lstm", says="its ratio is 1"),
     "image-ppo": sound("image_ppo", says="its ratio is 1"),
     "td3": sound("td3", says="its 2 envs and 2 dimensions explore with noise of their own"),
@@ -82,6 +86,14 @@ SOUND_POLICIES = {
     "noisy-dqn": sound("dqn", *NOISY, says="the one that the env got"),
     "no-target": sound("dqn", ("target(followings)", "q(followings)"), says="no weight is copied onto itself"),
     "statistics-copied": sound("dqn", *DQN_WITH_BATCH_NORM, says="running statistics move too"),
+    "statistics-move-early": sound(
+        "dqn",
+        *DQN_WITH_BATCH_NORM,
+        ("step >= 1000 and step % 4 == 0", "step >= 64"),
+        ONE_OPTIMIZER_FOR_BOTH,
+        says="running statistics move too",
+    ),
+    "goals-in-hindsight": sound("hindsight", says="the one that the env got"),
     "one-step-ratio": sound(
         "vector_ppo",
         ("range(4)", "range(1)"),
@@ -195,6 +207,12 @@ BROKEN_POLICIES = {
     "dqn-scaled-in-acting": broken(
         "dqn", "learns_as_it_acts", ("q(torch.tensor(state))", "q(torch.tensor(state) / 10)")
     ),
+    "dqn-one-feature-scaled": broken(
+        "dqn",
+        "learns_as_it_acts",
+        ("q(torch.tensor(state))", "q(torch.tensor(state) * torch.tensor([1, 1, 4, 1]))"),
+        says="one scale, and learns from another",
+    ),
     # The old log-probabilities stay old.
     "ratio-always-one": broken("vector_ppo", "old_policy_stays", ("- before)", "- policy.log_prob(taken).detach())")),
     "lstm-ratio-always-one": broken(
@@ -303,6 +321,9 @@ BROKEN_POLICIES = {
         "statistics_follow",
         *DQN_WITH_BATCH_NORM,
         ("q.state_dict())", "dict(q.named_parameters()), strict=False)"),
+    ),
+    "held-target-never-copied": broken(
+        "dqn", "targets_follow", ONE_OPTIMIZER_FOR_BOTH, ("step % 200 == 0", "step % 200 == 200")
     ),
     "statistics-not-averaged": broken("td3", "statistics_follow", *CRITICS_WITH_BATCH_NORM),
     "critics-copied": broken(

@@ -131,21 +131,38 @@ def _decoded(rows: Rows, negated: Array, spelt: list[Array], row_bits: int) -> A
 
 
 def _by_call(twin: Twin, entry: str, calls: list[int], found: Array) -> dict[int, Array]:
-    """`found` has a row for each value. A stack of frames goes by its newest, which always lies in the same columns."""
-    found = found[:, (found != UNKNOWN).mean(0) >= tolerances.NAMED_SAMPLES] if len(found) else found
+    """`found` has a row for each value. A stack of frames goes by its newest, which always lies in the same columns.
+
+    Samples that are all zeros do not count: short episodes leave a batch of sequences mostly padding.
+    """
+    counts = [int(twin.calls[call].arrays[f"input {entry}"].any(1).sum()) for call in calls]
+    found = found[:, (found != UNKNOWN).sum(0) >= tolerances.NAMED_SAMPLES * max(sum(counts), 1)]
     if not found.size:
         return {}
     is_newest = (found == found.max(1, keepdims=True)) & (found != UNKNOWN)
     column = found[:, is_newest.sum(0).argmax()]
-    ends = np.cumsum([len(twin.calls[call].arrays[f"input {entry}"]) for call in calls])
+    ends = np.cumsum([len(twin.calls[call].arrays[f"input {entry}"]) for call in calls])[:-1]
+    made_up = np.split(_are_made_up(twin.rows, found, column), ends)
     named = {}
-    for call, rows in zip(calls, np.split(column, ends[:-1]), strict=True):
+    for call, rows, count, are_made_up in zip(calls, np.split(column, ends), counts, made_up, strict=True):
         known = rows[rows != UNKNOWN]
         # Where a twin drew other samples, a few values spell a row by chance.
         were_played = (twin.rows.t[known] <= twin.calls[call].t).all()
-        if len(known) >= tolerances.NAMED_SAMPLES * len(rows) and were_played:
-            named[call] = rows
+        if len(known) >= tolerances.NAMED_SAMPLES * max(count, 1) and were_played:
+            named[call] = np.where(are_made_up, UNKNOWN, rows)
     return named
+
+
+def _are_made_up(rows: Rows, found: Array, newest: Array) -> Array:
+    """The samples that are pieced together from several rows though the input is no stack, as with a goal in hindsight.
+
+    A stack holds one row alone only when it is new, so once in an episode.
+    """
+    is_of_one_row = (found == newest[:, None]).all(1) & (newest != UNKNOWN)
+    episodes = rows.episode_id[np.unique(newest[is_of_one_row])]
+    may_be_a_stack = len(np.unique(episodes)) == len(episodes)
+    is_mixed = ((found != newest[:, None]) & (found != UNKNOWN)).any(1)
+    return np.asarray(is_mixed & (not may_be_a_stack))
 
 
 def _calls_by_entry(calls: list[GradientCall]) -> dict[str, list[int]]:
