@@ -119,3 +119,23 @@ def test_options_that_matter_late_or_only_with_others_are_told_from_ignored_ones
 def test_each_library_and_a_launcher(each_option, line, dead):
     result, told = each_option(line, IGNORES_ONE)
     assert result.dead_options == dead, told
+
+
+@nightly
+def test_a_value_that_is_only_out_of_range_is_no_effect(each_option):
+    text = """
+import argparse, random
+from fit import fit
+parser = argparse.ArgumentParser()
+parser.add_argument("--period", type=int, default=5)
+parser.add_argument("--share", type=float, default=0.9)
+parser.add_argument("--least-memory", type=float, default=2.0)
+args = parser.parse_args()
+is_due = 0 % args.period == 0
+random.Random(0).sample(range(10), int(10 * args.share))  # the library refuses more than all
+if args.least_memory * 2**30 > 2**34:
+    raise SystemExit("too little memory")
+fit(0.1)
+"""
+    result, told = each_option("train.py", text)
+    assert result.dead_options == ["--period", "--share"], told

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from harness.history import options_events as oe
 from harness.history.audit_twins import Twin
 from harness.measures import Unmeasurable
-from harness.measures.compare.lanes import Lane
+from harness.measures.compare.lanes import Lane, updates_of
 from harness.measures.compare.options.changes import Change
 from harness.measures.compare.options.contexts import Context, Effect
 from harness.measures.compare.options.values import from_text, values_for
@@ -57,6 +57,8 @@ def change_each(first: Context, outcomes: list[Outcome]) -> None:
             first.start((change,), most_steps=first.shared.most_steps)
         effects = first.effects([(change,) for change in changes])
         for outcome, change, effect in zip(waiting, changes, effects, strict=True):
+            if effect == "refused" and outcome.silent and _is_out_of_range(change, first.start((change,))):
+                continue
             if effect in ("none", "unparsed"):
                 (outcome.silent if effect == "none" else outcome.unparsed).append(change)
             else:
@@ -77,6 +79,14 @@ def _repeats_exactly(control: Lane) -> bool:
     if reading.difference:
         raise Unmeasurable(DOES_NOT_REPEAT)
     return reading.closeness == "identical"
+
+
+def _is_out_of_range(change: Change, refusing: Twin) -> bool:
+    """A script refuses a period of 0, or a share above 1, whether or not any sensible value makes a difference."""
+    if refusing.error and refusing.error.kind == ZeroDivisionError.__name__:
+        return True
+    old, new = from_text(change.option.value), from_text(change.value)
+    return isinstance(old, float) and isinstance(new, float) and 0 < old < 1 < new and not updates_of(refusing)
 
 
 def _was_tried_enough(outcome: Outcome, last: Twin) -> bool:
