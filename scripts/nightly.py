@@ -16,6 +16,7 @@ PARTS = {
     "preempt": ([*PYTEST, "-m", "nightly", "-n", "2", "tests/preempt"], {0}),
     "sweep": ([*HARNESS, "sweep", "suites/scenarios", "--seeds", "30"], {0}),
     "matrix": ([*HARNESS, "matrix", "--target", "reference,gymnasium,sb3,rllib", "--jobs", "2"], {0, 1, 3}),
+    "real_bugs": ([sys.executable, "-m", "benchmarks.real_bugs"], {0}),
     "explore": ([*HARNESS, "explore", "--seconds", "300", "--seed", f"{date.today():%Y%m%d}"], {0}),
 }
 

@@ -10,7 +10,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        part: [tests, preempt, sweep, matrix, explore]
+        part: [tests, preempt, sweep, matrix, real_bugs, explore]
     runs-on: ubuntu-latest
     timeout-minutes: 120
     steps:

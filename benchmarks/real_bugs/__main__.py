@@ -1,0 +1,69 @@
+import argparse
+import sys
+import time
+from pathlib import Path
+
+from benchmarks import real_bugs
+from benchmarks.real_bugs import proving, releases, scoring, table
+from benchmarks.real_bugs.case import Case
+from benchmarks.real_bugs.catalogue import CASES
+from benchmarks.real_bugs.results import Result, read_recorded, record, setbacks
+from harness import Verdict
+from harness.report import junit
+
+
+def try_case(case: Case, out: Path) -> Result:
+    for pin in {*case.pins(case.bad), *case.pins(case.fixed)}:
+        releases.install(pin)
+    in_bad, in_fixed = proving.measure(case, case.bad), proving.measure(case, case.fixed)
+    return Result(
+        proof=(in_bad, in_fixed),
+        is_proved=proving.is_right(case, in_fixed) and not proving.is_right(case, in_bad),
+        bad=scoring.alone(case, case.bad, out / "bad"),
+        fixed=scoring.alone(case, case.fixed, out / "fixed"),
+        together=scoring.together(case, case.driver, out / "together"),
+        control=scoring.together(case, case.control, out / "control") if case.control else None,
+    )
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks.real_bugs", None, real_bugs.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("words", nargs="*", metavar="NAME")
+    parser.add_argument("--out", type=Path, default=Path("reports/real_bugs"), help="for the runs, and junit.xml")
+    parser.add_argument("--record", action="store_true", help="put these results on record, and in the docs' table")
+    arguments = parser.parse_args()
+    for word in arguments.words:
+        if not any(word in case.name for case in CASES):
+            parser.error(f"no case has {word!r} in its name; choose from {', '.join(case.name for case in CASES)}")
+    return arguments
+
+
+def main() -> int:
+    arguments, recorded = parse_arguments(), read_recorded()
+    chosen = [case for case in CASES if any(word in case.name for word in arguments.words or [""])]
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    results, reports = {}, []
+    for case in chosen:
+        began = time.monotonic()
+        try:
+            result = results[case.name] = try_case(case, arguments.out / case.name)
+        except Exception as error:  # one release that no longer installs must not hide the other results
+            troubles = [f"it did not run: {error!r}"]
+        else:
+            troubles = setbacks(result, None if arguments.record else recorded.get(case.name))
+        seconds, words = time.monotonic() - began, "; ".join(troubles)
+        print(f"{case.name} ({seconds:.0f} s): {words or 'done'}", flush=True)
+        reports.append(junit.Case("real_bugs", case.name, Verdict.FAIL if troubles else Verdict.PASS, words, seconds))
+    junit.write(arguments.out, reports)
+    print(f"\n{table.as_markdown(results)}")
+    if arguments.record:
+        proved = {name: result for name, result in results.items() if result.is_proved}
+        record(recorded | proved)
+        table.write_to_the_docs(recorded | proved)
+    return int(any(report.verdict is Verdict.FAIL for report in reports))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

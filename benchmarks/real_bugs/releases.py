@@ -1,0 +1,35 @@
+"""Install each pinned release into a folder of its own, which PYTHONPATH then puts before the installed one."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+CACHE = Path(__file__).parents[2] / ".real_bugs_cache"
+
+
+def folder_of(pin: str) -> Path:
+    # By this name the harness tells a library's code from the user's.
+    return CACHE / pin.replace("==", "-") / "site-packages"
+
+
+def install(pin: str) -> None:
+    """With none of its dependencies, so that no release brings another torch."""
+    folder = folder_of(pin)
+    if folder.exists():
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # tox holds pip to our own constraints, which would refuse an old release.
+    variables = {name: value for name, value in os.environ.items() if name != "PIP_CONSTRAINT"}
+    with tempfile.TemporaryDirectory(dir=folder.parent) as staging:  # an install that is cut short must not count
+        target = Path(staging, folder.name)
+        switches = ["--quiet", "--no-deps", "--no-compile", "--ignore-requires-python", "--target", str(target)]
+        subprocess.run([sys.executable, "-m", "pip", "install", *switches, pin], env=variables, check=True)
+        target.rename(folder)
+
+
+def is_from(pin: str, texts: Iterable[str]) -> bool:
+    """Whether any of these paths, or outputs that hold paths, names a file of that release."""
+    return any(str(folder_of(pin)) in text for text in texts)
