@@ -132,6 +132,17 @@ def test_every_kind_of_holder_is_read_and_assigned():
     assert type(config["agent"].epsilon) is np.float32
 
 
+def test_a_variable_keeps_its_name_once_a_checkpoint_holds_it_too():
+    agent = SimpleNamespace(wrapper=SimpleNamespace(statistics=SimpleNamespace(count=3, mean=np.zeros(2))))
+    first = reach.everything({})
+    saved = {"statistics": agent.wrapper.statistics, "mean": agent.wrapper.statistics.mean}
+    names = {key.partition(":")[2] for key in reach.everything(first.homes).values}
+    assert {"agent.wrapper.statistics.count", "agent.wrapper.statistics.mean"} <= names
+    agent.wrapper = None
+    names = {key.partition(":")[2] for key in reach.everything(first.homes).values}
+    assert {f"saved[{key!r}]" + ".count" * (key == "statistics") for key in saved} <= names
+
+
 def test_a_loops_variable_stays_ahead_until_the_loop_starts_over():
     seen, tracer = [], sys.gettrace()
 

@@ -143,7 +143,9 @@ def test_each_rank_is_judged(tmp_path, options, fault, check, words):
 
 
 @nightly
-def test_a_job_may_go_on_with_new_ranks(tmp_path):
+def test_a_job_may_go_on_with_new_ranks(tmp_path, monkeypatch):
+    # With the agent's store, a new rank may read the address of one that has died, and fail to connect.
+    monkeypatch.setenv("TORCH_DISABLE_SHARE_RDZV_TCP_STORE", "1")
     result = on_ranks(tmp_path, "", LOST_RANK, launcher=(*cases.TORCHRUN, "--max-restarts=1"))
     assert result.verdict == "pass", result.reason
     assert "the job went on" in result.check("survives_lost_rank").reason

@@ -17,15 +17,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from faulty_envs import journal
+from faulty_envs.probes.listeners import tolerances
 from faulty_envs.probes.listeners.digests import training
 from faulty_envs.probes.taps import envs, processes
 from faulty_envs.probes.taps.envs import arrays
 from faulty_envs.probes.taps.envs.interfaces import Interface
 from faulty_envs.probes.taps.learner import first_layers, optimizers
 
-# An on-policy learner may lag a round or two behind its actors, or train on a window of its latest steps.
-_ROUNDS_TO_BE_OLD, _ROWS_TO_BE_OLD = 3, 128
-_MANY_ROUNDS = 64  # while it explores in an env of its own making, few of its rows are seen
 _MOST_FOLLOWED, _MOST_COLUMNS = 8192, 512
 _ROWS_IN_AN_EVENT = 16
 _MOST_FIRST_ROWS, _MOST_FIRST_UPDATES = 2048, 200
@@ -102,7 +100,8 @@ class _Experience:
 
     def _is_old(self, making: _Making) -> bool:
         rounds, rows = self._round - making.round, self._rows_made - making.rows_before
-        return rounds > _MANY_ROUNDS or (rounds > _ROUNDS_TO_BE_OLD and rows >= _ROWS_TO_BE_OLD)
+        is_far_back = rounds > tolerances.ROUNDS_TO_BE_OLD and rows >= tolerances.ROWS_TO_BE_OLD
+        return is_far_back or rounds > tolerances.ROUNDS_TO_BE_SURELY_OLD
 
     def _tell_of_first(self, trained: set[int]) -> None:
         """The first rows that a life trains on show whether it has inherited any."""

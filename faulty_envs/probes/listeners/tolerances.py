@@ -66,3 +66,41 @@ SAMPLES_OF_A_DRAW = 32
 FEWEST_ROWS_AFTER_THE_FIRST_DRAW, PATIENCE_WITH_A_SLOW_LEARNER = 100, 3
 #: Inputs of one shape whose size is journalled. Among so many of the tape's observations, one is near the largest.
 INPUTS_SIZED = 16
+
+# Language models
+
+#: Each round has one raised reward, so a wrong pairing would have to come out right three times by chance. A batch of
+#: this many completions is dear, and leaves little to chance.
+FROZEN_ROUNDS, FROZEN_COMPLETIONS = 3, 128
+#: These end a script that only evaluates, or whose tokens are drawn out of sight.
+MOST_COMPLETIONS_WITHOUT_A_GRADIENT, CALLS_WITHOUT_A_DRAW = 20_000, 3
+#: Passes that no loss has used yet. A later round may learn from them, but each holds its activations.
+MOST_PASSES_KEPT = 4
+#: As a share of the spread of the embeddings. It is far above rounding, and too small for a ratio to overflow.
+DISTURBANCE = 0.1
+#: Between the chances that two sides give one token, as a share. Rounding leaves 1e-5 in `float32`, and in `bfloat16`
+#: a logit of 16 has steps of 1/8.
+SAME_CHANCE, SAME_CHANCE_IN_HALF_PRECISION = 1e-3, 0.5
+
+# Whether a variable lasts, in a twin of `preempt`
+
+#: Places on the way from the value that a resume left (0) to the one at the save (1). One that comes near the latter,
+#: and then near the former again, comes and goes by itself.
+NEAR_THE_SAVE, NEAR_THE_START = 0.75, 0.25
+#: In many dimensions, an array that is like neither lies halfway.
+PLACE_OF_AN_UNRELATED_ARRAY = 0.6
+#: A count that steers training only grows, so half of that way back is a new beginning.
+FALL_OF_A_COUNT = 0.5
+#: A variable that is worked out from others has its value again after a round of updates, in one move.
+UPDATES_TO_RECOVER, RECOVERED_WITHIN = 8, 0.1
+#: What an env changes this often is the state of its episode, such as a position or a discounted return.
+FEWEST_CHANGES, STEPS_FOR_A_CHANGE = 8, 4
+#: Of each env. By then, all that belongs to one episode has started over.
+EPISODES_TO_SEE = 2
+
+# What experience is old
+
+#: An on-policy learner may lag a round or two behind its actors, or train on a window of its latest steps.
+ROUNDS_TO_BE_OLD, ROWS_TO_BE_OLD = 3, 128
+#: Old however few rows came since: while a learner explores in an env of its own making, few of its rows are seen.
+ROUNDS_TO_BE_SURELY_OLD = 64

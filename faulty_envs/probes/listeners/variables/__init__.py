@@ -28,6 +28,7 @@ class _Snapshots:
 
     def forget(self) -> None:
         self._journalled: dict[str, Value] = {}
+        self._homes: dict[int, reach.Path] = {}
         self._next_at = 0  # updates made
         self._pass: loaders.Pass | None = None  # the last to give a batch since the last update
         self._layers_run: set[int] = set()  # since the last update
@@ -61,8 +62,8 @@ class _Snapshots:
         self._layers_run.clear()
 
     def _take(self, at_a_save: bool) -> reach.Found:
-        found, before = reach.everything(), self._journalled
-        self._journalled = found.values
+        found, before = reach.everything(self._homes), self._journalled
+        self._journalled, self._homes = found.values, found.homes
         loader = None
         if self._pass and not at_a_save:
             loader = {**self._pass._asdict(), "name": found.loaders.get(self._pass.dataset_id, "")}

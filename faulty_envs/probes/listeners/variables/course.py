@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from typing import Union
 
-Value = Union[int, float, list[float]]
+from faulty_envs.probes.listeners import tolerances
 
-# Places on the way from the value that a resume left (0) to the one at the save (1).
-_NEAR_THE_SAVE, _NEAR_THE_START = 0.75, 0.25
-_UNRELATED_ARRAY = 0.6  # in many dimensions, one that is like neither lies halfway
-_FALL_OF_A_COUNT = 0.5
+Value = Union[int, float, list[float]]
 
 
 class Course:
@@ -28,9 +25,10 @@ class Course:
             return
         self._peak = max(self._peak, place)
         if isinstance(value, int):
-            self.has_fallen |= self._peak - place >= _FALL_OF_A_COUNT
-        elif self._peak >= _NEAR_THE_SAVE:
-            self.has_fallen |= place <= (_UNRELATED_ARRAY if isinstance(value, list) else _NEAR_THE_START)
+            self.has_fallen |= self._peak - place >= tolerances.FALL_OF_A_COUNT
+        elif self._peak >= tolerances.NEAR_THE_SAVE:
+            far = tolerances.PLACE_OF_AN_UNRELATED_ARRAY if isinstance(value, list) else tolerances.NEAR_THE_START
+            self.has_fallen |= place <= far
 
     def place_of(self, value: Value) -> float | None:
         lost, saved, now = (each if isinstance(each, list) else [each] for each in (self._lost, self._saved, value))

@@ -32,7 +32,11 @@ _TABLES_OF_A_MODULE = ("_modules", "_buffers")
 
 
 class Found:
-    def __init__(self) -> None:
+    """`earlier_homes` are the `homes` of this life's last look."""
+
+    def __init__(self, earlier_homes: dict[int, Path] | None = None) -> None:
+        self.homes: dict[int, Path] = {}  # by the id of each object and array
+        self._earlier_homes, self._scopes = earlier_homes or {}, scopes_on_the_stack()
         self.values: dict[str, Value] = {}
         self.paths: dict[str, Path] = {}
         self.scales: dict[str, tuple[float, float]] = {}  # of each `GradScaler`
@@ -49,6 +53,8 @@ class Found:
         while waiting and len(self._met) < _MOST_OBJECTS:
             holder, name, path = waiting.popleft()
             for step, part in _parts(holder):
+                if self._is_at_home_elsewhere(part, (*path, step)):
+                    continue
                 part_name = _name_of(part, holder, name, step, path)
                 if (value := value_of(part)) is not None:
                     if _is_a_variable(part, holder):
@@ -57,16 +63,21 @@ class Found:
                     self._met[id(part)] = part
                     self.generators.append(part)
                 elif len(path) < _DEEPEST and id(part) not in self._met and _may_hold_variables(_kind(part)):
-                    self._met[id(part)] = part
+                    self._met[id(part)], self.homes[id(part)] = part, (*path, step)
                     part_name = self._plainer_name(part, part_name)
                     if self._is_to_be_entered(printable(f"{scope}:{part_name}"), part):
                         waiting.append((part, part_name, (*path, step)))
+
+    def _is_at_home_elsewhere(self, part: Any, path: Path) -> bool:
+        """It keeps its name when a shorter way to it appears, as through the dict that is being saved."""
+        home = self._earlier_homes.get(id(part), path)
+        return home != path and part_of(holder_of(home, self._scopes), home[-1]) is part
 
     def _add(self, key: str, path: Path, part: Any, value: Value) -> None:
         if isinstance(value, list):
             if id(part) in self._met or len(value) > self._room_for_arrays:
                 return
-            self._met[id(part)] = part
+            self._met[id(part)], self.homes[id(part)] = part, path
             self._room_for_arrays -= len(value)
         self.values[key], self.paths[key] = value, path
 
@@ -88,8 +99,8 @@ class Found:
         return not state.is_followed_elsewhere(part) and not state.is_tensor(part)
 
 
-def everything() -> Found:
-    found, scopes = Found(), scopes_on_the_stack()
+def everything(earlier_homes: dict[int, Path]) -> Found:
+    found, scopes = Found(earlier_homes), scopes_on_the_stack()
     for scope, frame in scopes.items():
         found.explore(scope, frame)
     running = [frame.f_globals for frame in scopes.values() if frame.f_code.co_name == "<module>"]

@@ -17,6 +17,7 @@ from typing import Any
 
 from faulty_envs import journal
 from faulty_envs.probes import own_errors
+from faulty_envs.probes.listeners import tolerances
 from faulty_envs.probes.listeners.digests import training
 from faulty_envs.probes.listeners.variables import generators, loops, reach
 from faulty_envs.probes.listeners.variables.course import Course, Value
@@ -26,11 +27,6 @@ from faulty_envs.probes.taps.envs.interfaces import Interface, Step
 from faulty_envs.probes.taps.learner import first_layers, optimizers
 
 _FAR_AHEAD = 10**9
-# A variable that is worked out from others has its value again after a round of updates, in one move.
-_UPDATES_TO_RECOVER, _RECOVERED_WITHIN = 8, 0.1
-# What an env changes this often is the state of its episode, such as a position or a discounted return.
-_FEWEST_CHANGES, _STEPS_FOR_A_CHANGE = 8, 4
-_EPISODES_TO_SEE = 2  # of each env: by then, all that belongs to one episode has started over
 
 
 class Twin:
@@ -119,17 +115,18 @@ class Twin:
                 del self._courses[key]
 
     def _has_recovered(self, key: str, course: Course, value: Value) -> bool:
-        if self._unmoved.get(key, value) == value or training.update_count() > _UPDATES_TO_RECOVER:
+        if self._unmoved.get(key, value) == value or training.update_count() > tolerances.UPDATES_TO_RECOVER:
             return False
         del self._unmoved[key]
-        return abs((course.place_of(value) or 0) - 1) <= _RECOVERED_WITHIN
+        return abs((course.place_of(value) or 0) - 1) <= tolerances.RECOVERED_WITHIN
 
     def _moves_with_the_env(self, key: str, value: Value) -> bool:
         last, changes = self._held_by_envs.get(key, (value, 0))
         if value == last:
             return False
         self._held_by_envs[key] = value, changes + 1
-        return changes >= _FEWEST_CHANGES and changes * _STEPS_FOR_A_CHANGE >= (self._steps or self._layers_run)
+        steps = self._steps or self._layers_run
+        return changes >= tolerances.FEWEST_CHANGES and changes * tolerances.STEPS_FOR_A_CHANGE >= steps
 
 
 def _is_an_env(holder: Any) -> bool:
@@ -141,7 +138,7 @@ class _EnvWatcher:
     def __init__(self, interface: Interface, after_step: Callable[[object], None]) -> None:
         self._interface, self._after_step = interface, after_step
         is_for_agents = interface.name in ("parallel", "aec")
-        self._episodes_left = 0 if is_for_agents else _EPISODES_TO_SEE * (interface.rows or 1)
+        self._episodes_left = 0 if is_for_agents else tolerances.EPISODES_TO_SEE * (interface.rows or 1)
 
     def step(self, step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         result = step(*arguments, **keywords)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from faulty_envs.probes.taps.learner import weights
 from faulty_envs.probes.taps.learner.library import torch
 
 
@@ -27,7 +28,10 @@ def is_followed_elsewhere(value: Any) -> bool:
 
 def numbers_of(tensor: Any, most: int) -> list[Any] | None:
     """None for a weight, a result of weights, or a tensor that is large or not plain."""
-    if type(tensor) is not torch.Tensor or tensor.requires_grad or tensor.is_complex() or tensor.numel() > most:
+    if type(tensor) is not torch.Tensor or tensor.is_complex() or tensor.numel() > most:
+        return None
+    # One that no optimizer holds may follow its gradient by hand, as a temperature or a multiplier does.
+    if tensor.requires_grad and (not tensor.is_leaf or weights.find(tensor)):
         return None
     try:
         numbers: list[Any] = tensor.reshape(-1).tolist()
