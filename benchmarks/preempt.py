@@ -1,7 +1,7 @@
 """What a `preempt` trial costs in time, memory and disk, and how often it accuses a sound script.
 
 `python -m benchmarks.preempt NAME...` takes some of the figures alone. `false_accusations` is taken only so: it needs
-most of an hour, or less with a number of runs after it.
+half an hour, or less with a number of runs after it.
 """
 
 import json

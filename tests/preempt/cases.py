@@ -56,6 +56,7 @@ SOUND_WITH_A_COPY = {
     "copied-anew": ("--resume copy --period 7", "all 13 tensors"),
     "copied-anew-and-rarely-synced": ("--resume copy --period 300", "all 13 tensors"),
     "copied-anew-and-replaced": ("--resume copy --follow replace --period 7", "all 13 tensors"),
+    "copied-anew-and-held-by-the-optimizer": ("--resume copy --period 7 --optimizer-holds-it", "all 13 tensors"),
     "reference": ("--follow never --resume forget", "all 13 tensors"),
     "compiled": ("--run compiled --follow soft", "all 13 tensors"),
     "compiled-loss": ("--run compiled-loss", "all 13 tensors"),
@@ -76,6 +77,8 @@ BROKEN_WITH_A_COPY = {
     "float16": ("--precision float16 --resume forget", "target.0.weight"),
     "reference": ("--follow never --resume copy", "has become a copy of the trained one: target.0.weight"),
     "only-the-target": ("--resume only --period 7", "as the rest are: q.0.weight"),
+    "held-by-the-optimizer": ("--resume forget --optimizer-holds-it", "target.0.weight"),
+    "temperature": ("--temperature-first --resume cold", "as the rest are: temperature"),
     "twin": ("--resume twin", "twin.0.weight"),
     "table": ("--table lost", "table.weight"),
 }
@@ -107,6 +110,7 @@ WITH_LOST_STATE = {
     "steps-in-a-while": (WITH_VARIABLES, "--forget steps --unseeded", "variables_kept", "steps: "),
     "period": (WITH_VARIABLES, "--forget period", "variables_kept", "160 at the save, 80 after it, 40 after the next"),
     "kl-weight": (WITH_EPISODES, "kl", "variables_kept", "kl_weight: "),
+    "temperature": (WITH_EPISODES, "tuned alpha", "variables_kept", "log_alpha: "),
     "return-statistics": (WITH_EPISODES, "returns", "variables_kept", "envs.envs[0].return_rms.count: "),
     "steps-in-a-range": (WITH_A_LOADER, "--forget steps", "variables_kept", "index: "),
 }

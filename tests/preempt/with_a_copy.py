@@ -12,13 +12,14 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--run", default="module", choices=["module", "compiled", "compiled-loss", "script", "functional"])
 parser.add_argument("--follow", default="hard", choices=["hard", "soft", "replace", "never"])
 parser.add_argument("--period", type=int, default=10)
-parser.add_argument("--resume", default="load", choices=["load", "copy", "forget", "only", "twin"])
+parser.add_argument("--resume", default="load", choices=["load", "copy", "forget", "only", "twin", "cold"])
 parser.add_argument("--precision", default="float32")
 parser.add_argument("--round-optimizer", action="store_true")
 parser.add_argument("--temperature-first", action="store_true", help="another optimizer steps before the copy runs")
 parser.add_argument("--table", choices=["kept", "lost"], help="a large one, in which one number trains")
 parser.add_argument("--remake", type=int, default=0, help="the updates after which the optimizer is made anew")
 parser.add_argument("--forget-optimizer", action="store_true")
+parser.add_argument("--optimizer-holds-it", action="store_true")
 parser.add_argument("--rate", type=float, default=1e-2)
 args = parser.parse_args()
 
@@ -34,7 +35,8 @@ elif args.run == "script":
     target = torch.jit.script(target)
 elif args.run == "functional":
     target = {name: weight.detach() for name, weight in target.named_parameters()}
-optimizer = torch.optim.Adam([*q.parameters(), *twin.parameters(), *table.parameters()], args.rate)
+held = [q, twin, table, *[target] * args.optimizer_holds_it]
+optimizer = torch.optim.Adam([weight for net in held for weight in net.parameters()], args.rate)
 tuner = torch.optim.SGD([temperature], 0.01)
 
 
@@ -71,7 +73,7 @@ if os.path.exists("last.pt"):
         table.load_state_dict(saved["table"])
     if args.resume != "forget":
         move(target, q if args.resume == "copy" else saved["target"])
-    temperature.data, done = saved["temperature"], saved["done"]
+    temperature.data, done = torch.zeros(1) if args.resume == "cold" else saved["temperature"], saved["done"]
     if not args.forget_optimizer:
         optimizer.load_state_dict(saved["optimizer"])
 

@@ -88,7 +88,10 @@ def _set_back(comparison: Comparison) -> Iterator[Suspect]:
             continue
         if comparison.due.event.at_a_save and not _had_moved_in_training(comparison, key):
             continue
-        may_wrap = isinstance(due, int) and comparison.is_in_phase and not comparison.has_episodes
+        is_data = re.search(
+            r"\[\d+\]$", key
+        )  # an item of a list, such as a token of the batch, is no place in the data
+        may_wrap = isinstance(due, int) and comparison.is_in_phase and not (comparison.has_episodes or is_data)
         if may_wrap or not _falls_by_itself(comparison, key, Course(resumed, due)):
             shown = saved if comparison.was_seen_saving else due
             yield Suspect(key, comparison.rank, shown, resumed, due, may_wrap=may_wrap)

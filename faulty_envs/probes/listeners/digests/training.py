@@ -193,7 +193,9 @@ def _introduce(optimizer: Any) -> None:
     own = optimizers.weights_of(optimizer)
     tensors = []
     if optimizer not in _progress.late:
-        tensors += _meet([weight for weight in own if weight.is_trainable], trained=True)
+        # It may hold a target network too, which gets no gradient. With a closure, no weight has one yet.
+        trainable = [weight for weight in own if weight.is_trainable]
+        tensors += _meet([weight for weight in trainable if weight.gradient is not None] or trainable, trained=True)
         tensors += _meet([*own, *_progress.in_use.of_early_modules()], trained=False)
     journal.write(
         "optimizer_met",
