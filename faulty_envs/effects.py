@@ -66,7 +66,7 @@ def freeze(message: str, seconds: float) -> None:
     hang(message, seconds)  # it is woken to give its stack, and must not carry on afterwards
 
 
-def reward_of(value: float) -> Spoil:
+def reward_of(value: float | None) -> Spoil:
     return lambda result: (result[0], value, *result[2:])
 
 

@@ -45,10 +45,16 @@ class FaultKind(NamedTuple):
     learner_sites: tuple[Site, ...] = ()
     #: Once it has fired, the supervisor kills the driver. All that is then judged is what was left behind.
     orphans: bool = False
+    #: Only a language model's reward function would do it, so the matrix and explorations leave it out.
+    is_for_reward_functions: bool = False
 
     @property
     def sites(self) -> tuple[Site, ...]:
         return self.env_sites + self.outside_sites + self.learner_sites
+
+    @property
+    def spoils_an_observation(self) -> bool:
+        return self.spoil is not None and self.env_sites == _OBSERVING
 
     @property
     def raises(self) -> bool:
@@ -84,6 +90,7 @@ KINDS: dict[str, FaultKind] = {
     "inf_obs": _not_finite(_OBSERVING, effects.observation_of, float("inf")),
     "inf_reward": _not_finite(("step",), effects.reward_of, float("inf")),
     "scalar_obs": FaultKind("corrupt", _OBSERVING, spoil=effects.observation_sized(lambda size: 1)),
+    "none_reward": FaultKind("corrupt", ("step",), spoil=effects.reward_of(None), is_for_reward_functions=True),
     "preempt": FaultKind("crash", (), outside_sites=PREEMPT_SITES, ends_life=True, warns=True),
     "disk_full": FaultKind(
         "crash", (), outside_sites=("save",), error="ENOSPC", stages=("write", "open", "mkdir", "sync"), persists=True
@@ -96,7 +103,7 @@ PAIRS = tuple(
     (name, site)
     for name, kind in KINDS.items()
     for site in kind.sites
-    if site in (*_ANY_CALL, "idle") and not kind.orphans
+    if site in (*_ANY_CALL, "idle") and not (kind.orphans or kind.is_for_reward_functions)
 )
 #: What `p_stall` and its like fire.
 CHANCE_STALL = "stall"

@@ -80,6 +80,13 @@ class Recipe:
                 entries[:] = [entry for entry in entries if KINDS[entry[0].kind].spoil]
         return later
 
+    def without_observations(self) -> Recipe:
+        """For a reward function. It has none to spoil, so such a fault must not count as fired."""
+        narrowed = Recipe(self._keys)
+        for entries in narrowed._entries.values():
+            entries[:] = [entry for entry in entries if not KINDS[entry[0].kind].spoils_an_observation]
+        return narrowed
+
     def planned(self, place: EnvPlace) -> Planned:
         if place not in self._planned:
             entries = self._entries.get(place, []) + self._entries.get((None, *place[1:]), [])

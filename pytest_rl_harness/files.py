@@ -14,7 +14,7 @@ COMMON_KEYS = {"version", "name", "tags", "target", "command", "env", "seed", "o
 TELLING_KEYS = {
     *("algorithm", "env_config", "num_agents", "workers", "envs_per_worker", "faults", "budget"),
     *("trial", "resume_command", "twin", "start_method", "reach", "against", "other_command", "each_option"),
-    *("signal", "signal_to"),
+    *("signal", "signal_to", "reward"),
 }
 _OUR_WORDS = r"\b(p_crash|p_stall|(crash|stall)_after_n_steps|env_steps|min_return|min_faults|fails_fast|env_config)"
 _ENOUGH_BYTES = 16 * 1024

@@ -16,7 +16,7 @@ from faulty_envs import journal
 
 FOLDER = "recording"
 TAPE, GRADIENTS, ESTIMATES, PULLS = ".tape", ".gradients", ".estimates", ".pulls"
-ACTIONS, INPUTS, CHANCES = ".taken", ".inputs", ".chances"
+ACTIONS, INPUTS, CHANCES, TOKENS = ".taken", ".inputs", ".chances", ".tokens"
 #: Made once the learner has shown enough. The twin then ends at the next step of any env.
 SATISFIED = "satisfied"
 

@@ -29,6 +29,10 @@ Allow = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Report t
 Reach = Annotated[
     list[str] | None, typer.Option(metavar="HOST[:PORT]", help="Let the script connect to this. Repeat it, or say all.")
 ]
+Reward = Annotated[
+    str | None,
+    typer.Option(metavar="MODULE:FUNCTION", help="A language model's reward function. TRL's are found without it."),
+]
 BaseScenario = Annotated[
     str | None, typer.Argument(metavar="[SCENARIO]", help="Gives the env, workers, options and deadlines.")
 ]

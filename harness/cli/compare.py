@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from harness.cli.common import Json, Out, Reach, Verbose, finish
+from harness.cli.common import Json, Out, Reach, Reward, Verbose, finish
 from harness.cli.trials import run_trial
 from harness.history.verdict import Verdict
 from harness.report import text
@@ -45,6 +45,7 @@ def compare(
     seconds: Seconds = None,
     allow: Annotated[list[str] | None, typer.Option(metavar="OPTION", help="Accept that it changes nothing.")] = None,
     env: Env = None,
+    reward: Reward = None,
     seed: Seed = None,
     reach: Reach = None,
     out: Out = None,
@@ -75,6 +76,7 @@ def compare(
         expect={"updates": expect.value},
         budget=_budget(updates, seconds),
         env=env,
+        reward=reward,
         seed=seed,
         against=against,
         other_command=other_command,
@@ -89,6 +91,7 @@ def bisect(
     updates: Updates = None,
     seconds: Seconds = None,
     env: Env = None,
+    reward: Reward = None,
     seed: Seed = None,
     reach: Reach = None,
     out: Out = None,
@@ -108,7 +111,7 @@ def bisect(
             "bisect needs a command after `--`, as in: rl-harness bisect --good main -- python train.py"
         )
     scenario = {"trial": "compare", "command": context.obj, "budget": _budget(updates, seconds)}
-    job = reaching(load_one(scenario, env=env, seed=seed), reach)
+    job = reaching(load_one(scenario, env=env, reward=reward, seed=seed), reach)
     with workspace(out, "bisect") as folder:
         found = search.bisect(job, good, bad, folder, _tell)
         if found.run_dir and found.verdict is not Verdict.PASS:

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import Reach
+from harness.cli.common import Reach, Reward
 from harness.report import text
 from harness.scenario import starter
 from harness.scenario.loading import load_one, reaching
@@ -24,6 +24,7 @@ def init(
         str | None, typer.Option(help="A Gymnasium id or module:attr. Default: the script's own, or CartPole-v1.")
     ] = None,
     target: Annotated[str, typer.Option(help="The stack, if there is no script.")] = "reference",
+    reward: Reward = None,
     reach: Reach = None,
 ) -> None:
     """Look at your script or env, and write scenarios and a test for it. Nothing is overwritten.
@@ -33,7 +34,8 @@ def init(
       rl-harness init -- python train.py
       rl-harness init --env my_package.envs:Warehouse
     """
-    job = reaching(load_one({}, env=env, target=None if context.obj else target, command=context.obj), reach)
+    job = load_one({}, env=env, reward=reward, target=None if context.obj else target, command=context.obj)
+    job = reaching(job, reach)
     _refuse_to_overwrite(folder, [starter.SCENARIO_FILE, starter.TEST_FILE])  # before the look, which takes a while
     files = _for_a_script(job, env) if context.obj else _for_a_stack(job, folder)
     _refuse_to_overwrite(folder, files)
@@ -67,9 +69,12 @@ def _for_a_script(job: Job, env: str | None) -> dict[str, str]:
         script = starter.ScriptSeen(job.scenario.command)
     else:
         print(text.printable("\n".join(_remarks(script))))
-    if files := starter.files_for_a_script(script, env, job.scenario.reach, _is_committed(job)):
+    if files := starter.files_for_a_script(script, env, job.scenario.reach, _is_committed(job), job.scenario.reward):
         return files
-    raise ScenarioError("the script used no env and saved nothing; if it has an env, name it with --env module:Class")
+    raise ScenarioError(
+        "the script used no env and saved nothing; if it has an env, name it with --env module:Class, "
+        "or name a reward function with --reward module:function"
+    )
 
 
 def _is_committed(job: Job) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from harness.cli.common import Allow, Json, Out, Reach, Verbose, finish, show
+from harness.cli.common import Allow, Json, Out, Reach, Reward, Verbose, finish, show
 from harness.report import live
 from harness.scenario.loading import load_one, reaching
 from harness.scenario.model import ScenarioError
@@ -16,6 +16,7 @@ def audit(
     allow: Allow = None,
     env: Annotated[str | None, typer.Option(help="The env's id or module:Class. Default: any that it makes.")] = None,
     seed: Annotated[int | None, typer.Option(help="For the tape, and for whatever the script leaves unseeded.")] = None,
+    reward: Reward = None,
     reach: Reach = None,
     out: Out = None,
     as_json: Json = False,
@@ -27,8 +28,9 @@ def audit(
     Examples:
       rl-harness audit -- python train.py
       rl-harness audit --allow bootstraps_on_truncation -- python ppo.py --num-envs 4
+      rl-harness audit --reward grpo:score -- python grpo.py
     """
-    keys: dict[str, Any] = {"env": env, "seed": seed}
+    keys: dict[str, Any] = {"env": env, "reward": reward, "seed": seed}
     run_trial(context, "audit", out=out, as_json=as_json, allow=allow, reach=reach, verbose=verbose, **keys)
 
 
@@ -48,6 +50,7 @@ def preempt(
     ] = None,
     twin: Annotated[bool, typer.Option(help="Start it again with variables put back, to see which matter.")] = True,
     allow: Allow = None,
+    reward: Reward = None,
     reach: Reach = None,
     out: Out = None,
     as_json: Json = False,
@@ -62,7 +65,7 @@ def preempt(
     """
     budget = None if seconds is None else {"seconds": seconds}
     keys: dict[str, Any] = {"resume_command": resume_command, "budget": budget}
-    keys |= {"signal": signal, "signal_to": signal_to, "twin": twin}
+    keys |= {"signal": signal, "signal_to": signal_to, "twin": twin, "reward": reward}
     run_trial(context, "preempt", out=out, as_json=as_json, allow=allow, reach=reach, verbose=verbose, **keys)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from faulty_envs.probes import records
-from harness.history import audit_archive, recordings
+from harness.history import audit_archive, recordings, token_records
 from harness.history import events as ev
 from harness.history.journals import RunDirError
 from harness.history.model import History, MissingTwin
@@ -65,6 +65,10 @@ class Twin:
     @cached_property
     def actions(self) -> recordings.Actions:
         return recordings.read_actions(self._source.part_of(self.role, records.ACTIONS))
+
+    @cached_property
+    def tokens(self) -> token_records.TokenRecords:
+        return token_records.read(self._source.part_of(self.role, records.TOKENS))
 
     @property
     def ran_to_end(self) -> bool:

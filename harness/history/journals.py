@@ -11,11 +11,12 @@ from harness.history.audit_format_2 import Format2AuditEvent
 from harness.history.compare_events import CompareEvent
 from harness.history.events import Event, HarnessEvent
 from harness.history.file_events import FileEvent
+from harness.history.language_events import LanguageEvent
 from harness.history.options_events import OptionsEvent
 from harness.history.preempt_events import PreemptEvent
 from harness.history.probe_events import ProbeEvent
 
-_OfTrials = PreemptEvent | AuditEvent | Format2AuditEvent | CompareEvent | OptionsEvent
+_OfTrials = PreemptEvent | AuditEvent | Format2AuditEvent | CompareEvent | OptionsEvent | LanguageEvent
 AnyEvent = HarnessEvent | ProbeEvent | FileEvent | _OfTrials
 
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent)

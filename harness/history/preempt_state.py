@@ -95,4 +95,13 @@ class EpisodesBegan(Event, kw_only=True):
     rows: list[int]
 
 
-StateEvent = Variables | VariablePassed | EpisodesEnded | ExperienceMade | FirstTrained | BlankTrained | EpisodesBegan
+class PromptsUsed(Event, kw_only=True):
+    """Those of a language model's last generation before an update."""
+
+    pid: int
+    n: int  # updates made before it
+    prompts: list[int]  # a checksum of each
+
+
+_OfExperience = ExperienceMade | FirstTrained | BlankTrained | EpisodesBegan | PromptsUsed
+StateEvent = Variables | VariablePassed | EpisodesEnded | _OfExperience

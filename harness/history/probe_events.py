@@ -17,7 +17,7 @@ class EnvSeen(Event, kw_only=True):
     """A process began to use envs of this kind."""
 
     name: str  # as the scenario's `env` would name it
-    interface: Literal["gymnasium", "vector", "batched", "rsl_rl", "torchrl", "parallel", "aec"]
+    interface: Literal["gymnasium", "vector", "batched", "rsl_rl", "torchrl", "parallel", "aec", "reward"]
     agents: int
     rows: int = 1
 

@@ -1,7 +1,7 @@
 """Read what a twin of an audit recorded. `faulty_envs/probes/records.py` writes it.
 
-A recording has up to seven *parts*: the tape, gradients, estimates, pulls, actions, inputs and chances. Each has a file
-for each process.
+A recording has up to eight *parts*: the tape, gradients, estimates, pulls, actions, inputs, chances and tokens. Each
+has a file for each process.
 """
 
 import json
@@ -208,21 +208,21 @@ def read_actions(files: list[bytes]) -> Actions:
 
 
 def read_batches(files: list[bytes]) -> list[Batch]:
-    return sorted((Batch(**entry) for raw in files for entry in _entries(raw)), key=lambda each: each.t)
+    return sorted((Batch(**entry) for raw in files for entry in entries(raw)), key=lambda each: each.t)
 
 
 def read_pulls(files: list[bytes]) -> list[Pull]:
-    return [Pull(**entry) for raw in files for entry in _entries(raw)]
+    return [Pull(**entry) for raw in files for entry in entries(raw)]
 
 
 def read_calls(files: list[bytes]) -> list[GradientCall]:
     """Those of the process that made the most."""
-    by_process = [[GradientCall(**entry) for entry in _entries(raw)] for raw in files]
+    by_process = [[GradientCall(**entry) for entry in entries(raw)] for raw in files]
     return max(by_process, key=len, default=[])
 
 
 def read_uses(files: list[bytes]) -> dict[str, LayerUse]:
-    return {entry["name"]: LayerUse(**entry) for raw in files for entry in _entries(raw)}
+    return {entry["name"]: LayerUse(**entry) for raw in files for entry in entries(raw)}
 
 
 def _table(files: list[bytes], line: np.dtype[Any]) -> Array:
@@ -230,7 +230,7 @@ def _table(files: list[bytes], line: np.dtype[Any]) -> Array:
     return np.frombuffer(b"".join(raw[: len(raw) - len(raw) % line.itemsize] for raw in files), line)
 
 
-def _entries(raw: bytes) -> Iterator[dict[str, Any]]:
+def entries(raw: bytes) -> Iterator[dict[str, Any]]:
     """Each header, with its `arrays`. The last may be torn."""
     at = 0
     while (line_end := raw.find(b"\n", at)) >= 0:

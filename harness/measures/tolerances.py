@@ -149,6 +149,8 @@ LOG_CELL_ROUNDING = 1e-9
 
 # Variables, replay and ranks.
 
+#: Within one pass, since a data set may hold a prompt twice. Of as many drawn at random, 37% have come before.
+PROMPTS_THAT_COME_TWICE = 0.1
 #: A variable is set back if it is this many times nearer to its value in a fresh start than to the one at the save.
 #: It is seen at the first update, by when it has moved a little, and not alike in two lives.
 NEARER_TO_A_FRESH_START = 2
@@ -382,3 +384,25 @@ WIDEST_BAND = 1 / 2
 STEPS_THAT_ARE_NO_ACCIDENT = 3
 #: To move the weights by this share undoes such an accident, and is too little to undo a real difference.
 SHAKE = 2**-17
+
+# ===== Language models, in an audit
+
+#: The sine of the angle between a token's gradient and its score, or how far a ratio is from 1. Rounding leaves 1e-5
+#: in `float32`. A temperature of 0.9 for 1 gives over 1e-3, even where the model is untrained and its logits are flat.
+OTHER_DISTRIBUTION = 3e-4
+#: The same in half precision, where the logits of a trained model are off by up to 0.25.
+OTHER_DISTRIBUTION_IN_HALF_PRECISION = 0.35
+#: Between a log-probability and what the logits give at one temperature: the rounding of a logit of 100.
+MISFIT, MISFIT_IN_HALF_PRECISION = 1e-3, 1.0
+#: The score of a likelier token is the small difference of two large numbers.
+LIKELIEST_TOKEN = 0.9
+#: As a share of the largest change at any token. Two twins may add up the same gradients in another order.
+SMALLEST_CHANGE = 1e-4
+#: As a share of that token's whole gradient, whose rounding is then still far below `OTHER_DISTRIBUTION` of the change.
+CLEAR_CHANGE = 0.01
+#: As a share of the completion that a raised reward moves most. In a group of two, the other one moves just as far.
+MOVED_MOST = 0.9
+#: One completion may look wrong by chance, as where a token that was drawn happens to be the padding token.
+FEWEST_COMPLETIONS = 2
+#: For a claim about how all completions end. A model has one or two tokens to end with, and three would be rare.
+FEWEST_ENDINGS = 3

@@ -11,7 +11,7 @@ from harness.history.audit_events import Place, TapeEpisode
 from harness.history.audit_format_2 import CreditTraced, TapeLaid
 from harness.history.journals import RunDirError
 from harness.history.model import History, MissingTwin
-from harness.measures import Unmeasurable
+from harness.measures import NoSubject, Unmeasurable
 from harness.measures.audit.credit import Credit, clearest_first, traced_credit
 from harness.measures.audit.frozen.credit import CreditTrace
 
@@ -90,7 +90,7 @@ def credit_map(history: History) -> CreditMap | None:
         return None
     try:
         credit = _credit_of_format_2(history) or traced_credit(history)
-    except (Unmeasurable, MissingTwin, RunDirError):  # the checks say why
+    except (NoSubject, Unmeasurable, MissingTwin, RunDirError):  # the checks say why
         return None
     if not credit.middle:
         return None

@@ -95,19 +95,24 @@ class Script:
         watcher: Watcher | None = None,
         variables: Mapping[str, str] | None = None,
         warm: bool = False,
+        warm_if_slow: bool = False,
         poll_seconds: float = POLL_SECONDS,
     ) -> int | None:
         """Run the job's command, or `command`, to its end. Its exit code, or None if the supervisor ended it.
 
         `variables` hold where the user has not set them. With `warm`, it starts in a fork that has imported its
-        libraries already, where it can.
+        libraries already, where it can. With `warm_if_slow`, it does so only if they are Hugging Face's.
         """
         launch = _launch(self.job, self.run, probes, self._surroundings, command)
         launch = launch._replace(environment={**(variables or {}), **launch.environment})
         self._watcher_of_start = watcher
         # A library may read a variable as it is imported.
-        warm = warm and not assignments(command or self.job.scenario.command)[0]
-        return self.supervisor.watch(warmed(launch) if warm else launch, poll_seconds)
+        scenario = self.job.scenario
+        if assignments(command or scenario.command)[0].keys() <= {"PYTHONPATH"}:
+            sides = (assignments(words)[0] for words in (scenario.command, scenario.other_command) if words)
+            fork = warmed(launch, [side["PYTHONPATH"] for side in sides if "PYTHONPATH" in side])
+            launch = fork if warm or (fork.lazy_imports and warm_if_slow) else launch
+        return self.supervisor.watch(launch, poll_seconds)
 
     def _see(self, events: Sequence[ev.Event]) -> None:
         for watcher in (self._watcher_of_run, self._watcher_of_start):
@@ -123,7 +128,8 @@ def standard_probes(scenario: Scenario) -> dict[str, dict[str, Any]]:
     }
     forced = {"start_method": {"method": scenario.start_method}} if scenario.start_method else {}
     injected = {"faults": faults} if scenario.trial == "faults" else {}
-    return {"exceptions": {}, **injected, "chosen_envs": {"env": scenario.plain_env}, "updates": {}, **forced}
+    chosen = {"env": scenario.plain_env, "reward": scenario.reward}
+    return {"exceptions": {}, **injected, "chosen_envs": chosen, "updates": {}, **forced}
 
 
 def _launch(job: Job, run: Path, probes: Probes, surroundings: Surroundings, command: Sequence[str] | None) -> Launch:

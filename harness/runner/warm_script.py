@@ -8,13 +8,13 @@ import runpy
 import sys
 import tempfile
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.machinery import PathFinder, SourceFileLoader
 from pathlib import Path
 
 from faulty_envs.probes.frames import is_installed
-from harness.runner import offline
+from harness.runner import warm_hub
 from harness.system.launch import FORKS_SAFELY, Launch
 
 _COMMAND_VARIABLE = "RL_HARNESS_WARM_COMMAND"
@@ -22,14 +22,17 @@ _ALWAYS = ("numpy", "gymnasium", "torch", "torch._dynamo")  # every optimizer im
 # The keeper is under no guard, so it imports only what is known to reach no server and to change no file of the user's.
 _HARMLESS = (
     "numpy", "scipy", "pandas", "torch", "gymnasium", "pettingzoo", "tyro",
-    "stable_baselines3", "sb3_contrib", "skrl", "tensordict", "torchrl", "tianshou",
+    "stable_baselines3", "sb3_contrib", "skrl", "tensordict", "torchrl", "tianshou", "rsl_rl",
 )  # fmt: skip
 _IMPORT = re.compile(r"^(?:import|from) +(\w[\w.]*)", re.MULTILINE)
 _OURS = ("harness", "faulty_envs")
 
 
-def warmed(launch: Launch) -> Launch:
-    """The same launch, unless it is `python script.py` in the harness's own Python, on a system that can fork."""
+def warmed(launch: Launch, other_paths: Sequence[str] = ()) -> Launch:
+    """The same launch, unless it is `python script.py` in the harness's own Python, on a system that can fork.
+
+    `other_paths` are values of PYTHONPATH, each for some start. What they hold another release of is left to the fork.
+    """
     program, *words = launch.command
     same_python = os.path.dirname(program) == os.path.dirname(sys.executable) and os.path.samefile(
         program, sys.executable
@@ -38,8 +41,12 @@ def warmed(launch: Launch) -> Launch:
     if not (FORKS_SAFELY and same_python and words and words[0].endswith(".py")):
         return launch
     libraries = sorted(set(_libraries(Path(launch.folder or "", words[0]), set())))
+    folders = [os.path.join(launch.folder or "", part) for path in other_paths for part in path.split(os.pathsep)]
+    libraries = [name for name in libraries if not PathFinder.find_spec(_top_of(name), folders)]
     variables = launch.environment | {_COMMAND_VARIABLE: json.dumps([program, *words])}
-    return launch._replace(command=(), module=__name__, imports=(*_ALWAYS, *libraries), environment=variables)
+    lazy = tuple(filter(warm_hub.is_one, libraries))
+    imports = (*_ALWAYS, *(name for name in libraries if name not in lazy))
+    return launch._replace(command=(), module=__name__, imports=imports, lazy_imports=lazy, environment=variables)
 
 
 def _libraries(file: Path, seen: set[Path]) -> Iterator[str]:
@@ -54,6 +61,18 @@ def _libraries(file: Path, seen: set[Path]) -> Iterator[str]:
             yield from () if beside in seen else _libraries(beside, seen)
         elif top in _HARMLESS and (spec := PathFinder.find_spec(top)) and is_installed(spec.origin or ""):
             yield name
+    for name in warm_hub.names_in(source):
+        if (spec := PathFinder.find_spec(_top_of(name))) and is_installed(spec.origin or ""):
+            yield name
+
+
+def _top_of(name: str) -> str:
+    return re.split("[.:]", name)[0]
+
+
+def import_libraries(launch: Launch) -> None:
+    """In the keeper, once it has imported the plain ones."""
+    warm_hub.import_all(list(launch.lazy_imports), launch.environment)
 
 
 def main() -> None:
@@ -61,9 +80,9 @@ def main() -> None:
     command = json.loads(os.environ.pop(_COMMAND_VARIABLE))
     script = os.path.abspath(command[1])
     first = [os.path.dirname(os.path.realpath(script)), *map(os.path.abspath, _python_path())]
-    missed_our_variables = any(name in sys.modules for name in offline.SERVICES)
-    if not os.path.isfile(script) or missed_our_variables or _is_shadowed(first):
+    if not os.path.isfile(script) or not warm_hub.move_in() or _is_shadowed(first):
         os.execv(command[0], command)
+    _seed_anew()
     tempfile.tempdir = None  # the keeper's is the user's
     sys.argv, sys.path[:] = command[1:], dict.fromkeys(first + sys.path)
     sys.path_importer_cache.clear()
@@ -78,6 +97,14 @@ def main() -> None:
     except SystemExit as leaving:
         if leaving.code:
             raise
+
+
+def _seed_anew() -> None:
+    """As a new interpreter would be. Python's own generator sees to that by itself."""
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed()
+    if "torch" in sys.modules:
+        sys.modules["torch"].default_generator.seed()
 
 
 def _python_path() -> list[str]:

@@ -21,7 +21,7 @@ MAX_VALUES = 200_000
 MAX_CHARACTERS = 4 * MAX_BYTES  # once the aliases are expanded
 
 # Under these keys `1.10`, `007` and `5e-4` are the text that was typed.
-_TEXT_KEYS = ("name", "tags", "command", "resume_command", "other_command", "against", "env", "target")
+_TEXT_KEYS = ("name", "tags", "command", "resume_command", "other_command", "against", "env", "reward", "target")
 # YAML 1.2 takes these for text. RLlib reads YAML 1.1, and nobody who gives an env `no` means a string that is true.
 _OLD_BOOLEANS = {form(word) for word in ("yes", "no", "on", "off") for form in (str.lower, str.title, str.upper)}
 _TEXT = "tag:yaml.org,2002:str"

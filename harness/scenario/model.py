@@ -19,6 +19,7 @@ SCRIPT_TARGET = "command"
 ANY_ENV, UNLIMITED = "*", 10**15
 COMMAND_KEYS = ("command", "resume_command", "other_command")
 _CRASHING_CARTPOLES = r"(faulty_envs:)?faulty_envs/CartPoleCrashing-v1|faulty_envs:(MultiAgent)?CartPoleCrashing"
+_FUNCTION = r"[\w-]+(\.[\w-]+)*:\w+(\.\w+)*"
 Trial = Literal["faults", "preempt", "audit", "compare"]
 Deadline = Annotated[float, Meta(gt=0, le=10**6)]
 
@@ -95,6 +96,10 @@ class Scenario(Section, frozen=True):
     ] = None
     algorithm: Annotated[str | None, Meta(description="ppo, appo or none. Default: the target's first.")] = None
     env: Annotated[str, Meta(description="A Gymnasium id, a registered name or module:attr.")] = "CartPole-v1"
+    reward: (
+        Annotated[str, Meta(description="A language model's reward function, as module:function. Default: TRL's own.")]
+        | None
+    ) = None
     env_config: Annotated[dict[str, Any], Meta(description="Passed to the env's creator.")] = field(
         default_factory=dict
     )
@@ -140,6 +145,11 @@ class Scenario(Section, frozen=True):
         for key in (key for key, value in for_preempt.items() if value and self.trial != "preempt"):
             raise ConfigError(key, "is read only by trial: preempt")
         given = {"trial": self.trial != "faults", "reach": self.reach, "start_method": self.start_method}
+        given["reward"] = self.reward
+        if self.reward is not None and not re.fullmatch(_FUNCTION, self.reward):
+            raise ConfigError(
+                "reward", f"{self.reward!r} is not MODULE:FUNCTION, as in train:score or tasks.sums:score"
+            )
         for key in (key for key, value in given.items() if value and not self.is_script):
             raise ConfigError(key, f"needs a script, not target {self.target}; give a `command`")
         for index, entry in enumerate(self.reach):

@@ -99,10 +99,15 @@ def files_for_a_stack(env: str, target: str, agents: int, recovers: bool) -> dic
 
 
 def files_for_a_script(
-    script: ScriptSeen, env: str | None, reach: Sequence[str] = (), is_committed: bool = False
+    script: ScriptSeen,
+    env: str | None,
+    reach: Sequence[str] = (),
+    is_committed: bool = False,
+    reward: str | None = None,
 ) -> dict[str, str]:
     """Only those whose question the script gave evidence for."""
     named = f"env: {_quoted(env)}\n" if env else ""
+    named += f"reward: {_quoted(reward)}\n" if reward else ""
     common = f"version: 1\ncommand: {_quoted(list(script.command))}\n{named}{_agents(script.agents)}"
     common += f"reach: {_quoted(list(reach))}\n" if reach else ""
     files = {}

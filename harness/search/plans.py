@@ -6,7 +6,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from faulty_envs.convert import convert
-from faulty_envs.kinds import KINDS, Kind, Site
+from faulty_envs.kinds import KINDS, PAIRS, Kind, Site
 from faulty_envs.spec import Positive
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ Plan = list[dict[str, Any]]
 
 #: The steps that each worker is taken to give in an iteration. Faults crowd around it, where a fragment ends.
 FRAGMENT = 256
-_IN_AN_ENV = tuple(name for name, kind in KINDS.items() if kind.env_sites and not kind.orphans)
+_IN_AN_ENV = tuple(dict.fromkeys(name for name, _ in PAIRS))
 
 
 def fault_plans(workers: int = 3, *, kinds: Collection[str] | None = None) -> "SearchStrategy[Plan]":

@@ -90,7 +90,7 @@ class _Keeper:
         """True in the new process."""
         self._dismiss_warden()
         if launch.module:
-            _import_all([launch.module, *launch.imports])
+            _import_all(launch)
         if launch.guard:
             from harness.system.kernel import guard
         near, far = socket.socketpair()
@@ -149,11 +149,13 @@ class _Keeper:
             os._exit(0)
 
 
-def _import_all(modules: list[str]) -> None:
+def _import_all(launch: Launch) -> None:
     gc.disable()  # collecting in the middle of torch's import finds nothing, and takes a fifth of the time
-    for module in modules:
+    for module in (launch.module, *launch.imports):
         with suppress(Exception):  # the fork meets the same error, and reports it
             import_module(module)
+    if launch.lazy_imports:
+        import_module(launch.module).import_libraries(launch)
     gc.freeze()
     gc.enable()
 

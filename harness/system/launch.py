@@ -23,6 +23,7 @@ class Launch(NamedTuple):
     imports: tuple[str, ...] = ()  # for a module: libraries to keep warm, where that is safe
     folder: str | None = None  # its working folder
     litter: str | None = None  # a temporary folder that the owner removes; if the owner dies, the keeper does
+    lazy_imports: tuple[str, ...] = ()  # more of `imports`, which the module's `import_libraries` sees to
     guard: dict[str, Any] | None = None  # what the kernel is to hold it to; see `kernel.guard`
 
 

@@ -86,7 +86,7 @@ class _ScriptTrial(_Trial):
         self._lessons = run_script(
             job,
             folder,
-            lambda script: script.start(probes),
+            lambda script: script.start(probes, warm_if_slow=True),
             watcher=self._watcher,
             lessons=self._lessons,
             in_place=in_place,

@@ -116,8 +116,9 @@ def _run(job: Job) -> History:
 
     with tempfile.TemporaryDirectory(prefix="rl-harness-", ignore_cleanup_errors=True) as parent:
         run = folders.furnish(Path(parent, "look"), job)
+        probes = standard_probes(job.scenario)
         with suppress(_SeenEnough):
-            run_script(job, run, lambda script: script.start(standard_probes(job.scenario)), watcher=watch)
+            run_script(job, run, lambda script: script.start(probes, warm_if_slow=True), watcher=watch)
         history = read_history(run)
         history.output = Output(history.output.tail(_LAST_WORDS).encode())  # its file is about to go
         return history

@@ -25,9 +25,9 @@ STORED = sorted(path.name.removesuffix(SUFFIX) for path in RECORDED.glob(f"*{SUF
 _EVIDENCE = ("run.json", "journal/*.jsonl", "output.txt", REQUEST, ARCHIVE)
 
 
-def unpack(name, folder):
+def unpack(name, folder, recorded=RECORDED):
     """The run directory of a stored audit."""
-    with tarfile.open(RECORDED / f"{name}{SUFFIX}") as archive:
+    with tarfile.open(recorded / f"{name}{SUFFIX}") as archive:
         for member in archive:
             path = folder / name / member.name
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -35,11 +35,11 @@ def unpack(name, folder):
     return folder / name
 
 
-def store(name, run, private_folders):
+def store(name, run, private_folders, recorded=RECORDED):
     """Twins are nearly alike, so one archive for all of them is far smaller than their own are."""
     twins = sorted(request.parent for request in run.glob(f"twins/*/{REQUEST}"))
     files = [path for folder in (run, *twins) for pattern in _EVIDENCE for path in sorted(folder.glob(pattern))]
-    with tarfile.open(RECORDED / f"{name}{SUFFIX}", "w:xz") as archive:
+    with tarfile.open(recorded / f"{name}{SUFFIX}", "w:xz") as archive:
         for path in files:
             raw = _uncompressed(path) if path.name == ARCHIVE else _without(private_folders, path.read_bytes())
             member = tarfile.TarInfo(path.relative_to(run).as_posix())

@@ -17,6 +17,8 @@ from harness.report.credit_map import credit_map
 from harness.report.run_page import write_run_page
 from harness.trials.result import as_data, judge
 from tests.audit.record import CASES, STORED, unpack
+from tests.language import cases as language
+from tests.language import record as language_record
 from tests.released.test_released import FORMAT_2
 
 
@@ -41,7 +43,8 @@ def test_the_verdicts_are_the_expected_ones(name, tmp_path):
 
 
 def test_every_check_fails_in_a_stored_audit():
-    assert {check for name in STORED for check in CASES[name].fails} >= set(CHECKS)
+    of_language_models = {language.BROKEN[case][0] for case in language_record.STORED if case in language.BROKEN}
+    assert {check for name in STORED for check in CASES[name].fails} | of_language_models >= set(CHECKS)
 
 
 def test_credit_is_gamma_times_lambda_for_each_step_back(tmp_path):

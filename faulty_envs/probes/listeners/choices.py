@@ -1,4 +1,4 @@
-"""Record the probabilities that each discrete choice is drawn from."""
+"""Record the probabilities that each choice among a few is drawn from."""
 
 from __future__ import annotations
 
@@ -10,9 +10,11 @@ from faulty_envs.probes.taps.learner import chances
 
 
 def install(settings: dict[str, Any]) -> None:
-    chances.drawn_from.subscribe(_record)
+    chances.made.subscribe(_record)
 
 
-def _record(weights: Any) -> None:
-    rows = chances.as_rows(weights)
+def _record(choice: chances.Choice) -> None:
+    if choice.weights.shape[-1] > records.OUTPUT_COLUMNS:
+        return
+    rows = chances.as_rows(choice.weights)
     records.append_arrays(records.CHANCES, {"shape": str(rows.shape[1]), "t": time.perf_counter()}, {"rows": rows})

@@ -1,11 +1,12 @@
-"""Start the env tap on the envs that `env` names."""
+"""Start the taps on the envs that `env` names, and on the function that `reward` names."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from faulty_envs.probes.taps import envs
+from faulty_envs.probes.taps import envs, rewards
 
 
 def install(settings: dict[str, Any]) -> None:
     envs.attach(settings["env"])
+    rewards.attach(settings.get("reward"))

@@ -6,16 +6,13 @@
 from __future__ import annotations
 
 import os
-import sys
-import threading
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from faulty_envs import journal
-from faulty_envs.probes.taps import audit_hook
+from faulty_envs.probes.taps import audit_hook, tracing
 
 
 class _Lines:
@@ -34,12 +31,12 @@ class _Lines:
         if lines := self._files.get(checksum):
             self._waiting[path] = set(lines)
             journal.write("line_ran", file=checksum, line=0)
-            self._trace(self._see_call)
+            tracing.start(self._see_call)
 
-    def _see_call(self, frame: FrameType, event: str, _: object) -> Any:
+    def _see_call(self, frame: FrameType) -> Any:
         return self._see_line if frame.f_code.co_filename in self._waiting else None
 
-    def _see_line(self, frame: FrameType, event: str, _: object) -> Any:
+    def _see_line(self, frame: FrameType, event: str) -> None:
         path = frame.f_code.co_filename
         lines = self._waiting.get(path)
         if event == "line" and lines and frame.f_lineno in lines:
@@ -48,12 +45,7 @@ class _Lines:
             if not lines:
                 self._waiting.pop(path, None)
             if not self._waiting:
-                self._trace(None)
-        return self._see_line
-
-    def _trace(self, function: Callable[..., Any] | None) -> None:
-        threading.settrace(function)
-        sys.settrace(function)
+                tracing.stop(self._see_call)
 
 
 def install(settings: dict[str, Any]) -> None:

@@ -1,13 +1,40 @@
 from harness.checks.audit.common import accused
-from harness.checks.evidence import needs
+from harness.checks.evidence import first_with_evidence, needs
 from harness.history.verdict import Finding, passed
 from harness.measures import tolerances
+from harness.measures.audit.language.distribution import Distributions, distributions
 from harness.measures.audit.learning.same_policy import Gaps, InputScales, SamePolicy, same_policy
+from harness.measures.audit.subject import language_model
 from harness.system.words import counted
 
 
+@needs(language_model, distributions)
+def _of_a_language_model(_: None, seen: Distributions) -> Finding:
+    """With frozen weights, the distribution that learns is the one that drew the tokens."""
+    temperature = "" if seen.temperature is None else f", at a temperature of {seen.temperature:.2g}"
+    if seen.completions_off:
+        where = f"{seen.completions_off} of {counted(len(seen.sines), 'completion')}"
+        return accused(
+            f"the distribution that learns is not the one that drew the tokens{temperature}",
+            compared=f"the gradient at each token with that of its drawing: they part in {where}, "
+            f"by up to {max(seen.sines):.2g}",
+            so="look for a temperature on one side only, dropout, or positions and masks that differ under padding",
+            update=seen.line,
+        )
+    if seen.ratios_off:
+        return accused(
+            "the ratio is not 1, though no weight has changed",
+            compared=f"{seen.ratios_off:,} of {len(seen.ratios):,} ratios: off by up to {seen.ratios.max():.2g}",
+            so="the old log-probabilities are of another distribution; look at their temperature, and at any top-k",
+            update=seen.line,
+        )
+    note = "unlikely tokens are cut off in drawing, as by top-k, and not in the loss" * seen.is_cut_in_drawing_alone
+    precision = "" if seen.is_single else ", as far as half precision shows"
+    return passed(f"the distribution that learns is the one that drew the tokens{temperature}{precision}", note=note)
+
+
 @needs(same_policy)
-def learns_as_it_acts(seen: SamePolicy | InputScales) -> Finding:
+def _in_an_env(seen: SamePolicy | InputScales) -> Finding:
     """With frozen weights, the policy that learns is the one that acted."""
     if isinstance(seen, InputScales):
         return _of_a_replay(seen)
@@ -52,3 +79,6 @@ def _of_a_replay(scales: InputScales) -> Finding:
         so="what it learns does not apply where it acts; scale the observations in one place",
         update=scales.line,
     )
+
+
+learns_as_it_acts = first_with_evidence(_of_a_language_model, _in_an_env)

@@ -1,16 +1,34 @@
 from harness.checks.audit.common import accused, nearest_change, reached_by, spans
-from harness.checks.evidence import needs
+from harness.checks.evidence import first_with_evidence, needs
 from harness.history.audit_events import Place
 from harness.history.verdict import Finding, inconclusive, passed
 from harness.measures import tolerances
 from harness.measures.audit.credit import credit_of_single_steps
 from harness.measures.audit.frozen.credit import CreditTrace
+from harness.measures.audit.language.credit import Credit, credits
+from harness.measures.audit.subject import language_model
+from harness.system.words import counted
 
 _MANY = 40  # steps; it only chooses the words of a failure
 
 
+@needs(language_model, credits)
+def _of_a_language_model(_: None, rounds: list[Credit]) -> Finding:
+    """A raised reward moves its own completion more than any other."""
+    for credit in rounds:
+        if credit.is_misplaced:
+            return accused(
+                "a reward is credited to another completion than its own",
+                changed=f"the reward of {credit.own.completion}, upwards",
+                reached=f"{credit.moved_most.completion}, most of all",
+                so="advantages and completions are paired wrongly; look at how you reshape, shuffle or split them",
+                update=credit.line,
+            )
+    return passed(f"a reward is credited to its own completion, in {counted(len(rounds), 'round')}")
+
+
 @needs(credit_of_single_steps)
-def rewards_aligned(middle: list[CreditTrace]) -> Finding:
+def _in_an_env(middle: list[CreditTrace]) -> Finding:
     """A reward is credited to its own step, in its own env, and to no later step."""
     for trace in middle:
         if misplaces(trace):
@@ -62,3 +80,6 @@ def _misplaced(trace: CreditTrace) -> Finding:
     return accused(
         what, changed=changed, reached=f"{spans(reached, reward)} ({trace.head} head)", so=so, update=trace.line
     )
+
+
+rewards_aligned = first_with_evidence(_of_a_language_model, _in_an_env)

@@ -35,6 +35,8 @@ def _summary(compared: Comparison, count_not_run: int, not_run: list[str]) -> It
     real, *tape = compared.readings
     on_tape = "".join(f", and {counted(reading.updates, 'update')} on the tape" for reading in tape)
     yield f"{wording.sameness(compared.decisive)} through {wording.extent(real)}{on_tape}"
+    if compared.is_in_float32:
+        yield "that is with both sides in float32, since half precision would hide most changes"
     if compared.draws_otherwise:
         yield "that is given the same random numbers: the new side draws them otherwise, so seeded runs will part"
     if not_run:

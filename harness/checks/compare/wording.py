@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from harness.history.compare_events import Difference, LeaderStopped
+from harness.measures.compare.lanes import scored_in
 from harness.measures.compare.readings import Reading
 from harness.system.words import counted
 
@@ -58,7 +59,7 @@ def sameness(reading: Reading) -> str:
 
 def extent(reading: Reading) -> str:
     steps = sum(env.steps for env in reading.traced.envs)
-    counts = {"update": reading.updates, "env step": steps}
+    counts = {"update": reading.updates, "env step": steps, "completion": len(scored_in(reading.lane.old))}
     words = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     return f"all {words}" if reading.lane.old.ran_to_end else words
 

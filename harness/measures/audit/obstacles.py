@@ -20,22 +20,29 @@ def why_it_stopped(twin: Twin) -> TwinStopped:
     history, played = twin.history, len(twin.rows)
     taped, late = history.of(EnvTaped), history.last(ev.TimedOut)
     steps = f"{played:,} steps"
-    if twin.failed:
-        cause = twin.error or f"exit status {history.of(ev.Exited)[-1].code}"
-        reason = f"the script failed after {steps}, with {cause}"
-    elif not history.of(ScriptBegan):
-        reason = "the command started no Python that reads PYTHONPATH, so no probe could attach"
-    elif taped and not any(env.taped for env in taped):
+    if broken := why_it_broke(twin, steps):
+        return TwinStopped(broken, twin.output)
+    if taped and not any(env.taped for env in taped):
         return TwinStopped("the env's agents take turns, and the tape plays only envs whose agents move at once")
-    elif late:
+    if late:
         reason = f"no update came in {late.seconds:g} s and {steps}; raise budget.seconds, or start learning sooner"
     elif not played:
         reason = (
             "the script used no Gymnasium, PettingZoo, TorchRL or rsl_rl env; "
-            "if it has an env class of its own, name it with --env"
+            "name an env class of its own with --env, or a language model's reward function with --reward"
         )
     elif not history.of(NetworkMade):
         return TwinStopped(f"the learner is not torch: in {steps} it made no network and took no gradient")
     else:
         reason = f"no update came: the script {'ended' if twin.ran_to_end else 'was stopped'} after {steps}"
     return TwinStopped(reason, twin.output)
+
+
+def why_it_broke(twin: Twin, progress: str) -> str | None:
+    """`progress` is as in "12 steps"."""
+    if twin.failed:
+        cause = twin.error or f"exit status {twin.history.of(ev.Exited)[-1].code}"
+        return f"the script failed after {progress}, with {cause}"
+    if not twin.history.of(ScriptBegan):
+        return "the command started no Python that reads PYTHONPATH, so no probe could attach"
+    return None

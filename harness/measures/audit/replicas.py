@@ -13,7 +13,7 @@ from harness.history.model import History
 from harness.history.probe_events import Update
 from harness.measures import NoSubject, Unmeasurable, measure, tolerances
 from harness.measures.audit.obstacles import why_it_stopped
-from harness.measures.audit.tapes import chosen_tape
+from harness.measures.audit.tapes import live_twins
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Replicas:
 
 @measure
 def replicas(history: History) -> Replicas:
-    live = chosen_tape(history).live
+    live = live_twins(history)
     if not any(update.rank for update in live.first.history.of(Update)):
         raise NoSubject("the script trains in one rank")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from harness.history import compare_events as ce
 from harness.history.model import History
 from harness.measures import NoSubject, Unmeasurable, measure
-from harness.measures.compare.chance import read_apart_from_chance
-from harness.measures.compare.lanes import Lane, Side
+from harness.measures.compare.lanes import Lane, Side, scored_in
+from harness.measures.compare.precision import read_finely
 from harness.measures.compare.readings import Reading
 from harness.measures.compare.tape import read_the_tape
 
@@ -29,6 +29,11 @@ class Comparison:
         return max(self.readings, key=lambda reading: (bool(reading.difference), reading.closeness != "identical"))
 
     @property
+    def is_in_float32(self) -> bool:
+        """Though the script asks for less."""
+        return any("in_float32" in reading.lane.listeners for reading in self.readings)
+
+    @property
     def draws_otherwise(self) -> bool:
         """The sides had to be given the same random numbers."""
         return any("own_chance" in reading.lane.listeners for reading in self.readings)
@@ -45,8 +50,8 @@ def comparison(history: History) -> Comparison:
 def compare(real: Lane) -> Comparison:
     tape = real.on_tape()
     _ = real.old, tape.old, tape.new, real.new, real.placebo  # in this order, two at a time, none waits long
-    on_the_env = read_apart_from_chance(real)
-    if on_the_env.difference or not on_the_env.traced.envs:
+    on_the_env = read_finely(real)
+    if on_the_env.difference or not (on_the_env.traced.envs or scored_in(real.old)):
         return Comparison([on_the_env])
     try:
         return Comparison([on_the_env, read_the_tape(on_the_env)])

@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.history.audit_twins import Twin, ask_for_twin
 from harness.history.compare_events import UpdateBegan
+from harness.history.language_events import CompletionsScored
 from harness.history.model import History
 from harness.measures import tolerances
 
@@ -78,6 +79,9 @@ class Lane:
         """Each place in the script draws from a stream of its own."""
         return replace(self, name=f"{self.name}-own-chance", listeners=self.listeners | {"own_chance": {}})
 
+    def in_float32(self) -> "Lane":
+        return replace(self, name=f"{self.name}-float32", listeners=self.listeners | {"in_float32": {}})
+
     def shaken(self) -> "Lane":
         """The same actions, and weights that are a little off on both sides."""
         listeners = self.listeners | {"lockstep": {"shake": tolerances.SHAKE}}
@@ -101,3 +105,10 @@ class Lane:
 
 def updates_of(twin: Twin) -> int:
     return max((began.n for began in twin.history.of(UpdateBegan) if not began.rank), default=0)
+
+
+def scored_in(twin: Twin) -> list[int]:
+    """A checksum of each completion that its reward function was given."""
+    return [
+        checksum for scored in twin.history.of(CompletionsScored) if not scored.rank for checksum in scored.checksums
+    ]

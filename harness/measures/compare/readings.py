@@ -47,6 +47,10 @@ class DoesNotRepeat(Unmeasurable):
         self.difference = difference
 
 
+class TooCoarse(Unmeasurable):
+    """Rounding would hide most changes."""
+
+
 class OnlyActions(Unmeasurable):
     """The learner is not torch, so a change to it shows only once it changes an action."""
 
@@ -81,7 +85,7 @@ def read(lane: Lane) -> Reading:
 def _read_gaps(lane: Lane) -> Reading:
     _demand_repetition(lane)
     gap, placebo = _usual_share(lane.new), _usual_share(lane.placebo)
-    band = tolerances.TIMES_THE_PLACEBO * max(placebo, _unit(lane.placebo))
+    band = tolerances.TIMES_THE_PLACEBO * max(placebo, unit_of(lane.placebo))
     suspects = _pair(lane, lane.new).suspects(Bands(lane.new, lane.placebo))
     steps_count_until = _steps_count_until(lane)
     suspects = [each for each in suspects if each.difference.what != "step" or each.order[0] < steps_count_until]
@@ -90,7 +94,7 @@ def _read_gaps(lane: Lane) -> Reading:
     if suspects:
         return Reading(lane, "different", _pair(lane, lane.new).with_its_cause(suspects), gap, band)
     if band > tolerances.WIDEST_BAND:
-        raise Unmeasurable(
+        raise TooCoarse(
             f"the two sides are not identical, and rounding alone moves this script's gradient by {placebo:.1%}, "
             "which would hide most changes; compare them in float32"
         )
@@ -106,7 +110,7 @@ def _steps_count_until(lane: Lane) -> float:
 
 def _demand_repetition(lane: Lane) -> None:
     """The placebo is a second run of the old side. If it strays far, a third shows whether the nudges did that."""
-    unit = _unit(lane.placebo)
+    unit = unit_of(lane.placebo)
     if _first_stray(lane, lane.placebo, unit) and (stray := _first_stray(lane, lane.old_again, unit)):
         raise DoesNotRepeat(stray)
 
@@ -149,5 +153,5 @@ def _usual_share(follower: Twin) -> float:
     return median(shares_of_the_gradient(follower).values() or [0.0])
 
 
-def _unit(placebo: Twin) -> float:
+def unit_of(placebo: Twin) -> float:
     return max((nudged.unit for nudged in placebo.history.of(ce.OutputsNudged)), default=FINEST)

@@ -8,15 +8,19 @@ from harness.history.compare_events import EnvMatched
 from harness.history.recordings import ENDS
 from harness.measures import Unmeasurable
 from harness.measures.compare.chance import read_apart_from_chance
-from harness.measures.compare.lanes import REAL_EXTENT, Lane
+from harness.measures.compare.lanes import REAL_EXTENT, Lane, scored_in
+from harness.measures.compare.precision import read_finely
 from harness.measures.compare.readings import Reading
 
 
 def read_the_tape(real: Reading) -> Reading:
     """`Unmeasurable` says why the tape tells nothing of these two sides."""
     lane = _playable(real)
-    reading = read_apart_from_chance(lane)
+    reading = read_finely(lane)
     if not reading.difference:
+        return reading
+    if scored_in(lane.old):
+        _demand_one_order_of_scoring(reading.lane)
         return reading
     if reading.difference.what in ("observation", "reward", "end"):  # a tape ignores the actions
         raise Unmeasurable("one side resets an env more often, which moves its tape on")
@@ -44,6 +48,14 @@ def _playable(real: Reading) -> Lane:
     if not studied.conventions:
         raise Unmeasurable("the batched env did not show when a row that has ended begins again")
     return lane.on_tape("batch", conventions=studied.conventions)
+
+
+def _demand_one_order_of_scoring(lane: Lane) -> None:
+    """The tape gives rewards by their turn. One side may score in another order, or score more, as to evaluate."""
+    old, new = scored_in(lane.old), scored_in(lane.new)
+    turn = next((turn for turn, (own, others) in enumerate(zip(old, new, strict=False)) if own != others), None)
+    if turn is not None and (old[turn] in new[turn:] or new[turn] in old[turn:]):
+        raise Unmeasurable("the two sides score their completions in another order")
 
 
 def _demand_an_end_that_is_new(lane: Lane, real: Reading) -> None:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from faulty_envs.kinds import KINDS
 from harness.history.events import Born, Fault, Iteration
+from harness.history.language_events import RewardFound
 from harness.history.model import History
 from harness.history.probe_events import ProcessEnded, ScriptBegan
 from harness.measures import NoSubject, Unmeasurable
+from harness.measures.rewards import why_nothing_was_scored
 from harness.measures.targets import gives, run_to_recover
 from harness.scenario.model import ANY_ENV, Scenario
 
@@ -46,8 +48,13 @@ def why_no_env_was_seen(history: History) -> str:
     env = history.scenario.env
     if gives(history, ProcessEnded) and not history.of(ScriptBegan):
         return "the probes never attached; the command must start a Python that reads PYTHONPATH, so no -I, -E or -S"
+    if history.scenario.reward or history.of(RewardFound):
+        return why_nothing_was_scored(history)
     if env == ANY_ENV:
-        return "the script never made and reset a Gymnasium or PettingZoo env; name any other as `env: module:Class`"
+        return (
+            "the script never made and reset a Gymnasium or PettingZoo env; name any other as `env: module:Class`, "
+            "or a reward function as `reward: module:function`"
+        )
     return f"the script never made and reset {env}; leave `env` out to use the envs that it does make"
 
 

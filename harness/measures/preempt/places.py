@@ -1,15 +1,19 @@
-"""State that is known to steer training, and so needs no twin: the job's loop, a loader's place and the loss scale."""
+"""State that is known to steer training, and so needs no twin: the job's loop, a place in the data, the loss scale."""
 
 from collections.abc import Iterator
 
 from harness.history.model import History
+from harness.measures.preempt.prompts import prompts_repeated
 from harness.measures.preempt.snapshots import Comparison, comparisons
 from harness.measures.preempt.suspects import Suspect, is_set_back
 
 
 def places_lost(history: History) -> list[tuple[Suspect, str]]:
     """Each with what follows from it."""
-    return [lost for each in comparisons(history) for find in (_loop, _loader, _scales) for lost in find(each)]
+    lost = [one for each in comparisons(history) for find in (_loop, _loader, _scales) for one in find(each)]
+    # A loader's place is the same loss, by a better name.
+    has_lost_a_loader = any(next(_loader(each), None) for each in comparisons(history))
+    return lost if has_lost_a_loader else [*lost, *_prompts(history)]
 
 
 def _loop(comparison: Comparison) -> Iterator[tuple[Suspect, str]]:
@@ -36,6 +40,12 @@ def _loader(comparison: Comparison) -> Iterator[tuple[Suspect, str]]:
         done, done_now = due.batches - fresh.batches, resumed.batches - fresh.batches
         effect = "it begins its pass over the data again, with batches that it has already trained on"
         yield Suspect(f"{scope}:the place of {name}", comparison.rank, done, done_now, done), effect
+
+
+def _prompts(history: History) -> Iterator[tuple[Suspect, str]]:
+    if done := prompts_repeated(history):
+        effect = "the model is given its first prompts again, and not those that were due"
+        yield Suspect(":the place in the prompts", 0, done, 0, done), effect
 
 
 def _scales(comparison: Comparison) -> Iterator[tuple[Suspect, str]]:

@@ -46,6 +46,7 @@ class Lives:
         self._life: RunningLife | None = None
         self._is_over = False
         self._may_be_warm, self._memory = warm, 0
+        self._has_slow_imports = warm and bool(self._warm_launch().lazy_imports)
         #: Set it for a script that saves by the clock.
         self.clock: FastClock | None = None
 
@@ -89,7 +90,9 @@ class Lives:
         )
         # A fork of a warm process saves the imports, and costs their memory a second time. The first life shows how
         # the script starts by itself, and how large it is.
-        warm = self._life is not None and self._is_worth_warming() and not began.fast_clock
+        # Hugging Face's imports take too long to be paid twice, and are small beside a model.
+        warm = self._life is not None and self._is_worth_warming()
+        warm = (warm or self._has_slow_imports) and not began.fast_clock
         life = self._life = RunningLife(self, began, self._run / pauses.FOLDER, steer, signal_to_job)
         code = self._script.start(
             self._probes(began, warm),
@@ -111,7 +114,7 @@ class Lives:
         if began.twin or warm:  # twins must draw alike, and other forks must not
             probes["chance"] = {"seed": (self.scenario.seed + (0 if began.twin else began.life)) % 2**63}
         probes |= {"signals": {"signal": self.scenario.signal}, "inputs": {}, "digests": {}, "saves": {}}
-        return probes | {"experience": {}, "variables": {"twin": msgspec.to_builtins(began.twin)}}
+        return probes | {"experience": {}, "prompts": {}, "variables": {"twin": msgspec.to_builtins(began.twin)}}
 
     def note_memory(self, processes: list[psutil.Process]) -> None:
         sizes: list[int] = []
@@ -121,14 +124,16 @@ class Lives:
             self._begin_to_warm()
 
     def _is_worth_warming(self) -> bool:
-        return self._may_be_warm and self._memory < _MOST_MEMORY_FOR_WARM_STARTS
+        return self._may_be_warm and not self._has_slow_imports and self._memory < _MOST_MEMORY_FOR_WARM_STARTS
 
     def _begin_to_warm(self) -> None:
+        if (launch := self._warm_launch()).module:
+            self.supervisor.prepare(launch._replace(environment=dict(os.environ)))
+
+    def _warm_launch(self) -> Launch:
         assert self._script.scratch
         words = (self.scenario.resume_command or self.scenario.command)[1:]
-        cold = Launch(os.devnull, {}, (sys.executable, *words), folder=str(self._script.scratch.mirror.home))
-        if words and (launch := warmed(cold)).module:
-            self.supervisor.prepare(launch._replace(environment=dict(os.environ)))
+        return warmed(Launch(os.devnull, {}, (sys.executable, *words), folder=str(self._script.scratch.mirror.home)))
 
     def start_again(self, after: Cut, steer: Steer) -> "RunningLife":
         return self.live(after, steer, f"start again after {after.event}")

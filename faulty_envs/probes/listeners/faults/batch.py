@@ -143,7 +143,8 @@ def _spoiled(nested: Any, spoils: _Spoils, place: int) -> Any:
         shape = rows[0].shape
         for row, own in spoils.items():
             if own:
-                changed = np.asarray(spoiled_by(own, (rows[row], rows[row]))[place])
+                spoilt = spoiled_by(own, (rows[row], rows[row]))[place]
+                changed = np.asarray(np.nan if spoilt is None else spoilt)
                 rows[row] = changed if place == _OBSERVATION else np.resize(changed, rows[row].shape)
                 shape = rows[row].shape
         # Rows cannot differ in shape, so a new shape is every row's.

@@ -32,7 +32,7 @@ class Watchers:
         assert run is not None
         self.recipe = Recipe(settings.get("faults", {}))
         budget = StepBudget(settings.get("step_budget") or NEVER)
-        self._rules = Rules(run, self.recipe, budget, settings.get("note_resets", False))
+        self.rules = Rules(run, self.recipe, budget, settings.get("note_resets", False))
         self._note_making, self._only_for_spaces = settings.get("note_making"), settings.get("only_for_spaces", ())
         self._delays = any(key.startswith("init_time_s") for key in settings.get("faults", {}))
         self.see_making = bool(self.recipe.hits_init or self._delays or self._note_making)
@@ -67,4 +67,4 @@ class Watchers:
             agents = len(getattr(env, "possible_agents", None) or [0])
             journal.write("env_seen", name=str(name), interface=interface.name, agents=agents, rows=interface.rows or 1)
         kind = BatchWatcher if interface.rows else _FOR_AGENTS.get(interface.name, SingleWatcher)
-        return kind(self._rules, layer, interface)
+        return kind(self.rules, layer, interface)

@@ -15,6 +15,7 @@ from faulty_envs.probes.listeners import tolerances
 from faulty_envs.probes.listeners.gradients.estimates import Estimates
 from faulty_envs.probes.taps.learner import dense, gradients, optimizers, switches, topic, weights
 from faulty_envs.probes.taps.learner.samples import UNREADABLE, LossGraph, Samples
+from faulty_envs.probes.taps.rewards import calls as reward_calls
 
 
 def install(settings: dict[str, Any]) -> None:
@@ -56,6 +57,7 @@ class Frozen:
     def subscribe(self) -> None:
         gradients.asked.subscribe(self._backward)
         dense.weight_used.subscribe(self._wake)
+        reward_calls.found.subscribe(lambda scorers: ending.enough())  # a language model has twins of its own
         topic.captured.subscribe(lambda: _give_up("the script replays a CUDA graph, in which no layer can be seen"))
         if estimates := self._estimates:
             dense.applied.subscribe(lambda use: estimates.see(use, self._calls))

@@ -16,10 +16,12 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from faulty_envs.probes.listeners.lockstep import envs, extent, learner, trace
+from faulty_envs import journal
+from faulty_envs.probes.listeners.lockstep import draws, envs, extent, learner, trace
 from faulty_envs.probes.taps import envs as env_tap
 from faulty_envs.probes.taps import generators
-from faulty_envs.probes.taps.learner import optimizers, steps, views
+from faulty_envs.probes.taps.learner import optimizers, steps, tokens, views
+from faulty_envs.probes.taps.rewards import calls
 
 
 def install(settings: dict[str, Any]) -> None:
@@ -32,10 +34,18 @@ def install(settings: dict[str, Any]) -> None:
         side = learner.Leader(extent.Extent(**settings["lead"]), hurries)
     else:
         side = learner.Follower(trace.Trace(settings["follow"], trace.WEIGHTS), hurries)
+    drawn = draws.Draws(followed)
+    tokens.drawn.subscribe(drawn.lead if leads else drawn.follow)
+    calls.scored.subscribe(_journal_scoring)
     steps.gradients_ready.subscribe(side.see_gradients)
     steps.step_taken.subscribe(side.see_step)
     if share := settings.get("shake"):
         optimizers.made.subscribe(functools.partial(_shake, share))
+
+
+def _journal_scoring(scoring: calls.Scoring) -> None:
+    if scoring.is_of_the_heaviest:
+        journal.write("completions_scored", checksums=scoring.checksums())
 
 
 def _shake(share: float, optimizer: Any) -> None:

@@ -9,6 +9,7 @@ from faulty_envs.probes import records
 from faulty_envs.probes.listeners.lockstep import trace
 from faulty_envs.probes.listeners.lockstep.networks import Networks
 from faulty_envs.probes.taps.learner import tensors
+from faulty_envs.probes.taps.rewards import calls
 
 _AFTERWARDS = 8  # updates, for a new rollout or a target's first move to show in
 _ROLLOUTS, _ENV_BYTES = 4, 2**19  # which are about 2,000 steps of a small env
@@ -29,10 +30,15 @@ class Extent:
         self._copy: Any = None  # a weight of a target network
         self._copy_at_first: Any = None
         self._last: int | None = None
+        self._has_rewards = False  # a language model's copy is a reference, and not to be waited for
+        calls.found.subscribe(self._note_rewards)
+
+    def _note_rewards(self, scorers: calls.Scorers) -> None:
+        self._has_rewards = True
 
     def begin(self, networks: Networks) -> None:
         self._began, self._first_env_bytes = time.perf_counter(), _env_bytes()
-        if copies := networks.copies():
+        if not self._has_rewards and (copies := networks.copies()):
             self._copy = min(copies, key=lambda tensor: tensor.numel())
             self._copy_at_first = tensors.snapshot(self._copy)
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from faulty_envs.probes import records
 
-ENVS, WEIGHTS = ".env-steps", ".weight-steps"
+ENVS, WEIGHTS, DRAWS = ".env-steps", ".weight-steps", ".draws"
 
 _HEADER = struct.Struct("<2idI")  # the process, the stream's turn in it, the time, and the entry's length
 

@@ -8,6 +8,7 @@ The settings are those of `Tape`, and any of these:
 - `lopsided`: the upper bounds of the actions are raised
 - `tries_bounds`: at the first action that is out of bounds, the real env is tried for whether it limits such actions
 - `conventions`: how a batch deals with an episode's end, as `Study` found. Without them, it is studied instead.
+- `rewards`: how a language model's rewards are varied, as `rewards.py` lists
 """
 
 from __future__ import annotations
@@ -21,13 +22,16 @@ from faulty_envs.probes.listeners.tape import actions, limits
 from faulty_envs.probes.listeners.tape.batch_player import BatchPlayer
 from faulty_envs.probes.listeners.tape.deck import Deck
 from faulty_envs.probes.listeners.tape.players import ParallelPlayer, RealEnv, SinglePlayer
+from faulty_envs.probes.listeners.tape.rewards import RewardTape
 from faulty_envs.probes.listeners.tape.study import Study
 from faulty_envs.probes.taps import envs
 from faulty_envs.probes.taps.envs.interfaces import Interface
+from faulty_envs.probes.taps.rewards import calls
 
 
 def install(settings: dict[str, Any]) -> None:
     envs.on_use(functools.partial(_watcher_for, Deck(settings)))
+    calls.scored.subscribe(RewardTape(settings["seed"], settings.get("rewards")).play)
     if settings.get("lopsided"):
         envs.on_making(actions.make_lopsided)
 

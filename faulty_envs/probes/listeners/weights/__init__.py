@@ -11,6 +11,7 @@ from faulty_envs.probes import ending, records
 from faulty_envs.probes.listeners import tolerances
 from faulty_envs.probes.listeners.weights.copies import Course, Courses, Share
 from faulty_envs.probes.listeners.weights.following import Pace, Statistics
+from faulty_envs.probes.listeners.weights.passes import Passes
 from faulty_envs.probes.listeners.weights.ratios import Ratios
 from faulty_envs.probes.taps.learner import dense, gradients, modules, optimizers, tensors, topic
 
@@ -52,6 +53,7 @@ class Live:
         optimizers.step_offered.subscribe(self._use_gradients)
         optimizers.step_begins.subscribe(self._before_step)
         optimizers.step_begins.subscribe(self._pace.count_step)
+        Passes().subscribe()
         topic.captured.subscribe(ending.enough)  # what its replays do would look like nothing at all
 
     def _see(self, tensor: Any) -> None:

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from faulty_envs.probes.records import OUTPUT_COLUMNS
 from faulty_envs.probes.taps.learner import gradients, tensors
 from faulty_envs.probes.taps.learner.graph import edge_into, operation
-from faulty_envs.probes.taps.learner.library import torch
+from faulty_envs.probes.taps.learner.library import is_compiling, torch
 from faulty_envs.probes.taps.learner.topic import Topic
 from faulty_envs.probes.taps.patching import changing
+
+
+class Choice(NamedTuple):
+    """One call of `multinomial`."""
+
+    weights: Any
+    result: Any
 
 
 def _patch_multinomial(torch: Any) -> None:
@@ -17,9 +24,10 @@ def _patch_multinomial(torch: Any) -> None:
 
     def telling(draw: Any) -> Any:
         def multinomial(input: Any, *arguments: Any, **keywords: Any) -> Any:
-            if tensors.count_of_floats(input) and input.ndim and input.shape[-1] <= OUTPUT_COLUMNS:
-                drawn_from.tell(input)
-            return draw(input, *arguments, **keywords)
+            result = draw(input, *arguments, **keywords)
+            if not is_compiling() and tensors.count_of_floats(input):
+                made.tell(Choice(input, result))
+            return result
 
         return multinomial
 
@@ -27,8 +35,14 @@ def _patch_multinomial(torch: Any) -> None:
     torch.jit._builtins._register_builtin(torch.multinomial, "aten::multinomial")  # TorchScript would compile ours
 
 
-#: Told the weights of each draw among a few choices, as by `Categorical`.
-drawn_from = Topic(changing("torch", _patch_multinomial))
+#: Told the `Choice` of each draw, as by `Categorical`.
+made = Topic(changing("torch", _patch_multinomial))
+
+
+def of(weights: Any, chosen: list[int]) -> list[float]:
+    """The probability of one choice in each row."""
+    places = torch.tensor(chosen, device=weights.device)[:, None]
+    return list((weights.gather(1, places)[:, 0].float() / weights.float().sum(1)).tolist())
 
 
 def as_rows(weights: Any) -> Any:

@@ -22,6 +22,10 @@ def is_capturing() -> bool:
     return bool(cuda.is_initialized() and cuda.is_current_stream_capturing())
 
 
+def is_compiling() -> bool:
+    return bool(getattr(getattr(torch, "compiler", None), "is_compiling", bool)())  # since torch 2.3
+
+
 def is_in_backward() -> bool:
     """Layers run here only to recompute what a checkpoint dropped. On a GPU, this is not the script's thread."""
     return bool(torch._C._current_graph_task_id() != -1)

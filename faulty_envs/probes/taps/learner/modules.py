@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from faulty_envs.probes.taps.learner import sharding, switches, tensors, weights
-from faulty_envs.probes.taps.learner.library import is_in_backward, torch
+from faulty_envs.probes.taps.learner.library import is_compiling, is_in_backward, torch
 from faulty_envs.probes.taps.learner.topic import Topic, after_method
 from faulty_envs.probes.taps.learner.weights import Weight
 from faulty_envs.probes.taps.patching import changing
@@ -14,7 +14,6 @@ from faulty_envs.probes.taps.patching import changing
 def _hook_every_module(torch: Any) -> None:
     nn = torch.nn
     layers = (nn.Linear, nn.LayerNorm, nn.RNNBase, nn.RNNCellBase, nn.modules.conv._ConvNd)
-    is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", bool)  # since torch 2.3
 
     def before_forward(module: Any, inputs: tuple[Any, ...]) -> None:
         if is_compiling() or is_in_backward():

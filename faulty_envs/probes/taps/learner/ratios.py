@@ -55,7 +55,12 @@ class _Search:
         for node in nodes:
             for source in sources(node):
                 self._users[source].append(node)
-            if operation(node) in _MAKE_A_PROBABILITY or self._from_a_probability.intersection(sources(node)):
+            is_fused = isinstance(node, torch.autograd.function.BackwardCFunction)  # as a language model's head may be
+            if (
+                is_fused
+                or operation(node) in _MAKE_A_PROBABILITY
+                or self._from_a_probability.intersection(sources(node))
+            ):
                 self._from_a_probability.add(node)
 
     def clipped(self) -> dict[Any, Any]:

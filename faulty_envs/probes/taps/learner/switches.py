@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -70,3 +71,39 @@ def leave_losses_unscaled() -> None:
 def _skip_scaling(real: Any, scaler: Any, outputs: Any) -> Any:
     scaled = real(scaler, outputs)  # the first call also sets the scaler up
     return outputs if isinstance(outputs, (torch.Tensor, list, tuple)) else scaled
+
+
+def call_every_layer() -> None:
+    """With no gradient to record, torch's own transformer would skip its layers for one fused call."""
+    patch_once("torch", _leave_the_fast_path)
+
+
+def _leave_the_fast_path(torch: Any) -> None:
+    torch.backends.mha.set_fastpath_enabled(False)
+
+
+def compute_in_float32() -> None:
+    """This one does change what is computed. Autocast is off, and a network is widened as it is first run."""
+    wrap("torch.amp.autocast_mode:autocast.__init__", _without_autocast)
+    patch_once("torch", _widen_networks)
+
+
+def _without_autocast(real: Any, context: Any, device_type: str, *arguments: Any, **keywords: Any) -> None:
+    real(context, device_type, enabled=False)
+
+
+def _widen_networks(torch: Any) -> None:
+    seen: weakref.WeakSet[Any] = weakref.WeakSet()
+
+    def widen(module: Any, inputs: Any) -> None:
+        if module in seen:
+            return
+        seen.update(module.modules())
+        torch.backends.cuda.matmul.allow_tf32 = False
+        with torch.inference_mode(False):
+            for tensor in (*module.parameters(), *module.buffers()):
+                if tensor.dtype in (torch.float16, torch.bfloat16):
+                    tensor.data = tensor.data.float()
+
+    run_uncompiled()
+    torch.nn.modules.module.register_module_forward_pre_hook(widen)
