@@ -10,11 +10,15 @@ RSL_RL = "https://github.com/leggedrobotics/rsl_rl/"
 AGILERL = "https://github.com/AgileRL/AgileRL/pull/"
 GYMNASIUM = "https://github.com/Farama-Foundation/Gymnasium/pull/"
 TORCHRL = "https://github.com/pytorch/rl/pull/"
+TRL = "https://github.com/huggingface/trl/pull/"
 
 OLD_GYM = "gym==0.17.3"  # the later ones that Stable-Baselines3 1.x takes no longer build
 OLD_GYMNASIUM = "gymnasium==0.29.1"
 FOR_D3RLPY = (
     "gym==0.26.2 gym-notices==0.0.8 structlog==24.4.0 dataclasses-json==0.6.7 marshmallow==3.26.1 typing-inspect==0.9.0"
+)
+TRANSFORMERS_4 = (
+    "transformers==4.49.0 tokenizers==0.21.4 huggingface-hub==0.36.0 accelerate==1.4.0 peft==0.14.0 datasets==4.1.1"
 )
 
 CASES = [
@@ -584,5 +588,59 @@ CASES = [
         control="d3rlpy_dqn.py --gamma 1",
         trial="options",
         check="options_take_effect",
+    ),
+    Case(
+        name="trl-prompt-padding",
+        bug="GRPO learnt with no attention mask, so it saw padding that it had not when it sampled",
+        source=f"{TRL}2708",
+        bad="trl==0.14.0",
+        fixed="trl==0.15.0",
+        companions=TRANSFORMERS_4,
+        proof="trl:prompt_padding_attended_to",
+        right=0,
+        driver="trl_grpo.py",
+        control="trl_grpo.py --one-length",
+        trial="audit",
+        check="learns_as_it_acts",
+    ),
+    Case(
+        name="trl-temperature",
+        bug="GRPO sampled with a temperature, and learnt without it",
+        source=f"{TRL}3029",
+        bad="trl==0.15.2",
+        fixed="trl==0.16.0",
+        companions=TRANSFORMERS_4,
+        proof="trl:gap_to_sampling_distribution",
+        right=0,
+        driver="trl_grpo.py --temperature 0.7",
+        control="trl_grpo.py",
+        trial="audit",
+        check="learns_as_it_acts",
+    ),
+    Case(
+        name="trl-no-reward",
+        bug="A reward of `None` counted as 0, in its own advantage and in its group's baseline",
+        source=f"{TRL}5902",
+        bad="trl==1.5.1",
+        fixed="trl==1.6.0",
+        proof="trl:advantage_of_no_reward",
+        right=0,
+        driver="trl_grpo.py --abstain",
+        control="trl_grpo.py",
+        trial="audit",
+        check="update_seeks_reward",
+    ),
+    Case(
+        name="trl-dropped-tokens",
+        bug="DAPO's loss was divided by tokens that had been masked out",
+        source=f"{TRL}6439",
+        bad="trl==1.8.0",
+        fixed="trl==1.9.0",
+        proof="trl:tokens_counted_per_token_learnt",
+        right=1,
+        driver="trl_grpo.py --drop-truncated",
+        control="trl_grpo.py",
+        trial="audit",
+        check="trains_on_completions",
     ),
 ]
