@@ -32,6 +32,15 @@ def test_a_live_audit_gets_its_verdict(tmp_path, case):
 
 @nightly
 @pytest.mark.needs_torch
+def test_a_real_model_in_bfloat16_passes(tmp_path):
+    hub = pytest.importorskip("huggingface_hub")
+    hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.txt", "*.safetensors"])
+    result = cases.run(tmp_path, "with_trl.py smol lora max_completion_length=12", trial="audit")
+    assert (result.verdict, result.check("reference_fixed").verdict) == ("pass", "pass"), result.reason
+
+
+@nightly
+@pytest.mark.needs_torch
 @pytest.mark.parametrize(
     ("reward", "words"),
     [

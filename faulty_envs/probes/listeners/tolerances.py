@@ -72,6 +72,8 @@ INPUTS_SIZED = 16
 #: Each round has one raised reward, so a wrong pairing would have to come out right three times by chance. A batch of
 #: this many completions is dear, and leaves little to chance.
 FROZEN_ROUNDS, FROZEN_COMPLETIONS = 3, 128
+#: Times the usual wait for the weights, which is then half of the budget.
+PATIENCE_WITH_A_LANGUAGE_MODEL = 5
 #: These end a script that only evaluates, or whose tokens are drawn out of sight.
 MOST_COMPLETIONS_WITHOUT_A_GRADIENT, CALLS_WITHOUT_A_DRAW = 20_000, 3
 #: Passes that no loss has used yet. A later round may learn from them, but each holds its activations.

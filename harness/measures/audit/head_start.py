@@ -10,6 +10,7 @@ from harness.measures.audit.acting.steered import reordered_twin, steered_twin
 from harness.measures.audit.frozen.bootstrapping import ends_experiment
 from harness.measures.audit.language.credit import raising_twin
 from harness.measures.audit.language.ties import tied_twin
+from harness.measures.audit.language.twins import language_twins
 from harness.measures.audit.learning.discount import shifted_twin
 from harness.measures.audit.learning.replay import far_twin
 from harness.measures.audit.learning.same_policy import twin_for_a_memory
@@ -22,6 +23,7 @@ _SHORT = (memory_twin, steered_twin, reordered_twin, lopsided_twin)
 
 def start_later_twins(history: History) -> None:
     if is_of_a_language_model(history):
+        _ = language_twins(history).live
         tied_twin(history)
         raising_twin(history)
         return

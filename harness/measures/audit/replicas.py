@@ -13,7 +13,7 @@ from harness.history.model import History
 from harness.history.probe_events import Update
 from harness.measures import NoSubject, Unmeasurable, measure, tolerances
 from harness.measures.audit.obstacles import why_it_stopped
-from harness.measures.audit.tapes import live_twins
+from harness.measures.audit.tapes import live_twin
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,14 @@ class Replicas:
 
 @measure
 def replicas(history: History) -> Replicas:
-    live = live_twins(history)
-    if not any(update.rank for update in live.first.history.of(Update)):
+    live = live_twin(history)
+    if not any(update.rank for update in live.history.of(Update)):
         raise NoSubject("the script trains in one rank")
 
+    tape = live.request.settings["tape"]
+
     def watched(role: str, steps: int) -> Replicas:
-        settings = {"replicas": {"steps": steps, "seconds": history.scenario.budget.seconds / 10}, "tape": live.tape}
+        settings = {"replicas": {"steps": steps, "seconds": history.scenario.budget.seconds / 10}, "tape": tape}
         return _compared(ask_for_twin(history, role, settings))
 
     found = watched("replicas", tolerances.STEPS_OF_REPLICAS)

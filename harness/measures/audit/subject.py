@@ -11,15 +11,12 @@ FIRST_TAPE = {"striped": True}
 
 
 @measure
-def first_live_twins(history: History) -> LiveTwins:
-    return LiveTwins(history, "", FIRST_TAPE)
-
-
-@measure
 def is_of_a_language_model(history: History) -> bool:
-    """Unless the scenario says so, the first frozen twin shows it, and then ends at once."""
-    first_live_twins(history)
-    return bool(history.scenario.reward or BaseTwin(history, "", FIRST_TAPE).twin.history.of(RewardFound))
+    """Unless the scenario says so, the first twins for an env show it, and then end at once."""
+    if history.scenario.reward:
+        return True
+    LiveTwins(history, "", FIRST_TAPE)
+    return bool(BaseTwin(history, "", FIRST_TAPE).twin.history.of(RewardFound))
 
 
 def language_model(history: History) -> None:

@@ -21,10 +21,10 @@ from harness.measures.audit.frozen.base import BaseTwin
 from harness.measures.audit.frozen.bootstrapping import ends_experiment
 from harness.measures.audit.frozen.rewards import RewardsDrowned, reward_paths, twins_with_first_rewards
 from harness.measures.audit.frozen.samples import trained_envs
-from harness.measures.audit.language.twins import frozen_twins
+from harness.measures.audit.language.twins import language_twins
 from harness.measures.audit.live import LiveTwins
 from harness.measures.audit.obstacles import TwinStopped, why_it_stopped
-from harness.measures.audit.subject import FIRST_TAPE, first_live_twins, is_of_a_language_model
+from harness.measures.audit.subject import FIRST_TAPE, is_of_a_language_model
 
 _USUAL_LIMIT, _LONGEST_LIMIT, _LONGEST_SOUGHT = 200, 2000, 1000
 _MOST_ROWS_SOUGHT = 40_000
@@ -56,12 +56,9 @@ def chosen_tape(history: History) -> TapeTwins:
     return _at_real_limits(tape)
 
 
-def live_twins(history: History) -> LiveTwins:
+def live_twin(history: History) -> Twin:
     """For a measure that asks the same of a language model as of a learner in an env."""
-    if not is_of_a_language_model(history):
-        return chosen_tape(history).live
-    frozen_twins(history)  # it says why, if the script shows nothing
-    return first_live_twins(history)
+    return language_twins(history).live if is_of_a_language_model(history) else chosen_tape(history).live.first
 
 
 @measure
@@ -85,8 +82,7 @@ def _first_tape(history: History, never: End | None) -> TapeTwins:
     settings: dict[str, Any] = dict(FIRST_TAPE)
     if never:
         settings["only_end"] = ENDS["truncation" if never == "termination" else "termination"]
-    live = LiveTwins(history, prefix, settings) if never else first_live_twins(history)
-    base = BaseTwin(history, prefix, settings)
+    live, base = LiveTwins(history, prefix, settings), BaseTwin(history, prefix, settings)
     for stopped in base.twin.history.of(WriteStopped):
         raise Unmeasurable(str(stopped))
     if (studied := base.twin.history.last(EndsStudied)) and not base.twin.failed:

@@ -6,7 +6,7 @@ from harness.history.audit_events import WeightsWatched
 from harness.history.model import History
 from harness.measures import measure
 from harness.measures.audit.obstacles import why_it_stopped
-from harness.measures.audit.tapes import live_twins
+from harness.measures.audit.tapes import live_twin
 
 
 class Learning(NamedTuple):
@@ -16,7 +16,7 @@ class Learning(NamedTuple):
 
 @measure
 def learning(history: History) -> Learning:
-    twin = live_twins(history).first
+    twin = live_twin(history)
     if not (weights := twin.history.last(WeightsWatched)):
         raise why_it_stopped(twin)
     return Learning(weights, twin.ran_to_end)

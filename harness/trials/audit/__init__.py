@@ -16,4 +16,5 @@ from harness.trials.twin_pool import refuse_what_twins_lack
 
 def conduct(job: Job, run: Path, watcher: Watcher | None, measures: Iterable[Measure[object]]) -> History:
     refuse_what_twins_lack(job, "an audit")
-    return RunningTwins(job, run, watcher).conduct((start_later_twins, *measures, measured_settings), LIVE)
+    output_of = "tokens-base" if job.scenario.reward else LIVE
+    return RunningTwins(job, run, watcher).conduct((start_later_twins, *measures, measured_settings), output_of)

@@ -14,6 +14,7 @@ from faulty_envs.probes.listeners.weights.following import Pace, Statistics
 from faulty_envs.probes.listeners.weights.passes import Passes
 from faulty_envs.probes.listeners.weights.ratios import Ratios
 from faulty_envs.probes.taps.learner import dense, gradients, modules, optimizers, tensors, topic
+from faulty_envs.probes.taps.rewards import calls
 
 # The counts are journalled at each early call, and then now and then. Looking at every target takes time too.
 _EARLY_CALLS, _COUNT_EVERY, _LOOK_EVERY = 32, 64, 16
@@ -28,11 +29,15 @@ class Live:
     """The twin ends once every weight has moved and every target has followed.
 
     From the first gradient on, it waits `seconds` for the weights, and `target_seconds` for the targets.
-    `targets` names the layers that count as such though they are no copies.
+    `targets` names the layers that count as such though they are no copies. With `is_a_language_model`, whose
+    updates may take long, the wait for the weights is longer until a few have come.
     An *update* is the optimizers' steps between two calls for a gradient.
     """
 
-    def __init__(self, seconds: float, target_seconds: float, targets: list[str]) -> None:
+    def __init__(
+        self, seconds: float, target_seconds: float, targets: list[str], is_a_language_model: bool = False
+    ) -> None:
+        self._is_a_language_model = is_a_language_model
         self._seconds, self._target_seconds, self._targets = seconds, target_seconds, targets
         self._lock, self._courses = threading.RLock(), Courses()
         self._updates = self._calls = self._first_played = 0
@@ -53,7 +58,10 @@ class Live:
         optimizers.step_offered.subscribe(self._use_gradients)
         optimizers.step_begins.subscribe(self._before_step)
         optimizers.step_begins.subscribe(self._pace.count_step)
-        Passes().subscribe()
+        if self._is_a_language_model:
+            Passes().subscribe()
+        else:
+            calls.found.subscribe(lambda scorers: ending.enough())  # it gets a twin of its own
         topic.captured.subscribe(ending.enough)  # what its replays do would look like nothing at all
 
     def _see(self, tensor: Any) -> None:
@@ -171,7 +179,7 @@ class Live:
         ignored_for = max((course.ignored_for for course in unmoved), default=0)
         waited = time.perf_counter() - self._began
         settled = (self._has_shown_enough() and not unmoved) or ignored_for >= tolerances.MOST_UPDATES_WITHOUT_A_TURN
-        self._only_targets_left = settled or waited > self._seconds
+        self._only_targets_left = settled or waited > self._seconds_for_the_weights()
         done = self._only_targets_left and (not stale or waited > self._target_seconds)
         done &= not self._pace.wants_more or waited > tolerances.SHARE_OF_THE_WAIT_FOR_A_PACE * self._seconds
         picture = {
@@ -189,6 +197,10 @@ class Live:
             journal.write("weights_watched", **picture, **counts, stale_for=stale_for, line=self._line)
         if done:
             ending.enough()
+
+    def _seconds_for_the_weights(self) -> float:
+        is_slow = self._is_a_language_model and self._updates < tolerances.LIVE_UPDATES_IF_SLOW
+        return self._seconds * (tolerances.PATIENCE_WITH_A_LANGUAGE_MODEL if is_slow else 1)
 
     def _has_shown_enough(self) -> bool:
         played = records.rows_played()

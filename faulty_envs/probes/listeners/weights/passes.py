@@ -9,36 +9,29 @@ from faulty_envs import journal
 from faulty_envs.probes import records
 from faulty_envs.probes.listeners import pass_names
 from faulty_envs.probes.taps.learner import digests, gradients, modules, optimizers, tokens
-from faulty_envs.probes.taps.rewards import calls
 
 
 class Passes:
     def __init__(self) -> None:
         self._steps = 0  # of any optimizer
         self._name = ""
-        self._has_rewards = False  # an env's policy may have an embedding too
         self._told: set[tuple[str, int]] = set()
 
     def subscribe(self) -> None:
         tokens.layer_begins.subscribe(self._see_layer)
         tokens.pass_ended.subscribe(self._see_end)
-        calls.found.subscribe(self._begin)
         gradients.asked.subscribe(lambda call: tokens.end_pass())
         optimizers.step_ended.subscribe(self._count_step)
-
-    def _begin(self, scorers: calls.Scorers) -> None:
-        self._has_rewards = True
 
     def _count_step(self, optimizer: Any) -> None:
         self._steps += 1
 
     def _see_layer(self, own: tokens.Pass, call: tokens.Call) -> None:
-        if self._has_rewards and not self._name:
-            self._name = pass_names.of(call.module)
+        self._name = self._name or pass_names.of(call.module)
 
     def _see_end(self, own: tokens.Pass) -> None:
         name, self._name = self._name, ""
-        if own.draw or not name or (name, self._steps) in self._told or records.rank():
+        if own.draw or (name, self._steps) in self._told or records.rank():
             return
         self._told.add((name, self._steps))
         used = [digests.of_tensor(weight.tensor) for module in own.modules for weight in modules.own_weights(module)]

@@ -8,7 +8,7 @@ from harness.history.model import History
 from harness.history.recordings import Array
 from harness.measures import Unmeasurable, measure, tolerances
 from harness.measures.audit.language.completions import Completion, change
-from harness.measures.audit.language.twins import Frozen, FrozenTwins, frozen_twins
+from harness.measures.audit.language.twins import Frozen, LanguageTwins, language_twins
 from harness.measures.audit.reward_use import RewardUse
 
 #: Far beyond any reward that the script may add to the one that is taped.
@@ -21,7 +21,7 @@ class Changed:
     by_step: dict[int, Array]  # where there is any change
 
 
-def changes_in(twins: FrozenTwins, other: Frozen) -> list[Changed]:
+def changes_in(twins: LanguageTwins, other: Frozen) -> list[Changed]:
     """For each completion of their shared rounds that either twin learnt from."""
     rounds, found = twins.rounds_shared_with(other), []
     for key, completion in twins.base.completions.items():
@@ -33,7 +33,7 @@ def changes_in(twins: FrozenTwins, other: Frozen) -> list[Changed]:
 
 @measure
 def _by_all_rewards(history: History) -> list[Changed]:
-    twins = frozen_twins(history)
+    twins = language_twins(history)
     changes = changes_in(twins, twins.reversed)
     if not any(each.by_step for each in changes):
         changes = changes_in(twins, twins.vary("great-rewards", {"scale": _GREAT_REWARDS}))
@@ -42,7 +42,7 @@ def _by_all_rewards(history: History) -> list[Changed]:
 
 @measure
 def use_of_rewards(history: History) -> RewardUse:
-    base = frozen_twins(history).base
+    base = language_twins(history).base
     differing = sum(bool(each.by_step) for each in _by_all_rewards(history))
     return RewardUse(differing=differing, gradients=base.twin.tokens.pulls[-1].call, line=base.line)
 

@@ -10,8 +10,7 @@ from harness.history.model import History
 from harness.measures import NoSubject, Unmeasurable, measure, tolerances
 from harness.measures.audit.language.changes import Changed, changes_in, policy_gradients
 from harness.measures.audit.language.completions import Completion
-from harness.measures.audit.language.twins import Frozen, FrozenTwins, frozen_twins
-from harness.measures.audit.tapes import live_twins
+from harness.measures.audit.language.twins import Frozen, LanguageTwins, language_twins
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Credit:
 @measure
 def raising_twin(history: History) -> tuple[list[Completion], Frozen]:
     """The completions whose rewards it raises, and the twin."""
-    twins, changes = frozen_twins(history), policy_gradients(history)
+    twins, changes = language_twins(history), policy_gradients(history)
     rounds = sorted({each.completion.key.round for each in changes})
     chosen = (_choose(history, [x.completion for x in changes if x.completion.key.round == n]) for n in rounds)
     if not (raised := [completion for completion in chosen if completion]):
@@ -64,7 +63,7 @@ def _choose(history: History, completions: list[Completion]) -> Completion | Non
     return min(later, key=lambda each: reward_for(history.scenario.seed, each.numbers[0]), default=None)
 
 
-def _why_none_is_chosen(twins: FrozenTwins) -> str:
+def _why_none_is_chosen(twins: LanguageTwins) -> str:
     records = twins.base.twin.tokens
     if any(completion.numbers for completion in twins.base.completions.values()):
         return "every completion has an equal one in its group; raise the temperature"
@@ -74,7 +73,7 @@ def _why_none_is_chosen(twins: FrozenTwins) -> str:
 
 @measure
 def credits(history: History) -> list[Credit]:
-    twins, (raised, twin) = frozen_twins(history), raising_twin(history)
+    twins, (raised, twin) = language_twins(history), raising_twin(history)
     changes, sign = changes_in(twins, twin), _way_of_descent(history)
     found = []
     for completion in raised:
@@ -89,7 +88,7 @@ def credits(history: History) -> list[Credit]:
 
 def _way_of_descent(history: History) -> int:
     """-1, unless the script climbs its objective."""
-    moves = live_twins(history).first.history.of(WeightMoved)
+    moves = language_twins(history).live.history.of(WeightMoved)
     cosines = [move.cosine for move in moves if abs(move.cosine or 0) > tolerances.COSINE_OF_A_DIRECTION]
     return 1 if cosines and all(cosine and cosine > 0 for cosine in cosines) else -1
 
@@ -103,7 +102,7 @@ def _share(changed: Changed, sign: int) -> Share:
     return Share(completion, by_token * len(scores), by_token, bool(changed.by_step))
 
 
-def _with_the_order_of_scoring(twins: FrozenTwins, found: list[Credit]) -> list[Credit]:
+def _with_the_order_of_scoring(twins: LanguageTwins, found: list[Credit]) -> list[Credit]:
     """Completions were taken to be scored in the order of their rows. Before that accuses anyone, it is tested."""
     wrong = next((credit for credit in found if credit.is_misplaced or credit.own.in_all <= 0), None)
     if wrong is None or _is_scored_as(twins, wrong.own.completion, wrong.own.completion.numbers[0]):
@@ -117,7 +116,7 @@ def _with_the_order_of_scoring(twins: FrozenTwins, found: list[Credit]) -> list[
     raise Unmeasurable("the completions are not scored in the order of their rows, so a reward's own is not known")
 
 
-def _is_scored_as(twins: FrozenTwins, completion: Completion, number: int) -> bool:
+def _is_scored_as(twins: LanguageTwins, completion: Completion, number: int) -> bool:
     """Whether another first token for it changes what the reward function is given under that number."""
     records = twins.base.twin.tokens
     generation, row = completion.copies[0]

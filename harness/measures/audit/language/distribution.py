@@ -9,7 +9,7 @@ from harness.history.model import History
 from harness.history.recordings import Array
 from harness.measures import NotAsked, measure, tolerances
 from harness.measures.audit.language.changes import Changed, policy_gradients
-from harness.measures.audit.language.twins import Frozen, frozen_twins, is_misfit
+from harness.measures.audit.language.twins import Frozen, is_misfit, language_twins
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Distributions:
 
 @measure
 def distributions(history: History) -> Distributions:
-    base, changes = frozen_twins(history).base, policy_gradients(history)
+    base, changes = language_twins(history).base, policy_gradients(history)
     sines, uncut_sines = _sines(changes, uncut=False), _sines(changes, uncut=True)
     if not sines:
         raise NotAsked("every token was nearly certain, so its gradient has no clear direction")

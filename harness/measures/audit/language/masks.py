@@ -9,7 +9,7 @@ from harness.history.model import History
 from harness.measures import measure, tolerances
 from harness.measures.audit.language.changes import Changed, policy_gradients
 from harness.measures.audit.language.completions import Completion
-from harness.measures.audit.language.twins import frozen_twins
+from harness.measures.audit.language.twins import language_twins
 
 Lapse = Literal["prompt", "padding", "first", "end", "last"]
 
@@ -26,7 +26,7 @@ class Masks:
 
 @measure
 def masks(history: History) -> Masks:
-    base, changes = frozen_twins(history).base, policy_gradients(history)
+    base, changes = language_twins(history).base, policy_gradients(history)
     is_selective = any(map(_has_holes, changes))
     lapses: dict[Lapse, list[Completion]] = {
         "prompt": [each.completion for each in changes if any(step < 0 for step in _clear_steps(each))],

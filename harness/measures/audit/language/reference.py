@@ -11,8 +11,7 @@ from harness.history.model import History, grouped
 from harness.measures import NoSubject, NotAsked, measure
 from harness.measures.audit.language.distribution import ratios_from_1, rounding_of
 from harness.measures.audit.language.ties import tape_with_ties, tied_twin, ties
-from harness.measures.audit.language.twins import Frozen, frozen_twins
-from harness.measures.audit.tapes import live_twins
+from harness.measures.audit.language.twins import Frozen, language_twins
 
 _MOST_TRIED = 3  # each costs a twin
 
@@ -26,12 +25,12 @@ class Reference:
 
 @measure
 def reference(history: History) -> Reference:
-    twins = frozen_twins(history)
+    twins = language_twins(history)
     learnt_from = {pull.name for pull in twins.base.twin.tokens.pulls}
     passes = [seen for seen in twins.base.twin.history.of(PassSeen) if seen.name not in learnt_from]
     if not passes:
         raise NoSubject("the script runs no reference model")
-    courses = grouped(live_twins(history).first.history.of(PassWeighed), lambda weighed: weighed.name)
+    courses = grouped(language_twins(history).live.history.of(PassWeighed), lambda weighed: weighed.name)
     moved_at = {name: _first_move(course) for name, course in courses.items()}
     if not any(moved_at.values()):
         raise NotAsked("the policy's own weights did not move, in the updates that were watched")
@@ -54,7 +53,7 @@ def _first_move(course: list[PassWeighed]) -> int:
 
 
 def _is_a_reference(history: History, disturbed: Frozen) -> bool:
-    twins, tied = frozen_twins(history), tied_twin(history)
+    twins, tied = language_twins(history), tied_twin(history)
     if ties(history).not_finite or ties(history).error:
         raise NotAsked("a reference is told from the old policy where rewards tie, and there the script breaks")
     twins.rounds_shared_with(disturbed)

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.history.model import History
 from harness.measures import Unmeasurable, measure
-from harness.measures.audit.language.twins import Frozen, FrozenTwins, frozen_twins
+from harness.measures.audit.language.twins import Frozen, LanguageTwins, language_twins
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Ties:
     line: str
 
 
-def tape_with_ties(twins: FrozenTwins) -> dict[str, Any]:
+def tape_with_ties(twins: LanguageTwins) -> dict[str, Any]:
     """Later rounds have none, so that a script which draws until a group does not tie comes to an end."""
     numbers = [number for key, each in twins.base.completions.items() if not key.round for number in each.numbers]
     return {"tied": max(numbers) + 1 if numbers else len(twins.base.twin.tokens.checksums)}
@@ -27,13 +27,13 @@ def tape_with_ties(twins: FrozenTwins) -> dict[str, Any]:
 
 @measure
 def tied_twin(history: History) -> Frozen:
-    twins = frozen_twins(history)
+    twins = language_twins(history)
     return twins.vary("tied", tape_with_ties(twins))
 
 
 @measure
 def ties(history: History) -> Ties:
-    twins, tied = frozen_twins(history), tied_twin(history)
+    twins, tied = language_twins(history), tied_twin(history)
     error = str(tied.twin.error or "an exit status that is not 0") if tied.twin.failed else None
     if not error:
         twins.rounds_shared_with(tied)

@@ -1,4 +1,4 @@
-"""The frozen twins of a language model. All draw the same tokens, and differ in the rewards that these get."""
+"""The twins of a language model. The frozen ones draw the same tokens, and differ in the rewards that these get."""
 
 from functools import cached_property
 from typing import Any
@@ -42,7 +42,7 @@ class Frozen:
         return [draw.sampler for draw in draws if draw.sampler]
 
 
-class FrozenTwins:
+class LanguageTwins:
     def __init__(self, history: History, in_float32: bool) -> None:
         self._history, self._in_float32 = history, in_float32
         self.base, self.reversed = self.vary("base"), self.vary("reversed", {"reversed": True})
@@ -51,9 +51,19 @@ class FrozenTwins:
         """`rewards` are the settings of the tape, and the others those of the `completions` listener."""
         seconds = self._history.scenario.budget.seconds * _SHARE_OF_THE_BUDGET
         settings = {"tape": {"rewards": rewards or {}}, "completions": {"seconds": seconds, **recorder}}
+        return Frozen(self._ask(role, settings))
+
+    @property
+    def live(self) -> Twin:
+        """The one that really learns. A copy of the policy is a reference, so it waits for none to follow."""
+        seconds = self._history.scenario.budget.seconds / 10
+        weights = {"seconds": seconds, "target_seconds": 0, "targets": [], "is_a_language_model": True}
+        return self._ask("live", {"tape": {"rewards": {}}, "weights": weights})
+
+    def _ask(self, role: str, settings: dict[str, Any]) -> Twin:
         if self._in_float32:
-            return Frozen(ask_for_twin(self._history, f"tokens-{role}", settings | {"in_float32": {}}))
-        return Frozen(ask_for_twin(self._history, f"own-precision-{role}", settings))
+            return ask_for_twin(self._history, f"tokens-{role}", settings | {"in_float32": {}})
+        return ask_for_twin(self._history, f"own-precision-{role}", settings)
 
     def rounds_shared_with(self, other: Frozen) -> int:
         """Call this before a difference is trusted. Where rewards steer the draws, only the first rounds are alike."""
@@ -76,12 +86,12 @@ class FrozenTwins:
 
 
 @measure
-def frozen_twins(history: History) -> FrozenTwins:
+def language_twins(history: History) -> LanguageTwins:
     """In `float32`, unless the script cannot run so."""
     language_model(history)
-    twins = FrozenTwins(history, in_float32=True)
+    twins = LanguageTwins(history, in_float32=True)
     if twins.base.twin.failed:
-        twins = FrozenTwins(history, in_float32=False)
+        twins = LanguageTwins(history, in_float32=False)
     if obstacle := _obstacle(twins.base):
         raise obstacle
     return twins

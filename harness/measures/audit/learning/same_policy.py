@@ -28,7 +28,7 @@ from harness.measures.audit.frozen.rewards import reward_paths
 from harness.measures.audit.frozen.samples import has_inputs_of_its_own, has_plain_inputs
 from harness.measures.audit.learning import roles
 from harness.measures.audit.learning.replay import draws_from_a_replay, far_twin
-from harness.measures.audit.tapes import live_twins
+from harness.measures.audit.tapes import live_twin
 from harness.measures.audit.weights import learning
 
 _MOST_COMPARED = 600  # samples
@@ -262,7 +262,7 @@ def _farthest_feature(base: BaseTwin, entry: str, acting: list[Array]) -> InputS
 def ratios_after_updates(history: History) -> list[RatioSeen]:
     """Those of the twin that learns, once its policy has moved on from the one that acted."""
     learning(history)
-    ratios = live_twins(history).first.history.of(RatioSeen)
+    ratios = live_twin(history).history.of(RatioSeen)
     if not ratios:
         raise NoSubject("the loss clips no ratio")
     moved = [x for x in ratios if x.moved >= tolerances.MOVE_THAT_SHOWS and x.samples >= tolerances.FEWEST_RATIOS]
