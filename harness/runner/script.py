@@ -108,10 +108,10 @@ class Script:
         self._watcher_of_start = watcher
         # A library may read a variable as it is imported.
         scenario = self.job.scenario
-        if assignments(command or scenario.command)[0].keys() <= {"PYTHONPATH"}:
+        if (warm or warm_if_slow) and assignments(command or scenario.command)[0].keys() <= {"PYTHONPATH"}:
             sides = (assignments(words)[0] for words in (scenario.command, scenario.other_command) if words)
             fork = warmed(launch, [side["PYTHONPATH"] for side in sides if "PYTHONPATH" in side])
-            launch = fork if warm or (fork.lazy_imports and warm_if_slow) else launch
+            launch = fork if warm or fork.lazy_imports else launch
         return self.supervisor.watch(launch, poll_seconds)
 
     def _see(self, events: Sequence[ev.Event]) -> None:

@@ -4,7 +4,6 @@ They read their variables as they are imported, so the keeper imports them with 
 another scratch folder, and its fork puts that in the paths which they have worked out.
 """
 
-import ast
 import os
 import re
 import sys
@@ -27,6 +26,9 @@ _PLACES = ("TMPDIR", "HOME", "XDG_CACHE_HOME")
 _THEIR_VARIABLES = re.compile(r"(HF|HUGGINGFACE|TRANSFORMERS|DATASETS|ACCELERATE|PEFT|TRL)_\w+|XDG_\w+")
 # A script that sets one of these must do so before the import.
 _READ_AT_IMPORT = re.compile(r"\b(HF_HOME|HF_ENDPOINT|HF_\w*CACHE|TRANSFORMERS_CACHE|XDG_CACHE_HOME)\b")
+# Not by `ast`: twins start in threads, and Python 3.11 fails if two of those parse at once.
+_FROM_IMPORT = re.compile(r"^[ \t]*from +(\w[\w.]*) +import +(\([^)]*|.*)", re.MULTILINE)
+_PLAIN_IMPORT = re.compile(r"^[ \t]*import +(\w[\w.]*)", re.MULTILINE)
 
 _imported_with: dict[str, str] = {}
 
@@ -46,18 +48,15 @@ class _LateModule(ModuleType):
 
 def names_in(source: str) -> Iterator[str]:
     """As `module` or `module:attribute`. These libraries import most of their parts only when those are asked for."""
-    if _READ_AT_IMPORT.search(source) or not any(library in source for library in LIBRARIES):
+    if _READ_AT_IMPORT.search(source):
         return
-    if re.search(r"\btrl\b", source):  # they stay warm where a side of a comparison has its own release of TRL
-        yield from ("transformers:Trainer", "datasets")
-    with suppress(SyntaxError, ValueError):
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names if is_one(alias.name))
-            elif isinstance(node, ast.ImportFrom) and not node.level and is_one(node.module or ""):
-                yield from (f"{node.module}:{alias.name}" for alias in node.names)
-            elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and is_one(node.value.id):
-                yield f"{node.value.id}:{node.attr}"
+    for module, listed in _FROM_IMPORT.findall(source):
+        yield from (f"{module}:{name}" for name in re.findall(r"\w+", listed) if is_one(module))
+        if module.partition(".")[0] == "trl":  # these stay warm where a side has its own release of TRL
+            yield from ("transformers:Trainer", "datasets")
+    for module in filter(is_one, _PLAIN_IMPORT.findall(source)):
+        yield module
+        yield from (f"{module}:{name}" for name in re.findall(rf"\b{re.escape(module)}\.(\w+)", source))
 
 
 def is_one(name: str) -> bool:
