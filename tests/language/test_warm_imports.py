@@ -32,7 +32,7 @@ def score(text):
 
 pathlib.Path("rows.csv").write_text("prompt\\nsome words\\n")
 rows = load_dataset("csv", data_files="rows.csv")["train"]
-assert rows.cache_files[0]["filename"].startswith(os.environ.get("HF_HOME") or os.environ["HOME"])
+assert rows.cache_files[0]["filename"].startswith(os.environ["HOME"])
 score(rows[0]["prompt"])
 """
 
@@ -54,7 +54,8 @@ def test_a_script_that_moves_its_cache_is_not_warmed():
 
 @pytest.mark.nightly
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is a script forked")
-def test_each_fork_caches_in_its_own_scratch_folder(tmp_path, write):
+def test_each_fork_caches_in_its_own_scratch_folder(tmp_path, write, monkeypatch):
+    monkeypatch.delenv("HF_HOME", raising=False)
     pytest.importorskip("trl")
     write("train.py", USES_ITS_CACHE)
     keys = {"command": [sys.executable, "train.py"], "reward": "train:score"}
