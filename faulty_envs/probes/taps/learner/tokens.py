@@ -87,6 +87,7 @@ class _Follower:
         self._generations = 0
         self._last: Draw | None = None
         self._padding: int | None = None
+        self._prompt_width = 0
 
     def before_forward(self, module: Any, inputs: tuple[Any, ...]) -> Any:
         if not (_counts(module) and inputs and isinstance(inputs[0], torch.Tensor)):
@@ -131,22 +132,27 @@ class _Follower:
         if self._last and self._goes_on(self._last, given):
             own.draw = self._last.generation, self._last.step + 1
         else:
-            own.draw, self._padding = (self._generations, 0), None
+            own.draw, self._padding, self._prompt_width = (self._generations, 0), None, given.shape[1]
             self._generations += 1
         draw = Draw(*own.draw, own, given, weights, choice.result.to("cpu", copy=True).reshape(-1), choice.result)
         drawn.tell(draw)
         self._last = draw._replace(of=Pass(), weights=None)  # it must keep no activations alive
 
     def _goes_on(self, last: Draw, given: Any) -> bool:
-        """With a cache, a pass is given only the newest token. A row that has ended is given padding in its place."""
+        """With a cache, a pass is given only the newest token. In place of the one that was drawn, that may be padding,
+        or the rest of a longer prompt.
+        """
         earlier = given.shape[1] - 1
         if len(given) != len(last.given) or earlier > last.given.shape[1]:
             return False
         if earlier and not given[:, :-1].equal(last.given[:, -earlier:]):
             return False
+        if earlier or self._prompt_width > 1:
+            return True
+        # Prompts of one token look just like that, so here only the tokens can tell.
         is_fed_back = given[:, -1] == last.tokens
         others = given[~is_fed_back, -1].unique().tolist()
-        if len(others) > 1 or not (earlier or is_fed_back.any() or others == [self._padding]):
+        if len(others) > 1 or not (is_fed_back.any() or others == [self._padding]):
             return False
         self._padding = others[0] if others else self._padding
         return True

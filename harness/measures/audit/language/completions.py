@@ -26,6 +26,7 @@ class Completion:
     key: Key
     generation: Generation
     row: int
+    start: int  # the generation's steps that went by while the row was still fed its prompt
     copies: list[tuple[int, int]] = field(default_factory=list)  # the generation and the row of each
     numbers: list[int] = field(default_factory=list)  # of those copies that were scored
     #: By step, summed over all passes. The first token is step 0, so those of the prompt are below that.
@@ -35,23 +36,28 @@ class Completion:
     is_blurred: bool = False  # a row of the loss could as well be another completion
 
     @property
+    def most_tokens(self) -> int:
+        return len(self.generation.draws) - self.start
+
+    @property
     def was_ended(self) -> bool:
         """By the sampler, before the generation's last step."""
-        return len(self.key.tokens) < len(self.generation.draws)
+        return len(self.key.tokens) < self.most_tokens
 
     def score(self, step: int, uncut: bool = False) -> Array | None:
-        draw = self.generation.draws[step]
+        draw = self.generation.draws[self.start + step]
         scores = draw.uncut_scores if uncut else draw.scores
         return None if scores is None else scores[self.row]
 
     def chance(self, step: int) -> float:
-        chances = self.generation.draws[step].chances
+        chances = self.generation.draws[self.start + step].chances
         return 1.0 if chances is None else float(chances[self.row])
 
     def may_share_its_prompt(self, other: "Completion") -> bool:
         """Two generations may pad a prompt to different widths."""
-        width = min(len(self.key.prompt), len(other.key.prompt))
-        return self.key.round == other.key.round and self.key.prompt[-width:] == other.key.prompt[-width:]
+        own, others = (each.key.prompt[: len(each.key.prompt) - each.start] for each in (self, other))
+        width = min(len(own), len(others))
+        return self.key.round == other.key.round and own[-width:] == others[-width:]
 
     def __str__(self) -> str:
         return f"completion {self.row + 1} of generation {self.copies[0][0] + 1}"
@@ -76,11 +82,11 @@ class Completions(dict[Key, Completion]):
 
     def _add(self, index: int, generation: Generation, row: int) -> None:
         draws = generation.draws
-        kept = next((n for n in range(1, len(draws)) if draws[n].given[row, 0] != draws[n - 1].tokens[row]), 0)
-        tokens = tuple(int(draw.tokens[row]) for draw in (draws[: kept - 1] if kept else draws))
-        key = Key(generation.round, tuple(draws[0].given[row].tolist()), tokens)
+        drawn, fed = [int(draw.tokens[row]) for draw in draws], [int(draw.given[row, 0]) for draw in draws[1:]]
+        start, end = _drawn_stretch(drawn, fed)
+        key = Key(generation.round, (*draws[0].given[row].tolist(), *fed[:start]), tuple(drawn[start:end]))
         if key not in self:
-            self[key] = Completion(key, generation, row, length=len(tokens))
+            self[key] = Completion(key, generation, row, start, length=len(key.tokens))
             self._by_prompt[_without_padding(key.prompt)].append(self[key])
         completion = self._by_row[index, row] = self[key]
         completion.copies.append((index, row))
@@ -92,7 +98,8 @@ class Completions(dict[Key, Completion]):
         assert pull.draw
         index, step = pull.draw
         for row, pulls in enumerate(pull.pulls.reshape(rows, -1, pull.pulls.shape[-1])):
-            _take(self._by_row[index, row], pull, pulls, first_step=step - len(pulls) + 1)
+            completion = self._by_row[index, row]
+            _take(completion, pull, pulls, first_step=step - completion.start - len(pulls) + 1)
 
     def _share_out(self, pull: Pull, row: Tokens, pulls: Array) -> None:
         """A row may hold several completions, packed one after the other."""
@@ -129,6 +136,14 @@ class _Match(NamedTuple):
     def overlaps(self, other: "_Match") -> bool:
         starts = (match.offset - match.of_the_prompt for match in (self, other))
         return max(starts) < min(match.offset + match.length for match in (self, other))
+
+
+def _drawn_stretch(drawn: list[int], fed: list[int]) -> tuple[int, int]:
+    """The steps whose tokens were fed back: after any that gave way to the prompt, and before the padding."""
+    replaced = [step for step, token in enumerate(fed) if token != drawn[step]]
+    by_padding = [step for step in replaced if len(set(fed[step:])) == 1]
+    by_the_prompt = replaced[: len(replaced) - len(by_padding)]
+    return max(by_the_prompt, default=-1) + 1, min(by_padding, default=len(drawn))
 
 
 def _without_padding(prompt: Tokens) -> Tokens:

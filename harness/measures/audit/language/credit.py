@@ -122,7 +122,8 @@ def _is_scored_as(twins: LanguageTwins, completion: Completion, number: int) -> 
     generation, row = completion.copies[0]
     draws = [[draw.tokens.tolist() for draw in each.draws] for each in records.generations]
     goes_on = {token for each in twins.base.completions.values() for token in each.key.tokens[:-1]}
-    draws[generation][0][row] = max(goes_on - {draws[generation][0][row]}, default=draws[generation][0][row])
+    first_tokens = draws[generation][completion.start]
+    first_tokens[row] = max(goes_on - {first_tokens[row]}, default=first_tokens[row])
     marked = twins.vary(f"marked-{generation}-{row}", draws=draws).twin.tokens.checksums
     differing = np.flatnonzero([new != old for new, old in zip(marked, records.checksums, strict=False)])
     return differing.tolist() == [number]

@@ -29,13 +29,13 @@ def masks(history: History) -> Masks:
     base, changes = language_twins(history).base, policy_gradients(history)
     is_selective = any(map(_has_holes, changes))
     lapses: dict[Lapse, list[Completion]] = {
-        "prompt": [each.completion for each in changes if any(step < 0 for step in _clear_steps(each))],
+        "prompt": [each.completion for each in changes if min(_clear_steps(each)) < -each.completion.start],
         "padding": [each.completion for each in changes if _trains_padding(each)],
     }
     if not is_selective:
         lapses |= {"first": _without_their_first(changes), "end": _without_their_end(changes)}
         lapses["last"] = _without_their_last(changes)
-    ended = sum(_last_trained(each) + 1 < len(each.completion.generation.draws) for each in changes)
+    ended = sum(_last_trained(each) + 1 < each.completion.most_tokens for each in changes)
     found = {lapse: own for lapse, own in lapses.items() if len(own) >= tolerances.FEWEST_COMPLETIONS}
     return Masks(len(changes), ended, found, is_selective, base.completions.foreign_rows, base.line)
 
@@ -97,7 +97,7 @@ def _without_their_end(changes: list[Changed]) -> list[Completion]:
 
 def _without_their_last(changes: list[Changed]) -> list[Completion]:
     """Each one that ran to the limit lacks just that."""
-    whole = [each for each in changes if each.completion.length == len(each.completion.generation.draws)]
+    whole = [each for each in changes if each.completion.length == each.completion.most_tokens]
     if any(each.completion.length - 1 in each.by_step for each in whole):
         return []
     cut = [each for each in _cut_short(whole) if _last_trained(each) + 2 == each.completion.length]
