@@ -18,6 +18,7 @@ SOUND = {
     "grpo.py": "",
     "grpo.py lora": "",
     "grpo.py tied": "",
+    "grpo.py tied no-hook": "",
     "grpo.py goes-on": "",
     "grpo.py end-pads": "",
     "grpo.py autocast": "",

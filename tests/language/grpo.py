@@ -60,7 +60,10 @@ class Model(nn.Module):
         seen = real[:, None].expand(-1, real.shape[1], -1).tril()
         seen = seen | torch.eye(real.shape[1], dtype=torch.bool)
         states = states + functional.scaled_dot_product_attention(*self.attention(states).chunk(3, -1), seen)
-        states = self.norm(states + self.mix(states))
+        # Some models call a layer's `forward`, which no hook sees.
+        states = (self.norm.forward if has("no-hook") and states.requires_grad else self.norm)(
+            states + self.mix(states)
+        )
         return states @ self.tokens.weight.T if has("tied") else self.head(states)
 
 

@@ -15,7 +15,10 @@ def lines() -> str:
     """Where the script calls the model, and where it calls that function, which old and reference passes may share."""
     callers = list(frames.callers())
     inside = [index for index, frame in enumerate(callers) if frame.f_globals.get("__name__") == _CALLS_MODULES]
-    return " from ".join(map(frames.line_of, callers[max(inside, default=-1) + 1 :][:2]))
+    outside = callers[max(inside, default=-1) + 1 :]
+    own = [frame for frame in outside if not frames.is_installed(frame.f_code.co_filename)]
+    own = [frame for frame in own if frame.f_globals.get("__name__", "").partition(".")[0] != "harness"]
+    return " from ".join(map(frames.line_of, (own or outside)[:2]))
 
 
 def of(embedding: Any) -> str:

@@ -94,6 +94,9 @@ class Graph:
     def leaves(self) -> list[Any]:
         return [node.variable for node in self._order if hasattr(node, "variable")]
 
+    def holds(self, node: Any) -> bool:
+        return node in self._inputs
+
     def marked(self, key: str) -> list[tuple[Any, bool]]:
         """The nodes that have this key in their metadata, each with whether it depends on another such."""
         found, downstream = [], set()

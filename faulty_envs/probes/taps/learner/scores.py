@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from faulty_envs.probes.taps.learner import gradients, sharding, tensors
+from faulty_envs.probes.taps.learner.graph import Graph
 from faulty_envs.probes.taps.learner.library import torch
 from faulty_envs.probes.taps.learner.tokens import Call, Draw, Pass, Place
 
@@ -127,22 +128,38 @@ class Tapped:
         return bool(states.requires_grad and states.shape[:-1] in (tokens.shape, (tokens.numel(),)))
 
     def finish(self) -> Learnable | None:
-        if self._edge is None or (self._pass.estimates_a_value and not self._is_at_the_head):
+        lookup = self._pass.lookup_of_tokens(self._readout.vocabulary)
+        node = None if lookup.output is None else lookup.output.grad_fn
+        if (self._edge is None and node is None) or (self._pass.estimates_a_value and not self._is_at_the_head):
             return None
-        tokens = self._pass.lookup_of_tokens(self._readout.vocabulary).input
-        return Learnable(self._edge, _on_host(tokens.reshape(-1, tokens.shape[-1])))
+        tokens = _on_host(lookup.input.reshape(-1, lookup.input.shape[-1]))
+        return Learnable(self._edge, node, self._readout.vocabulary, tokens)
 
 
 class Learnable(NamedTuple):
-    edge: Any
+    edge: Any  # None if no module was called at the head, or just before it
+    lookup: Any  # the node of its embeddings
+    vocabulary: int
     tokens: Any  # a NumPy array, with a row for each sequence
+
+    def edge_in(self, graph: Graph) -> Any:
+        """With no module to go by, the head is the loss's matrix product that gives logits from this pass's tokens."""
+        for head in graph.layers[1] if self.edge is None else ():
+            source = head.operands.data_edge
+            if source is not None and len(head.weight) == self.vocabulary and len(head.data()) == self.tokens.size:
+                edge = torch.autograd.graph.GradientEdge(*head.node.next_functions[source])
+                if Graph([edge.node]).holds(self.lookup):
+                    return edge
+        return self.edge
 
 
 def pulls(call: gradients.Backward, passes: list[Learnable]) -> list[Any]:
     """For each pass a NumPy array, with a row for each of its tokens; or None if the loss does not depend on it."""
-    found = gradients.own_pass(call.losses, [each.edge for each in passes], call.seeds) if passes else ()
-    rows = [None if pull is None else pull.reshape(-1, pull.shape[-1]) for pull in found]
-    return [None if pull is None else _on_host(tensors.projected(pull, _DIRECTIONS)) for pull in rows]
+    edges = {index: edge for index, each in enumerate(passes) if (edge := each.edge_in(call.graph)) is not None}
+    found = gradients.own_pass(call.losses, list(edges.values()), call.seeds) if edges else ()
+    rows = {index: pull.reshape(-1, pull.shape[-1]) for index, pull in zip(edges, found) if pull is not None}
+    projected = {index: _on_host(tensors.projected(pull, _DIRECTIONS)) for index, pull in rows.items()}
+    return [projected.get(index) for index in range(len(passes))]
 
 
 def disturbed(embeddings: Any, share: float) -> Any:
