@@ -68,34 +68,35 @@ def read(files: list[bytes]) -> TokenRecords:
     """Those of the process that recorded the most."""
     records = TokenRecords()
     unscored: list[Generation] = []
-    first_scored = 0  # since the last draw
-
-    def pair_with_their_rewards() -> None:
-        """The completions that are scored after some draws are taken to be theirs, in order, if they are as many."""
-        number = first_scored
-        if sum(generation.rows for generation in unscored) == len(records.checksums) - first_scored:
-            for generation in unscored:
-                generation.first_number, number = number, number + generation.rows
-
+    first_number = 0  # of the completions that have been scored since they were drawn
     for entry in entries(max(files, key=len, default=b"")):
         kind, arrays = entry.pop("kind"), entry.pop("arrays")
+        if kind == "scoring":
+            records.checksums += entry["checksums"]
+            continue
+        if len(records.checksums) > first_number:
+            _number(unscored, range(first_number, len(records.checksums)))
+            unscored, first_number = [], len(records.checksums)
         if kind == "draw":
-            if len(records.checksums) > first_scored:
-                pair_with_their_rewards()
-                unscored, first_scored = [], len(records.checksums)
             if not entry["step"]:
                 records.generations.append(Generation(entry["round"]))
                 unscored.append(records.generations[-1])
             records.generations[-1].draws.append(_draw(entry.get("sampler"), arrays))
-        elif kind == "scoring":
-            records.checksums += entry["checksums"]
         elif kind == "pull":
             tokens = arrays["tokens"].astype(int)
             records.pulls.append(Pull(**entry, tokens=tokens, pulls=arrays["pulls"].reshape(*tokens.shape, -1)))
         else:
             records.ratios.append(arrays["ratios"][:, 0])
-    pair_with_their_rewards()
+    _number(unscored, range(first_number, len(records.checksums)))
     return records
+
+
+def _number(generations: list[Generation], scored: range) -> None:
+    """The completions that are scored after some draws are taken to be theirs, in order, if they are as many."""
+    if sum(generation.rows for generation in generations) == len(scored):
+        number = scored.start
+        for generation in generations:
+            generation.first_number, number = number, number + generation.rows
 
 
 def _draw(sampler: dict[str, Any] | None, arrays: dict[str, Array]) -> Draw:

@@ -12,6 +12,7 @@ import harness
 HERE = Path(__file__).parent
 #: TRL's are found with no help.
 REWARDS = {"grpo.py": "grpo:score", "recurrent.py": "recurrent:Task.grade", "with_trl.py": None}
+REWARDS["pairs.py"] = "__main__:counts_up"
 
 #: Each with words of its note.
 SOUND = {
@@ -29,6 +30,10 @@ SOUND = {
     "grpo.py --micro-batch=5": "",
     "grpo.py top-k": "as by top-k",
     "grpo.py batch-baseline": "of the whole batch",
+    "pairs.py": "",
+    "pairs.py evaluates": "",
+    "pairs.py right-or-wrong": "",
+    "pairs.py critic": "of the whole batch",
     "recurrent.py": "",
     "recurrent.py climbs": "",
     "with_trl.py": "",
@@ -65,6 +70,7 @@ BROKEN = {
     "grpo.py cold-old": ("learns_as_it_acts", "the ratio is not 1"),
     "recurrent.py sharp-draws": ("learns_as_it_acts", "at a temperature of 0.5"),
     "with_trl.py gpt2": ("learns_as_it_acts", "not the one that drew"),
+    "pairs.py across-prompts": ("credit_stays_in_group", "of other prompts"),
     "grpo.py flipped": ("update_seeks_reward", "avoid the completion"),
     "recurrent.py wrong-sign": ("update_seeks_reward", "avoid the completion"),
     "grpo.py shared-reference": ("reference_fixed", "moves with the policy"),

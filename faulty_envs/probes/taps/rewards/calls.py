@@ -14,6 +14,8 @@ from faulty_envs.probes import own_errors
 from faulty_envs.probes.taps.patching import Topic
 from faulty_envs.probes.taps.rewards import results
 
+_LONGEST_LIST = 2**14  # of completions, or of tokens
+
 
 class Scorers:
     """The functions whose weighted sum is the reward. Each scores every completion, in the same order."""
@@ -137,13 +139,15 @@ def _in_a_thread(work: Callable[[], Any]) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """Text, numbers and lists of them. Any other object, such as a tokenizer, is left out."""
+    """Text, numbers and lists of them. Any other object is left out, as is a whole data set."""
     if isinstance(value, (str, int, float)):
         return value
     if isinstance(value, (list, tuple, Mapping)):
+        if len(value) > _LONGEST_LIST:
+            return None
         return [_plain(part) for part in (value.values() if isinstance(value, Mapping) else value)]
-    with suppress(AttributeError):
-        return value.tolist()
+    with suppress(AttributeError, TypeError):
+        return value.tolist() if max(value.shape, default=0) <= _LONGEST_LIST else None
     return None
 
 

@@ -36,7 +36,9 @@ def _by_all_rewards(history: History) -> list[Changed]:
     twins = language_twins(history)
     changes = changes_in(twins, twins.reversed)
     if not any(each.by_step for each in changes):
-        changes = changes_in(twins, twins.vary("great-rewards", {"scale": _GREAT_REWARDS}))
+        # A script may also ask only whether a reward is 1.
+        some = list(range(0, len(twins.base.twin.tokens.checksums), 3))
+        changes = changes_in(twins, twins.vary("great-rewards", {"scale": _GREAT_REWARDS, "raised": some}))
     return changes
 
 
