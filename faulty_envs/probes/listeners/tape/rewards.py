@@ -5,6 +5,7 @@ function plays a tape of its own, and keeps its Nones. With them, all but the he
 
 - `reversed`: the lowest rewards are the highest
 - `raised`: the numbers of completions that get the highest reward of all
+- `best_every`: so does each n-th, for a script that asks only whether a reward is 1
 - `tied`: so many completions, from the first, all get the same
 - `scale`: a factor for all
 """
@@ -38,17 +39,19 @@ class RewardTape:
             taped = [reward_for(self._seed, number, scoring.scorer, records.rank()) for number in scoring.numbers]
             scoring.rewards = [None if own is None else new for own, new in zip(scoring.rewards, taped)]
         elif scoring.is_of_the_heaviest:
-            scoring.rewards = [self._varied(number, **self._settings) for number in scoring.numbers]
+            scoring.rewards = [self._varied(number, self._settings) for number in scoring.numbers]
         else:
             scoring.rewards = [0.0] * len(scoring.numbers)
         if scoring.is_of_the_heaviest:
             _count_as_rows(scoring.numbers)
 
-    def _varied(self, number: int, reversed: bool = False, raised: Any = (), tied: int = 0, scale: float = 1) -> float:
-        if number < tied or (number in raised and not records.rank()):
+    def _varied(self, number: int, settings: dict[str, Any]) -> float:
+        is_raised = number in settings.get("raised", ()) and not records.rank()
+        is_due = "best_every" in settings and not number % settings["best_every"]
+        if is_raised or is_due or number < settings.get("tied", 0):
             return _BEST
         reward = reward_for(self._seed, number, rank=records.rank())
-        return scale * (_LOWEST + _HIGHEST - reward if reversed else reward)
+        return float(settings.get("scale", 1) * (_LOWEST + _HIGHEST - reward if settings.get("reversed") else reward))
 
 
 def _count_as_rows(numbers: range) -> None:

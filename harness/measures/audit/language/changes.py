@@ -8,7 +8,7 @@ from harness.history.model import History
 from harness.history.recordings import Array
 from harness.measures import Unmeasurable, measure, tolerances
 from harness.measures.audit.language.completions import Completion, change
-from harness.measures.audit.language.twins import Frozen, LanguageTwins, language_twins
+from harness.measures.audit.language.twins import SOME_ARE_BEST, Frozen, LanguageTwins, language_twins
 from harness.measures.audit.reward_use import RewardUse
 
 #: Far beyond any reward that the script may add to the one that is taped.
@@ -36,9 +36,7 @@ def _by_all_rewards(history: History) -> list[Changed]:
     twins = language_twins(history)
     changes = changes_in(twins, twins.reversed)
     if not any(each.by_step for each in changes):
-        # A script may also ask only whether a reward is 1.
-        some = list(range(0, len(twins.base.twin.tokens.checksums), 3))
-        changes = changes_in(twins, twins.vary("great-rewards", {"scale": _GREAT_REWARDS, "raised": some}))
+        changes = changes_in(twins, twins.vary("great-rewards", {"scale": _GREAT_REWARDS, **SOME_ARE_BEST}))
     return changes
 
 

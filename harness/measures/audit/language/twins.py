@@ -15,6 +15,8 @@ from harness.measures.audit.subject import language_model
 from harness.measures.rewards import why_nothing_was_scored
 
 _SHARE_OF_THE_BUDGET = 1 / 8
+#: Settings of the tape. An odd period favours no place in a group of the usual sizes.
+SOME_ARE_BEST = {"best_every": 3}
 
 
 class Frozen:
@@ -58,7 +60,7 @@ class LanguageTwins:
         """The one that really learns. A copy of the policy is a reference, so it waits for none to follow."""
         seconds = self._history.scenario.budget.seconds / 10
         weights = {"seconds": seconds, "target_seconds": 0, "targets": [], "is_a_language_model": True}
-        return self._ask("live", {"tape": {"rewards": {}}, "weights": weights})
+        return self._ask("live", {"tape": {"rewards": SOME_ARE_BEST}, "weights": weights})
 
     def _ask(self, role: str, settings: dict[str, Any]) -> Twin:
         if self._in_float32:
