@@ -22,6 +22,10 @@ class Tree:
     """Get one from `acquire`, and `release` it: the keeper then serves this process's next run."""
 
     def __init__(self) -> None:
+        self._start_keeper()
+
+    def _start_keeper(self) -> None:
+        self._has_lazy_imports = False
         self._keeper = subprocess.Popen(
             python_calling("harness.system.keeper"),
             stdin=subprocess.PIPE,
@@ -50,9 +54,14 @@ class Tree:
             _idle[os.getpid()].append(self)
 
     def start(self, launch: Launch) -> None:
-        assert self._keeper.stdin
         if launch.module and not FORKS_SAFELY:
             launch = launch._replace(command=tuple(python_calling(launch.module)), module="")
+        if launch.module and self._has_lazy_imports and not launch.lazy_imports:
+            # Those libraries hold the variables of a script's run, and this fork would not put them right.
+            self._end()
+            self._start_keeper()
+        self._has_lazy_imports |= bool(launch.lazy_imports)
+        assert self._keeper.stdin
         self._unread, self._running, self.pid = b"", True, 0
         self._keeper.stdin.write(json.dumps(launch).encode() + b"\n")
         self._keeper.stdin.flush()

@@ -1,7 +1,7 @@
 from harness.checks.audit.common import accused
 from harness.checks.evidence import needs
 from harness.history.verdict import Finding, passed
-from harness.measures.audit.language.credit import Reach, reach
+from harness.measures.audit.language.groups import Reach, reach
 from harness.system.words import counted
 
 

@@ -130,7 +130,8 @@ class _Match(NamedTuple):
     of_the_prompt: int  # the same, going back
 
     @property
-    def merit(self) -> tuple[int, int]:
+    def fit(self) -> tuple[int, int]:
+        """Of two that fit alike, the later round's is the likelier."""
         return self.length + self.of_the_prompt, self.completion.key.round
 
     def overlaps(self, other: "_Match") -> bool:
@@ -177,11 +178,11 @@ def _common_length(one: Tokens, other: Tokens) -> int:
 def _best_apart(matches: list[_Match]) -> list[_Match]:
     """From left to right. Those that fit equally well are marked."""
     chosen: list[_Match] = []
-    for match in sorted(matches, key=lambda match: match.merit, reverse=True):
+    for match in sorted(matches, key=lambda match: match.fit, reverse=True):
         rival = next((other for other in chosen if other.overlaps(match)), None)
         if rival is None and (not chosen or match.length >= len(match.completion.key.tokens) > 1):
             chosen.append(match)
-        elif rival and rival.merit == match.merit:
+        elif rival and rival.fit == match.fit:
             rival.completion.is_blurred = match.completion.is_blurred = True
     return sorted(chosen, key=lambda match: match.offset)
 

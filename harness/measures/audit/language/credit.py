@@ -7,7 +7,7 @@ import numpy as np
 from faulty_envs.probes.listeners.tape.rewards import reward_for
 from harness.history.audit_events import WeightMoved
 from harness.history.model import History
-from harness.measures import NoSubject, Unmeasurable, measure, tolerances
+from harness.measures import Unmeasurable, measure, tolerances
 from harness.measures.audit.language.changes import Changed, changes_in, policy_gradients
 from harness.measures.audit.language.completions import Completion
 from harness.measures.audit.language.twins import Frozen, LanguageTwins, language_twins
@@ -127,35 +127,3 @@ def _is_scored_as(twins: LanguageTwins, completion: Completion, number: int) -> 
     marked = twins.vary(f"marked-{generation}-{row}", draws=draws).twin.tokens.checksums
     differing = np.flatnonzero([new != old for new, old in zip(marked, records.checksums, strict=False)])
     return differing.tolist() == [number]
-
-
-@dataclass(frozen=True)
-class Reach:
-    """Of a raised reward, among the completions of other prompts."""
-
-    leak: tuple[Credit, list[Completion]] | None
-    is_shared: bool  # it moves whole batches, as a baseline or a spread of the batch does
-    others: int
-
-
-@measure
-def reach(history: History) -> Reach:
-    count, is_shared, leaks = 0, False, []
-    for credit in credits(history):
-        own = credit.own.completion
-        others = [share for share in credit.others if not share.completion.may_share_its_prompt(own)]
-        moved = [share.completion for share in others if share.has_moved]
-        # One that has no gradient in either twin, as after a clip at 0, shows nothing.
-        still = [share.completion for share in others if not share.has_moved and share.completion.pulls]
-        count, is_shared = count + len(others), is_shared or bool(moved)
-        splits_a_group = any(one.may_share_its_prompt(other) for one in moved for other in still)
-        if splits_a_group and not _are_its_minibatch(own, moved, still):
-            leaks.append((credit, moved))
-    if not count:
-        raise NoSubject("each batch has the completions of one prompt")
-    return Reach(next(iter(leaks), None), is_shared, count)
-
-
-def _are_its_minibatch(own: Completion, moved: list[Completion], still: list[Completion]) -> bool:
-    """Advantages may be normalised once more, within each call for a gradient."""
-    return all(each.calls & own.calls for each in moved) and not any(each.calls & own.calls for each in still)
