@@ -1,4 +1,4 @@
-"""Keep Hugging Face's libraries warm too. To import TRL takes three times as long as torch.
+"""Keep Hugging Face's libraries warm too. TRL takes far longer to import than torch.
 
 They read their variables as they are imported, so the keeper imports them with those of one launch. The next has
 another scratch folder, and its fork puts that in the paths which they have worked out.

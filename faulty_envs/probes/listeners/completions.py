@@ -104,8 +104,7 @@ class _Recorder:
         tokens.end_generation()
         if scoring.is_of_the_heaviest:
             self._scored = scoring.numbers.stop
-            header = {"kind": "scoring", "first": scoring.numbers.start, "checksums": scoring.checksums()}
-            records.append_arrays(records.TOKENS, header, {})
+            records.append_arrays(records.TOKENS, {"kind": "scoring", "checksums": scoring.checksums()}, {})
         if self._scored > tolerances.MOST_COMPLETIONS_WITHOUT_A_GRADIENT and not self._calls:
             ending.enough()
 

@@ -1,6 +1,7 @@
 """Does a resumed language model go on in its prompts?"""
 
 from harness.history.model import History
+from harness.history.preempt_events import EnvWatched
 from harness.history.preempt_state import PromptsUsed
 from harness.measures import tolerances
 from harness.measures.preempt.lives import ScriptLife
@@ -14,6 +15,8 @@ def prompts_repeated(history: History) -> int:
     first, resumed = _batches(restart.first), [used.prompts for used in _batches(restart.life)]
     done = [used.prompts for used in first if used.n < restart.resumed.n]
     due = [used.prompts for used in first[len(done) :]]
+    if restart.first.of(EnvWatched):  # a policy may look its observations up as tokens
+        return 0
     if not (done and due and resumed) or _begin_alike(resumed, due):
         return 0
     from_the_start = done + due
