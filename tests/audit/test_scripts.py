@@ -8,6 +8,7 @@ from harness.checks.audit import CHECKS
 from tests.audit.cases import BROKEN, PEERS, SB3, SHAPES
 from tests.audit.policies import BROKEN_POLICIES
 from tests.audit.record import CASES
+from tests.language import cases as language
 
 pytestmark = pytest.mark.needs_torch
 
@@ -45,6 +46,8 @@ def test_a_broken_script_fails_alike_on_other_seeds(name, seed, tmp_path):
 def test_every_check_leads_the_report_of_broken_scripts_in_two_styles():
     broken = [*BROKEN.values(), *BROKEN_POLICIES.values()]
     scripts = {name: {case.script for case in broken if name in case.fails[:2]} for name in CHECKS}
+    for case, (check, _) in language.BROKEN.items():
+        scripts[check].add(case.split()[0])
     assert [name for name in CHECKS if len(scripts[name]) < 2] == []
-    assert {case.fails[0] for case in broken} == set(CHECKS)
+    assert {case.fails[0] for case in broken} | {check for check, _ in language.BROKEN.values()} == set(CHECKS)
     assert CASES.keys() >= QUICK
