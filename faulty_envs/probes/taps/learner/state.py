@@ -30,8 +30,8 @@ def numbers_of(tensor: Any, most: int) -> list[Any] | None:
     """None for a weight, a result of weights, or a tensor that is large or not plain."""
     if type(tensor) is not torch.Tensor or tensor.is_complex() or tensor.numel() > most:
         return None
-    # One that no optimizer holds may follow its gradient by hand, as a temperature or a multiplier does.
-    if tensor.requires_grad and (not tensor.is_leaf or weights.find(tensor)):
+    # One that no optimizer or module holds may follow its gradient by hand, as a temperature or a multiplier does.
+    if not tensor.is_leaf or weights.find(tensor):
         return None
     try:
         numbers: list[Any] = tensor.reshape(-1).tolist()
