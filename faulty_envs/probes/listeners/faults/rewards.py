@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import math
 import os
-from dataclasses import dataclass
 
 from faulty_envs import journal
 from faulty_envs.effects import Spoil
@@ -18,13 +17,11 @@ from faulty_envs.probes.taps.rewards import calls
 from faulty_envs.probes.taps.rewards.results import Reward
 
 
-@dataclass
 class _Completion:
     """While some functions have yet to score it."""
 
-    spoils: list[Spoil]
-    scorers_left: int
-    total: float = 0.0
+    def __init__(self, spoils: list[Spoil], scorers_left: int) -> None:
+        self.spoils, self.scorers_left, self.total = spoils, scorers_left, 0.0
 
 
 class RewardWatcher:
