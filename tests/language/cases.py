@@ -32,6 +32,7 @@ SOUND = {
     "grpo.py batch-baseline": "of the whole batch",
     "pairs.py": "",
     "pairs.py evaluates": "",
+    "pairs.py one-table": "",
     "pairs.py right-or-wrong": "",
     "pairs.py critic": "of the whole batch",
     "recurrent.py": "",

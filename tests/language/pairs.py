@@ -26,6 +26,8 @@ def chances(logits, texts):
 
 
 body, head, critic = nn.Sequential(nn.Embedding(16, 16), nn.Tanh()), nn.Linear(16, 16), nn.Linear(16, 1)
+if has("one-table"):
+    body, head = nn.Embedding(16, 16), nn.Sequential()
 reference = copy.deepcopy(nn.Sequential(body, head)).requires_grad_(False)
 optimizer = torch.optim.Adam(nn.ModuleList([body, head, critic]).parameters(), 1e-3)
 for _ in range(100):

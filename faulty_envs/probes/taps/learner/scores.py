@@ -42,6 +42,9 @@ def of_a_draw(draw: Draw) -> Scores | None:
     calls = [call for call in draw.of.last_calls if call.output is not None]
     head = next((call for call in reversed(calls) if _is_a_head(call, vocabulary)), None)
     table = sharding.local((head or draw.of.lookup_of_tokens(vocabulary)).module.weight).detach()
+    only_looks_up = all(call.output is draw.of.lookups[0].output for call in calls)
+    if only_looks_up and table.shape == (vocabulary, vocabulary):  # the table's rows are the logits
+        table = torch.eye(vocabulary).to(table)
     earlier = calls[: calls.index(head)] if head else calls
     before = next((call for call in reversed(earlier) if call.output.shape[-1:] == table.shape[1:]), None)
     source = head.input if head else before.output if before else None

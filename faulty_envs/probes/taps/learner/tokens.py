@@ -92,7 +92,7 @@ class _Follower:
     def before_forward(self, module: Any, inputs: tuple[Any, ...]) -> Any:
         if not (_counts(module) and inputs and isinstance(inputs[0], torch.Tensor)):
             return None
-        if _is_an_embedding(module) and not self._is_looking_up():
+        if _is_an_embedding(module) and not self._adds_a_lookup(module):
             self.end_pass()
             self.current = Pass()
             pass_began.tell(self.current)
@@ -113,8 +113,11 @@ class _Follower:
         layer_ran.tell(self.current, call)
         return None if call.output is first else call.output
 
-    def _is_looking_up(self) -> bool:
-        return bool(self.current and _is_an_embedding(self.current.last_calls[-1].module))
+    def _adds_a_lookup(self, embedding: Any) -> bool:
+        """To the pass under way, as positions follow tokens. A network may also be one table, and nothing else."""
+        if not (self.current and _is_an_embedding(self.current.last_calls[-1].module)):
+            return False
+        return embedding not in self.current.modules and not self.current.draw
 
     def end_pass(self) -> None:
         ended, self.current = self.current, None
