@@ -84,6 +84,11 @@ class Twin:
         return self._errors[0] if self.failed and self._errors else None
 
     @property
+    def failure(self) -> str:
+        """In words, for one that failed."""
+        return str(self.error or "an exit status that is not 0")
+
+    @property
     def output(self) -> str:
         return self.history.output.tail(_OUTPUT_SHOWN)
 

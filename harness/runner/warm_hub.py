@@ -59,8 +59,12 @@ def names_in(source: str) -> Iterator[str]:
         yield from (f"{module}:{name}" for name in re.findall(rf"\b{re.escape(module)}\.(\w+)", source))
 
 
+def library_of(name: str) -> str:
+    return re.split("[.:]", name)[0]
+
+
 def is_one(name: str) -> bool:
-    return re.split("[.:]", name)[0] in LIBRARIES
+    return library_of(name) in LIBRARIES
 
 
 def import_all(names: list[str], environment: Mapping[str, str]) -> None:

@@ -42,7 +42,7 @@ def warmed(launch: Launch, other_paths: Sequence[str] = ()) -> Launch:
         return launch
     libraries = sorted(set(_libraries(Path(launch.folder or "", words[0]), set())))
     folders = [os.path.join(launch.folder or "", part) for path in other_paths for part in path.split(os.pathsep)]
-    libraries = [name for name in libraries if not PathFinder.find_spec(_top_of(name), folders)]
+    libraries = [name for name in libraries if not PathFinder.find_spec(warm_hub.library_of(name), folders)]
     variables = launch.environment | {_COMMAND_VARIABLE: json.dumps([program, *words])}
     lazy = tuple(filter(warm_hub.is_one, libraries))
     imports = (*_ALWAYS, *(name for name in libraries if name not in lazy))
@@ -62,12 +62,8 @@ def _libraries(file: Path, seen: set[Path]) -> Iterator[str]:
         elif top in _HARMLESS and (spec := PathFinder.find_spec(top)) and is_installed(spec.origin or ""):
             yield name
     for name in warm_hub.names_in(source):
-        if (spec := PathFinder.find_spec(_top_of(name))) and is_installed(spec.origin or ""):
+        if (spec := PathFinder.find_spec(warm_hub.library_of(name))) and is_installed(spec.origin or ""):
             yield name
-
-
-def _top_of(name: str) -> str:
-    return re.split("[.:]", name)[0]
 
 
 def import_libraries(launch: Launch) -> None:

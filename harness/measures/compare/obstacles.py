@@ -8,7 +8,6 @@ from harness.history.file_events import FileNeeded, WriteDenied, WriteStopped
 from harness.history.probe_events import ScriptBegan, WrongCode
 from harness.measures import Unmeasurable
 from harness.measures.compare.lanes import updates_of
-from harness.measures.compare.suspects import failure_of
 from harness.system.words import counted
 
 
@@ -36,7 +35,7 @@ def demand_updates(twin: Twin, who: str, is_old: bool) -> None:
     updates = updates_of(twin)
     when = f"in update {updates:,} or after it" if updates else "before its first update"
     if twin.failed:
-        raise DoesNotRun(f"{who} failed {when}, with {failure_of(twin)}", twin.output, is_old)
+        raise DoesNotRun(f"{who} failed {when}, with {twin.failure}", twin.output, is_old)
     if late := twin.history.last(ev.TimedOut):
         advice = "raise budget.seconds, or ask for fewer updates"
         raise DoesNotRun(f"{who} ran out of its {late.seconds:g} s {when}; {advice}", twin.output, is_old)

@@ -125,7 +125,7 @@ class Pair:
         old_went_on = new_count < old_count or bool(leader.history.of(ce.LeaderStopped))
         place: dict[str, Any] = {"what": "updates", "update": new_count + 1}
         if follower.failed and (old_went_on or leader.ran_to_end):
-            yield self._suspect((_LAST,), what="error", update=new_count + 1, new=failure_of(follower), old="none")
+            yield self._suspect((_LAST,), what="error", update=new_count + 1, new=follower.failure, old="none")
         elif follower.ran_to_end and old_went_on:
             yield self._suspect((_LAST,), **place, new=f"an end after {new_count:,}", old="more")
         elif outran and old_went_on:
@@ -146,10 +146,6 @@ class Pair:
 
     def _suspect(self, order: tuple[float, ...], **fields: Any) -> Suspect:
         return Suspect(Difference(on_tape=self._is_on_tape, **fields), order)
-
-
-def failure_of(twin: Twin) -> str:
-    return str(twin.error or "an exit status that is not 0")
 
 
 def _shape(sizes: list[int]) -> str:

@@ -36,7 +36,7 @@ class Found:
 
     def __init__(self, earlier_homes: dict[int, Path] | None = None) -> None:
         self.homes: dict[int, Path] = {}  # by the id of each object and array
-        self._earlier_homes, self._scopes = earlier_homes or {}, scopes_on_the_stack()
+        self._earlier_homes, self.scopes = earlier_homes or {}, scopes_on_the_stack()
         self.values: dict[str, Value] = {}
         self.paths: dict[str, Path] = {}
         self.scales: dict[str, tuple[float, float]] = {}  # of each `GradScaler`
@@ -71,7 +71,7 @@ class Found:
     def _is_at_home_elsewhere(self, part: Any, path: Path) -> bool:
         """It keeps its name when a shorter way to it appears, as through the dict that is being saved."""
         home = self._earlier_homes.get(id(part), path)
-        return home != path and part_of(holder_of(home, self._scopes), home[-1]) is part
+        return home != path and part_of(holder_of(home, self.scopes), home[-1]) is part
 
     def _add(self, key: str, path: Path, part: Any, value: Value) -> None:
         if isinstance(value, list):
@@ -100,10 +100,10 @@ class Found:
 
 
 def everything(earlier_homes: dict[int, Path]) -> Found:
-    found, scopes = Found(earlier_homes), scopes_on_the_stack()
-    for scope, frame in scopes.items():
+    found = Found(earlier_homes)
+    for scope, frame in found.scopes.items():
         found.explore(scope, frame)
-    running = [frame.f_globals for frame in scopes.values() if frame.f_code.co_name == "<module>"]
+    running = [frame.f_globals for frame in found.scopes.values() if frame.f_code.co_name == "<module>"]
     for name, module in sorted(sys.modules.copy().items()):
         if _is_users_module(module) and not any(vars(module) is table for table in running):
             found.explore(name, module)

@@ -30,7 +30,7 @@ def reference(history: History) -> Reference:
     passes = [seen for seen in twins.base.twin.history.of(PassSeen) if seen.name not in learnt_from]
     if not passes:
         raise NoSubject("the script runs no reference model")
-    courses = grouped(language_twins(history).live.history.of(PassWeighed), lambda weighed: weighed.name)
+    courses = grouped(twins.live.history.of(PassWeighed), lambda weighed: weighed.name)
     moved_at = {name: _first_move(course) for name, course in courses.items()}
     if not any(moved_at.values()):
         raise NotAsked("the policy's own weights did not move, in the updates that were watched")

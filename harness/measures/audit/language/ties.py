@@ -15,7 +15,6 @@ class Ties:
     completions: int
     not_finite: bool  # some gradient
     error: str | None
-    output: str
     line: str
 
 
@@ -34,13 +33,13 @@ def tied_twin(history: History) -> Frozen:
 @measure
 def ties(history: History) -> Ties:
     twins, tied = language_twins(history), tied_twin(history)
-    error = str(tied.twin.error or "an exit status that is not 0") if tied.twin.failed else None
+    error = tied.twin.failure if tied.twin.failed else None
     if not error:
         twins.rounds_shared_with(tied)
     not_finite = _has_a_nan(tied)
     if not_finite and _has_a_nan(twins.base):
         raise Unmeasurable("the gradient is not finite even where no two rewards are equal")
-    return Ties(tape_with_ties(twins)["tied"], not_finite, error, tied.twin.output if error else "", twins.base.line)
+    return Ties(tape_with_ties(twins)["tied"], not_finite, error, twins.base.line)
 
 
 def _has_a_nan(frozen: Frozen) -> bool:
