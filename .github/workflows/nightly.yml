@@ -10,7 +10,18 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        part: [tests, preempt, sweep, matrix, real_bugs, explore]
+        part:
+          - tests
+          - audit
+          - preempt
+          - downloads
+          - audit_repeats
+          - preempt_repeats
+          - script_repeats
+          - sweep
+          - matrix
+          - real_bugs
+          - explore
     runs-on: ubuntu-latest
     timeout-minutes: 120
     steps:

@@ -29,6 +29,7 @@ def test_the_verdicts_are_the_expected_ones(name, tmp_path):
 
 
 @pytest.mark.nightly
+@pytest.mark.repeats
 @pytest.mark.parametrize("seed", range(1, 20))
 @pytest.mark.parametrize("name", SHAPES)
 def test_no_seed_accuses_a_sound_script(name, seed, tmp_path):
@@ -37,6 +38,7 @@ def test_no_seed_accuses_a_sound_script(name, seed, tmp_path):
 
 
 @pytest.mark.nightly
+@pytest.mark.repeats
 @pytest.mark.parametrize("seed", range(1, 4))
 @pytest.mark.parametrize("name", BROKEN)
 def test_a_broken_script_fails_alike_on_other_seeds(name, seed, tmp_path):

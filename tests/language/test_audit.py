@@ -32,6 +32,7 @@ def test_a_live_audit_gets_its_verdict(tmp_path, case):
 
 @nightly
 @pytest.mark.needs_torch
+@pytest.mark.downloads
 def test_a_real_model_in_bfloat16_passes(tmp_path):
     hub = pytest.importorskip("huggingface_hub")
     hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.txt", "*.safetensors"])

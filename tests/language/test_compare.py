@@ -55,6 +55,7 @@ def test_a_change_that_only_rewards_would_show_is_found_on_the_tape(tmp_path):
 
 
 @nightly
+@pytest.mark.downloads
 def test_two_releases_of_trl_are_compared(tmp_path):
     cases.scenario(tmp_path, "with_trl.py")
     earlier = tmp_path / "site-packages"

@@ -21,6 +21,7 @@ def needs_what_it_imports(options):
         pytest.importorskip("safetensors")
 
 
+@pytest.mark.repeats
 @pytest.mark.parametrize("attempt", range(20))
 @pytest.mark.parametrize("name", cases.TEN_SOUND)
 def test_a_sound_script_passes_every_time(tmp_path, name, attempt):

@@ -46,6 +46,7 @@ def test_the_verdict_is_right(script, keys, tmp_path):
 
 
 @pytest.mark.nightly
+@pytest.mark.repeats
 @pytest.mark.parametrize(("script", "keys"), list(cases()))
 def test_the_verdict_is_right_ten_times_of_ten(script, keys, tmp_path):
     for _ in range(10):
