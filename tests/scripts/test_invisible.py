@@ -34,6 +34,35 @@ if __name__ == "__main__":
     print(type(envs), envs.reset(seed=1)[0], sorted(vars(envs)))
     print({"msgspec", "psutil", "torch"} & set(sys.modules), sys.excepthook is sys.__excepthook__)
 """
+SENDS_ITS_OWN_ENV = """
+import gymnasium as gym
+from numpy.random import uniform
+
+class Own(gym.Env):
+    observation_space, action_space = gym.spaces.Box(0, 1, (1,), float), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return uniform(size=1), {}
+
+    def step(self, action):
+        return uniform(size=1), 1.0, False, False, {}
+
+if __name__ == "__main__":
+    envs = gym.vector.AsyncVectorEnv([Own], context="spawn")
+    envs.reset()
+    for _ in range(5):
+        envs.step([0])
+    envs.close()
+"""
+SENDS_ITS_OWN_REWARD = """
+import subprocess, sys, cloudpickle
+
+def score(answer):
+    return len(answer)
+
+worker = "import pickle, sys; tasks = pickle.load(sys.stdin.buffer); [pickle.loads(task)('four') for task in tasks]"
+subprocess.run([sys.executable, "-c", worker], input=cloudpickle.dumps([cloudpickle.dumps(score)] * 5), check=True)
+"""
 LEARNERS = Path(__file__).parent / "learners"
 
 
@@ -47,6 +76,17 @@ def test_envs_look_the_same(run, write, site):
     result = run({"command": command, "faults": {"plan": [{"kind": "stall", "at": site, "seconds": 0}]}})
     assert result.faults_fired["stall"] >= 4
     assert printed(result) == bare(*command)
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [(SENDS_ITS_OWN_ENV, {}), (SENDS_ITS_OWN_REWARD, {"reward": "train:score"})],
+    ids=["env", "reward"],
+)
+def test_what_cloudpickle_copies_to_a_worker_is_watched_there(run, write, text, keys):
+    command = [sys.executable, str(write("project/train.py", text))]
+    result = run({"command": command, "faults": {"plan": [{"kind": "stall", "n": 4, "seconds": 0}]}, **keys})
+    assert (result.verdict, result.faults_fired, result.env_steps) == ("pass", {"stall": 1}, 5), result.reason
 
 
 @pytest.mark.needs_torch

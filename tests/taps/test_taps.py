@@ -45,6 +45,13 @@ if __name__ == "__main__":
     worker = multiprocessing.Process(target=[].pop, name="worker")
     worker.start(), worker.join()
 """
+PICKLED = """
+import pickle, numpy
+from faulty_envs.probes.taps import generators
+
+generators.follow()
+print(pickle.loads(pickle.dumps(numpy.random.uniform)) is numpy.random.uniform)
+"""
 
 
 def printed(write, code):
@@ -63,3 +70,7 @@ def test_each_listener_hears_once_of_each_start_and_end(write):
     of_the_worker = [f"{listener} end IndexError('pop from empty list')" for listener in ("first", "second")]
     expected = ["thread", "[0, 1]", "in worker", *of_the_worker, "first end None", "second end None"]
     assert printed(write, PROCESSES) == expected
+
+
+def test_a_patched_function_can_be_pickled(write):
+    assert printed(write, PICKLED) == ["True"]

@@ -72,6 +72,8 @@ def wrap(place: str, around: Callable[..., Any], everywhere: bool = True) -> Non
         def wrapper(*arguments: Any, **keywords: Any) -> Any:
             return around(real, *arguments, **keywords)
 
+        if not owners:  # pickle finds a function by these, and NumPy's draws go by the names of methods
+            wrapper.__module__, wrapper.__qualname__ = module_name, name
         setattr(owner, name, wrapper)
         _replace_in_tables(name, real, wrapper)
         if everywhere and not owners:

@@ -1,4 +1,8 @@
-"""Patch the methods of env classes, as the script imports or defines them."""
+"""Patch the methods of env classes, as the script imports or defines them.
+
+cloudpickle copies a class of the script itself with our patches, and all that they name. So they reach our state only
+through the module `table`, which it does not copy.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,7 @@ from types import FunctionType
 from typing import Any
 
 from faulty_envs.on_import import when_imported
-from faulty_envs.probes.taps.envs import table  # as a module, so that cloudpickle refers to it when it copies a class
+from faulty_envs.probes.taps.envs import table
 from faulty_envs.probes.taps.envs.choice import FAMILIES, MAKE_WRAPPERS, is_module, passes_calls_on
 from faulty_envs.probes.taps.envs.interfaces import Interface, Request, RslRl, TorchRl
 
@@ -132,9 +136,12 @@ def _patched(name: str, method: Any) -> Any:
             return method(env, *arguments, **keywords)
         return table.call(name, method, env, Request(arguments, keywords))
 
+    def step(self: Any, action: Any) -> Any:
+        return method(self, action) if table.thread.busy else table.quick_step(method, self, action)
+
     # Python makes a call with fixed arguments much quicker, and nearly every `step` has just these.
     takes_an_action = name == "step" and _parameters(method) == ("self", "action")
-    chosen = functools.wraps(method)(table.quick_step(method) if takes_an_action else patched)
+    chosen = functools.wraps(method)(step if takes_an_action else patched)
     setattr(chosen, _MARK, chosen)  # a decorator copies the mark, but is not what it points at
     return chosen
 

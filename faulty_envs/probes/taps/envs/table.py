@@ -83,26 +83,20 @@ def _is_an_unfinished_batch(env: Any) -> bool:
     return "num_envs" in getattr(env, "__dict__", ()) and any(each.f_locals.get("self") is env for each in constructors)
 
 
-def quick_step(method: Any) -> Any:
+def quick_step(method: Any, env: Any, action: Any) -> Any:
     """`call`, by the shortest way, for a `step` that takes one action."""
-
-    def step(self: Any, action: Any) -> Any:
-        if thread.busy:
-            return method(self, action)
-        watched = _watched.get(address(self))
-        if watched and watched.quiet_step:
-            thread.busy = True
-            try:
-                if (result := watched.quiet_step(method, self, action)) is not None:
-                    return result
-            except Exception as error:
-                own_errors.report_if_ours(error)
-                raise
-            finally:
-                thread.busy = False
-        return call("step", method, self, Request((action,), {}))
-
-    return step
+    watched = _watched.get(address(env))
+    if watched and watched.quiet_step:
+        thread.busy = True
+        try:
+            if (result := watched.quiet_step(method, env, action)) is not None:
+                return result
+        except Exception as error:
+            own_errors.report_if_ours(error)
+            raise
+        finally:
+            thread.busy = False
+    return call("step", method, env, Request((action,), {}))
 
 
 def _through(watched: _Watched, name: str, real: Any, request: Request) -> Any:

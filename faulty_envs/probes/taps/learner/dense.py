@@ -106,6 +106,7 @@ def _patch_linear(torch: Any) -> None:
     switches.run_uncompiled()
     sharding.follow()
     torch.jit._builtins._register_builtin(linear, "aten::linear")  # TorchScript would try to compile ours
+    linear.__module__, linear.__qualname__ = "torch.nn.functional", "linear"  # where pickle is to find it
     torch.nn.functional.linear = linear
 
 

@@ -25,6 +25,9 @@ class Scorers:
         self.heaviest = weights.index(max(weights))
         self._counts, self._lock = [0] * len(weights), threading.Lock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _of_this_process, (self.name, self.weights)
+
     def take_numbers(self, scorer: int, count: int) -> range:
         with self._lock:
             self._counts[scorer] += count
@@ -65,6 +68,7 @@ scored = Topic()
 may_block = threading.Event()
 
 _thread = threading.local()
+_announced: dict[str, Scorers] = {}
 
 
 def is_scoring() -> bool:
@@ -73,43 +77,62 @@ def is_scoring() -> bool:
 
 
 def announce(name: str, weights: list[float]) -> Scorers:
-    scorers = Scorers(name, weights)
+    scorers = _announced[name] = Scorers(name, weights)
     journal.write("reward_found", name=name)
     with own_errors.reported():
         found.tell(scorers)
     return scorers
 
 
+def _of_this_process(name: str, weights: list[float]) -> Scorers:
+    return _announced.get(name) or announce(name, weights)
+
+
 def watched(function: Callable[..., Any], scorers: Scorers, scorer: int = 0) -> Callable[..., Any]:
-    def tell(given: list[Any], result: Any) -> Any:
-        with own_errors.reported():
-            if not (rewards := results.read(result)):
-                return result
-            scoring = Scoring(scorers, scorer, given, list(rewards))
-            scored.tell(scoring)
-            return result if scoring.rewards == rewards else results.write(result, scoring.rewards)
+    """cloudpickle copies a function of the script itself with all that it names, so these name no state of ours."""
+    watcher = _Watcher(function, scorers, scorer)
 
     def call(*arguments: Any, **keywords: Any) -> Any:
+        return watcher.call(arguments, keywords)
+
+    async def call_and_wait(*arguments: Any, **keywords: Any) -> Any:
+        return await watcher.call_and_wait(arguments, keywords)
+
+    return functools.wraps(function)(call_and_wait if _is_asynchronous(function) else call)
+
+
+class _Watcher:
+    def __init__(self, function: Callable[..., Any], scorers: Scorers, scorer: int) -> None:
+        self._function, self._scorers, self._scorer = function, scorers, scorer
+
+    def call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if is_scoring():
-            return function(*arguments, **keywords)
+            return self._function(*arguments, **keywords)
         _thread.is_scoring = True
         try:
-            return tell([*arguments, *keywords.values()], function(*arguments, **keywords))
+            return self._tell([*arguments, *keywords.values()], self._function(*arguments, **keywords))
         except BaseException:
-            scorers.give_up_the_batch()
+            self._scorers.give_up_the_batch()
             raise
         finally:
             _thread.is_scoring = False
 
-    async def call_and_wait(*arguments: Any, **keywords: Any) -> Any:
+    async def call_and_wait(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         try:
-            telling = functools.partial(tell, [*arguments, *keywords.values()], await function(*arguments, **keywords))
+            result = await self._function(*arguments, **keywords)
+            telling = functools.partial(self._tell, [*arguments, *keywords.values()], result)
             return await _in_a_thread(telling) if may_block.is_set() else telling()
         except BaseException:
-            scorers.give_up_the_batch()
+            self._scorers.give_up_the_batch()
             raise
 
-    return functools.wraps(function)(call_and_wait if _is_asynchronous(function) else call)
+    def _tell(self, given: list[Any], result: Any) -> Any:
+        with own_errors.reported():
+            if not (rewards := results.read(result)):
+                return result
+            scoring = Scoring(self._scorers, self._scorer, given, list(rewards))
+            scored.tell(scoring)
+            return result if scoring.rewards == rewards else results.write(result, scoring.rewards)
 
 
 def _is_asynchronous(function: Any) -> bool:
