@@ -1,7 +1,8 @@
-"""What Stable-Baselines3, skrl and Tianshou lose in a resume, shown without the harness. POSIX only."""
+"""What libraries lose in a resume, shown without the harness. Name those that you have, or none for all. POSIX only."""
 
 import resource
 import signal
+import sys
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -114,6 +115,55 @@ def tianshou(folder):
     print(f"Tianshou: after a failed torch.save in place, the only checkpoint {try_to(load)}")
 
 
-for show in (sb3, skrl, tianshou):
+def rsl_rl(folder):
+    from types import SimpleNamespace
+
+    from rsl_rl.runners import OnPolicyRunner
+    from tensordict import TensorDict
+
+    observations = TensorDict({"policy": torch.zeros(1, 4)}, 1)
+    env = SimpleNamespace(get_observations=lambda: observations, num_envs=1, num_actions=1, cfg={}, device="cpu")
+    settings = {
+        "num_steps_per_env": 8,
+        "obs_groups": {"actor": ["policy"], "critic": ["policy"]},
+        "algorithm": {"class_name": "PPO"},
+        "actor": {"class_name": "MLPModel", "distribution_cfg": {"class_name": "GaussianDistribution"}},
+        "critic": {"class_name": "MLPModel"},
+    }
+    runner, path = OnPolicyRunner(env, settings), folder / "model_1.pt"
+    with disk_full_after(2000):
+        runner.save(str(path))
+    [cut] = folder.iterdir()
+    print(f"rsl_rl: a save that was cut short leaves {cut.name}, which {try_to(lambda: runner.load(str(cut)))}")
+
+
+def agilerl(folder):
+    from agilerl.algorithms import PPO
+
+    env, path = gymnasium.make("CartPole-v1"), str(folder / "agent.pt")
+    agent = PPO(env.observation_space, env.action_space)
+    agent.save_checkpoint(path)
+    load = partial(agent.load_checkpoint, path)
+    before = try_to(load)
+    with disk_full_after(2000):
+        agent.save_checkpoint(path)
+    print(f"AgileRL: the checkpoint {before}, and after a failed save in place it {try_to(load)}")
+
+
+def d3rlpy(folder):
+    from d3rlpy import algos, load_learnable, logging
+
+    dqn, path = algos.DQNConfig().create(), str(folder / "model.d3")
+    quiet = {"logger_adapter": logging.NoopAdapterFactory(), "show_progress": False}
+    dqn.fit_online(gymnasium.make("CartPole-v1"), n_steps=100, **quiet)
+    dqn.save(path)
+    print(f"d3rlpy: grad_step was {dqn.grad_step} at the save, and is {load_learnable(path).grad_step} after it")
+    with disk_full_after(2000):
+        dqn.save(path)
+    print(f"d3rlpy: after a failed save in place, the checkpoint {try_to(partial(load_learnable, path))}")
+
+
+LIBRARIES = {show.__name__: show for show in (sb3, skrl, tianshou, rsl_rl, agilerl, d3rlpy)}
+for library in sys.argv[1:] or LIBRARIES:
     with TemporaryDirectory() as name:
-        show(Path(name))
+        LIBRARIES[library](Path(name))

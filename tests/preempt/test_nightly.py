@@ -1,4 +1,4 @@
-"""Every sound and broken script at the points that are picked, the other kinds of fault, and other libraries."""
+"""Every sound and broken script at the points that are picked, and the other kinds of fault."""
 
 import shutil
 import subprocess
@@ -196,31 +196,3 @@ def test_an_off_policy_script_is_judged_apart_from_its_finished_job(tmp_path, mo
 def test_a_failure_replays(tmp_path, cli):
     result = cases.run(tmp_path, "--no-env --bug optimizer")
     assert "reproduced 1 of 1 (fail of optimizer_kept)" in cli("replay", result.run_dir, "--times", 1, status=1).stdout
-
-
-@pytest.mark.peers
-@pytest.mark.parametrize(
-    ("library", "script", "failing"),
-    [
-        ("stable_baselines3", "with_sb3.py", {"schedule_kept", "logs_kept", "saves_atomically"}),
-        ("stable_baselines3", "with_sb3.py normalise", {"schedule_kept", "logs_kept", "saves_atomically"}),
-        ("stable_baselines3", "with_sb3.py normalise careful", {"saves_atomically"}),
-        ("stable_baselines3", "with_sb3_dqn.py", set()),
-        ("stable_baselines3", "with_sb3_dqn.py no-buffer", {"replay_kept"}),
-        ("transformers", "with_transformers.py careful", set()),
-        ("transformers", "with_transformers.py", {"saves_atomically"}),
-        ("transformers", "with_transformers.py careful no-skip", {"variables_kept"}),
-        ("transformers", "with_transformers.py careful model-only", {"optimizer_kept", "schedule_kept"}),
-        ("lightning", "with_lightning.py", set()),
-        ("lightning", "with_lightning.py forgets-noise", {"variables_kept"}),
-        ("lightning", "with_lightning.py mid-epoch", {"variables_kept"}),
-        ("skrl", "with_skrl.py", {"schedule_kept", "variables_kept", "saves_atomically"}),
-        ("tianshou", "with_tianshou.py", {"schedule_kept", "saves_atomically"}),
-        ("torchrl", "with_torchrl.py", set()),
-    ],
-)
-def test_other_libraries_lose_what_the_matrix_says(tmp_path, monkeypatch, library, script, failing):
-    pytest.importorskip(library)
-    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name("peers"), tmp_path / "home"))
-    result = harness.run({"trial": "preempt", "command": [sys.executable, *script.split()]}, out=tmp_path / "out")
-    assert (set(failures(result)), result.verdict) == (failing, "fail" if failing else "pass")

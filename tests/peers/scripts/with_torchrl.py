@@ -9,7 +9,9 @@ from torchrl.objectives import DQNLoss, SoftUpdate
 from torchrl.trainers import Trainer
 
 FRAMES = 64_000
+torch.manual_seed(1)
 env = GymEnv("CartPole-v1")
+env.set_seed(1)
 actor = QValueActor(MLP(4, 2, num_cells=[32]), spec=env.action_spec)
 loss = DQNLoss(actor, action_space=env.action_spec)
 follower, rotation = SoftUpdate(loss, eps=0.99), CheckpointRotation("out", keep_last=2)

@@ -10,7 +10,9 @@ from skrl.memories.torch import RandomMemory
 from skrl.models.torch import CategoricalMixin, DeterministicMixin, Model
 from skrl.resources.preprocessors.torch import RunningStandardScaler
 from skrl.trainers.torch import SequentialTrainer
+from skrl.utils import set_seed
 
+set_seed(1)
 env = wrap_env(gymnasium.make("CartPole-v1"))
 spaces = {"observation_space": env.observation_space, "action_space": env.action_space, "device": "cpu"}
 

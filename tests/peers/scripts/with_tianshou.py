@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import torch
 from tianshou.algorithm import PPO
 from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
@@ -17,7 +18,10 @@ from torch.utils.tensorboard import SummaryWriter
 
 CHECKPOINT = Path("out/checkpoint.pth")
 LENGTH = {"max_epochs": 100, "epoch_num_steps": 768, "collection_step_num_env_steps": 256}
+np.random.seed(1)
+torch.manual_seed(1)
 envs = VectorEnvNormObs(DummyVectorEnv([lambda: gymnasium.make("CartPole-v1")] * 2))
+envs.seed(1)
 actor = DiscreteActor(preprocess_net=Net(state_shape=4, hidden_sizes=[32]), action_shape=2, softmax_output=False)
 algorithm = PPO(
     policy=DiscreteActorPolicy(actor=actor, action_space=envs.action_space[0]),
