@@ -48,6 +48,11 @@ def test_a_broken_script_fails_its_own_check_alone(tmp_path, name):
     assert words in found[check]
 
 
+def test_what_a_broken_save_lost_is_not_blamed_on_the_next_kill(tmp_path):
+    plan = [{"kind": "kill", "at": "save", "n": 2, "stage": "rename"}, {"kind": "kill", "at": "update", "life": 2}]
+    assert list(failures(cases.run(tmp_path, "--bug removes-first", *plan))) == ["saves_atomically"]
+
+
 def with_a_copy(tmp_path, options):
     kill = {"kind": "kill", "at": "update", "n": 65}
     return cases.run(tmp_path, options, kill, script=cases.WITH_A_COPY, budget={"seconds": 40})

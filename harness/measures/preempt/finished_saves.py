@@ -29,6 +29,8 @@ def due_saves(history: History) -> dict[Restart, Due]:
     dues: dict[Restart, Due] = {}
     for restart in restarts_of(history):
         for past, cut in zip(restart.pasts, restart.cuts, strict=True):
+            if restart in dues and past.base < dues[restart].update:
+                del dues[restart]  # that life had lost it already, and answers for that
             begun = past.saves
             known = [*begun, dues[restart].save] if restart in dues else begun
             usual_size = max((save.size for save in known if save.began < cut.t), default=0)

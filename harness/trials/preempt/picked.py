@@ -176,7 +176,8 @@ class PickedPoints:
 
     def _try_a_full_disk(self, hit: RunningLife, survey: Survey) -> None:
         come_up = partial(steering.come_up, first=survey.life.seen)
-        if hit.cut:
+        # The life may have begun from a broken save, whose damage would then be passed on.
+        if hit.cut and not first_damage(self._so_far()):
             self._keep_only(survey.best_kill()[1], hit.cut, hit.control)
             self._lives.start_again(hit.cut, come_up)
             # A save of a resumed life may be broken with no fault at all.
