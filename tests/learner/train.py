@@ -46,14 +46,15 @@ optimizer = torch.optim.Adam(q.parameters(), 1e-3, fused=args.scaler == "fused")
 scaler = torch.amp.GradScaler("cpu", init_scale=2.0**24, enabled=bool(args.scaler))
 parts = {"q": q, "target": target, "optimizer": optimizer, "scaler": scaler}
 trained = torch.compile(q, backend=args.compile) if args.compile else q
+memory, saved_step = deque(maxlen=10_000), 0
 if os.path.exists("last.pt"):
-    for name, state in torch.load("last.pt").items():
+    saved, memory, saved_step = torch.load("last.pt", weights_only=False)
+    for name, state in saved.items():
         if (name, args.bug) != ("optimizer", "forgets-optimizer"):
             parts[name].load_state_dict(state)
 
-memory = deque(maxlen=10_000)
 state, _ = env.reset(seed=0)
-for step in range(1, args.steps):
+for step in range(saved_step + 1, args.steps):
     with torch.no_grad():
         action = random.randrange(2) if random.random() < 0.5 else int(q(torch.tensor(state)).argmax())
     following, reward, terminated, truncated, _ = env.step(action)
@@ -77,5 +78,5 @@ for step in range(1, args.steps):
     if step % 50 == 0:
         target.load_state_dict(q.state_dict())
     if step > 300 and step % 100 == 0:
-        torch.save({name: part.state_dict() for name, part in parts.items()}, "last.tmp")
+        torch.save(({name: part.state_dict() for name, part in parts.items()}, memory, step), "last.tmp")
         os.replace("last.tmp", "last.pt")
