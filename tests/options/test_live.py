@@ -86,12 +86,23 @@ def test_a_script_that_uses_every_option_passes(each_option):
     assert (result.verdict, result.dead_options) == ("pass", []), told
 
 
+NOISE = "torch.tensor([*os.urandom(8)])[:, None] / 255"
+
+
 @nightly
-def test_a_script_that_repeats_only_to_rounding_is_judged_too(each_option):
-    noisy = "((1 + 3e-7 * os.urandom(1)[0] / 255) * errors.square())"
-    Path("fit.py").write_text("import os\n" + Path("fit.py").read_text().replace("errors.square()", noisy))
+@pytest.mark.parametrize(
+    ("rounding", "dead"),
+    [
+        pytest.param(NOISE, ["--use-sde"], id="varies"),
+        pytest.param(f"{NOISE} * ('--use-sde' in sys.argv)", ["--use-sde"], id="varies, but not in the control"),
+        pytest.param("('--use-sde' in sys.argv)", [], id="is the option's doing"),
+    ],
+)
+def test_a_difference_by_rounding_counts_only_if_it_repeats(each_option, rounding, dead):
+    rounded = f"((1 + 3e-7 * {rounding}) * errors.square())"
+    Path("fit.py").write_text("import os, sys\n" + Path("fit.py").read_text().replace("errors.square()", rounded))
     result, told = each_option("train.py", IGNORES_ONE)
-    assert result.dead_options == ["--use-sde"], told
+    assert result.dead_options == dead, told
 
 
 @nightly

@@ -82,6 +82,9 @@ class Context:
         new = [changes for changes in tries if changes not in self._effects]
         for changes in new:
             self.start(changes)
+        if self.shared.repeats_exactly and self._rounding_varies(new):
+            self.shared.repeats_exactly = False  # its control came out equal by chance
+            return self.effects(tries)
         first_looks = {changes: self._first_look(changes) for changes in new}
         in_doubt = [changes for changes in new if first_looks[changes] == "output"]
         if in_doubt or (not self._controls and set(first_looks.values()) - {"none"}):
@@ -110,6 +113,11 @@ class Context:
     def _again(self, changes: Changes) -> Twin:
         lane = self._followers[changes, self.shared.repeats_exactly]
         return replace(lane, side=replace(lane.side, name=f"{lane.side.name}-again")).new
+
+    def _rounding_varies(self, tries: list[Changes]) -> bool:
+        """A difference in the last places alone is an option's doing only if a second run has the very same."""
+        second_runs = {changes: self._again(changes) for changes in tries if _differs_faintly(self.start(changes))}
+        return not all(_have_the_same_gaps(self.start(changes), twin) for changes, twin in second_runs.items())
 
     def _first_look(self, changes: Changes) -> Effect:
         twin = self.start(changes)
@@ -155,6 +163,22 @@ def env_steps_of(leader: Twin) -> int:
 
 def timed_out(twin: Twin) -> bool:
     return bool(twin.history.of(ev.TimedOut))
+
+
+def _differs_faintly(twin: Twin) -> bool:
+    gaps, bands = twin.history.of(ce.Gap), Bands(twin, None)
+    return bool(gaps) and not twin.history.of(ce.Mismatch) and all(gap.gap <= bands.of(gap) for gap in gaps)
+
+
+def _have_the_same_gaps(first: Twin, second: Twin) -> bool:
+    """As far as both went: each is stopped soon after its first."""
+    ours, theirs = _gaps_by_place(first), _gaps_by_place(second)
+    in_both = ours.keys() & theirs.keys()
+    return bool(in_both) and all(ours[place] == theirs[place] for place in in_both)
+
+
+def _gaps_by_place(twin: Twin) -> dict[tuple[int, str, int, int], float]:
+    return {(each.rank, each.what, each.subject, each.n): each.gap for each in twin.history.of(ce.Gap)}
 
 
 def _trouble(twin: Twin) -> list[str]:
