@@ -31,7 +31,9 @@ def numbers_of(tensor: Any, most: int) -> list[Any] | None:
     if type(tensor) is not torch.Tensor or tensor.is_complex() or tensor.numel() > most:
         return None
     # One that no optimizer or module holds may follow its gradient by hand, as a temperature or a multiplier does.
-    if not tensor.is_leaf or weights.find(tensor):
+    # `is_leaf` raises for a part of a split weight that has since been stepped, as FSDP leaves about.
+    is_computed = tensor.requires_grad and (tensor._is_view() or not tensor.is_leaf)
+    if is_computed or weights.find(tensor):
         return None
     try:
         numbers: list[Any] = tensor.reshape(-1).tolist()
