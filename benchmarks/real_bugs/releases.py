@@ -15,6 +15,12 @@ def folder_of(pin: str) -> Path:
     return CACHE / pin.replace("==", "-") / "site-packages"
 
 
+def python_with(pins: Iterable[str]) -> list[str]:
+    """The start of a command whose Python imports these releases."""
+    folders = os.pathsep.join(str(folder_of(pin)) for pin in pins)
+    return [f"PYTHONPATH={folders}", "python"]
+
+
 def install(pin: str) -> None:
     """With none of its dependencies, so that no release brings another torch."""
     folder = folder_of(pin)

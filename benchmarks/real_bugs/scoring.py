@@ -1,7 +1,6 @@
 """Put a case's driver to the harness: each release alone, and then the two together."""
 
 import json
-import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import harness
 from benchmarks.real_bugs.case import Case
 from benchmarks.real_bugs.proving import DRIVERS
-from benchmarks.real_bugs.releases import folder_of, is_from
+from benchmarks.real_bugs.releases import is_from, python_with
 from benchmarks.real_bugs.results import Alone, Together
 
 UPDATES = 24  # to compare: a few rollouts of each driver, and a few moves of its target network
@@ -40,8 +39,7 @@ def together(case: Case, driver: str, out: Path) -> Together:
 
 
 def _command(case: Case, release: str, driver: str) -> list[str]:
-    folders = os.pathsep.join(str(folder_of(pin)) for pin in case.pins(release))
-    return [f"PYTHONPATH={folders}", "python", *driver.split()]
+    return [*python_with(case.pins(release)), *driver.split()]
 
 
 def _run(scenario: dict, releases: list[str], out: Path) -> harness.RunResult:

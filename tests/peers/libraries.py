@@ -1,6 +1,5 @@
 """One script for each library, which seeds itself, trains, saves and resumes as the library's users would."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 import harness
 from benchmarks.real_bugs import releases
 from benchmarks.real_bugs.catalogue import FOR_D3RLPY
+from tests.preempt.cases import failures
 
 TESTS = Path(__file__).parents[1]
 BORROWED = ("batches/points.py", "language/with_trl.py")
@@ -27,22 +27,21 @@ def row(library, *values):
 
 def run(tmp_path, library, line, **keys):
     """`line` is a script and its arguments."""
-    command = ["python", *line.split()]
     if library in PINS:
         pins = PINS[library].split()
         for pin in pins:
             releases.install(pin)
-        command.insert(0, "PYTHONPATH=" + os.pathsep.join(str(releases.folder_of(pin)) for pin in pins))
+        python = releases.python_with(pins)
     else:
         pytest.importorskip(library)
+        python = ["python"]
     home = shutil.copytree(TESTS / "peers/scripts", tmp_path / "home")
     for script in BORROWED:
         shutil.copy(TESTS / script, home)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
-        return harness.run({"command": command, **keys}, out=tmp_path / "out")
+        return harness.run({"command": [*python, *line.split()], **keys}, out=tmp_path / "out")
 
 
 def assert_fails_just(result, failing):
-    failed = {check.name for check in result.checks if check.verdict == "fail"}
-    assert (failed, result.verdict) == (failing, "fail" if failing else "pass"), result.reason
+    assert (set(failures(result)), result.verdict) == (failing, "fail" if failing else "pass"), result.reason
