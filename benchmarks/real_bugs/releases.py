@@ -7,6 +7,8 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from filelock import FileLock
+
 CACHE = Path(__file__).parents[2] / ".real_bugs_cache"
 
 
@@ -24,9 +26,13 @@ def python_with(pins: Iterable[str]) -> list[str]:
 def install(pin: str) -> None:
     """With none of its dependencies, so that no release brings another torch."""
     folder = folder_of(pin)
-    if folder.exists():
-        return
     folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):  # tests that run side by side may want the same release
+        if not folder.exists():
+            _install_into(folder, pin)
+
+
+def _install_into(folder: Path, pin: str) -> None:
     # tox holds pip to our own constraints, which would refuse an old release.
     variables = {name: value for name, value in os.environ.items() if name != "PIP_CONSTRAINT"}
     with tempfile.TemporaryDirectory(dir=folder.parent) as staging:  # an install that is cut short must not count
