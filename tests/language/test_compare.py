@@ -1,10 +1,8 @@
 """Accumulation, padding, precision and releases, for a language model."""
 
-import subprocess
-import sys
-
 import pytest
 
+from benchmarks.real_bugs import releases
 from tests.language import cases
 
 pytestmark = pytest.mark.needs_torch
@@ -58,8 +56,7 @@ def test_a_change_that_only_rewards_would_show_is_found_on_the_tape(tmp_path):
 @pytest.mark.downloads
 def test_two_releases_of_trl_are_compared(tmp_path):
     cases.scenario(tmp_path, "with_trl.py")
-    earlier = tmp_path / "site-packages"
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", earlier]
-    subprocess.run([*install, f"trl=={EARLIER_TRL}"], check=True)
+    releases.install(pin := f"trl=={EARLIER_TRL}")
+    earlier = releases.folder_of(pin)
     result = compared(tmp_path, "with_trl.py", [f"PYTHONPATH={earlier}", *cases.command("with_trl.py")])
     assert result.closeness == "rounding", result.reason
