@@ -39,7 +39,7 @@ SMALL = {"options": {"train_batch_size": 400}, "budget": {"env_steps": 1600, "se
 IMPATIENT = SMALL | {
     "options": {"train_batch_size": 400, "worker_timeout_s": 2, "config": {"env_runner_health_probe_timeout_s": 2}}
 }
-PAUSED = SMALL | {"options": {"train_batch_size": 400, "pause_s": 12}} | fault("kill", at="idle", n=2)
+PAUSED = SMALL | {"options": {"train_batch_size": 400, "pause_s": 2}} | fault("kill", at="idle", n=2)
 SAVES = {"budget": {"env_steps": 0, "seconds": 300}, "expect": {"checks": ["saves_atomically"]}}
 RESUME = {"budget": {"env_steps": 2000}} | fault("kill", at="idle", worker=0, n=2)
 ORPHAN = {"budget": {"env_steps": 1000}} | fault("orphan")

@@ -107,8 +107,9 @@ class Training:
         if self._idle_faults.due_after_iteration():
             pause = self._target.options.pause_s
             time.sleep(min(pause, _SETTLE_SECONDS))
-            if self._idle_faults.fire():
+            if self._idle_faults.fire() and pause:
                 time.sleep(pause)
+                self._target._await_restarts()
             self._seen.update()
 
     def _evaluate(self, episodes: int, purpose: ev.Purpose) -> float:

@@ -21,7 +21,7 @@ _QUICK: dict[str, dict[str, Any]] = {
             "train_batch_size": 400,
             "epochs": 1,
             "worker_timeout_s": 5,
-            "pause_s": 12,  # after a fault at idle: long enough for Ray to restart the process unasked
+            "pause_s": 2,  # after a fault at idle: long enough for Ray to begin a restart unasked
             "config": {"env_runner_health_probe_timeout_s": 10},
         },
         "budget": {"env_steps": 1200, "seconds": 120, "heal_seconds": 40, "fail_seconds": 30, "close_seconds": 20},

@@ -67,3 +67,6 @@ class Target:
 
     def close(self) -> None:
         """Shut the stack down as its users would. Also called after an error, even one in `start`."""
+
+    def _await_restarts(self) -> None:
+        """After `pause_s`: wait for the restarts that the stack has begun unasked. The run's deadlines bound it."""

@@ -1,6 +1,7 @@
 """RLlib's PPO and APPO, on a private cluster. Ray reads its settings as it is imported, so that happens late."""
 
 import shutil
+import time
 from contextlib import ExitStack
 from typing import Annotated, Any, Literal
 
@@ -83,3 +84,7 @@ class RLlib(Target):
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def _await_restarts(self) -> None:
+        while self._parts.is_restarting(self.trainer):
+            time.sleep(0.05)

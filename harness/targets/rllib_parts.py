@@ -10,6 +10,7 @@ import numpy as np
 import torch
 import tree
 from gymnasium import Env, spaces
+from ray.core.generated.gcs_pb2 import ActorTableData
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.callbacks.callbacks import RLlibCallback
 from ray.rllib.connectors.env_to_module import FlattenObservations
@@ -83,6 +84,12 @@ def play(trainer: Any, episodes: int, seed: int) -> None:
                 observation = env.step({agent: act(observation[agent]) for agent in env.agents})[0]
                 over = not env.agents
     env.close()
+
+
+def is_restarting(trainer: Any) -> bool:
+    """By what the driver has been told. A call to a runner would let RLlib notice its death."""
+    runners = trainer.env_runner_group._worker_manager.actors().values()
+    return any(runner._get_local_state() == ActorTableData.RESTARTING for runner in runners)
 
 
 def saver(trainer: Any) -> tuple[Any, Any, Any, Any]:
