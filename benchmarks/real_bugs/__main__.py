@@ -10,6 +10,9 @@ from benchmarks.real_bugs.catalogue import CASES
 from benchmarks.real_bugs.results import Result, read_recorded, record, setbacks
 from harness import Verdict
 from harness.report import junit
+from harness.runner.parallel import side_by_side
+
+AT_ONCE = 2  # much of a case is one process that imports its library
 
 
 def try_case(case: Case, out: Path) -> Result:
@@ -24,6 +27,19 @@ def try_case(case: Case, out: Path) -> Result:
         together=scoring.together(case, case.driver, out / "together"),
         control=scoring.together(case, case.control, out / "control") if case.control else None,
     )
+
+
+def judge(case: Case, on_record: Result | None, out: Path) -> tuple[Result | None, junit.Case]:
+    began = time.monotonic()
+    try:
+        result = try_case(case, out / case.name)
+    except Exception as error:  # one release that no longer installs must not hide the other results
+        result, troubles = None, [f"it did not run: {error!r}"]
+    else:
+        troubles = setbacks(result, on_record)
+    seconds, words = time.monotonic() - began, "; ".join(troubles)
+    print(f"{case.name} ({seconds:.0f} s): {words or 'done'}", flush=True)
+    return result, junit.Case("real_bugs", case.name, Verdict.FAIL if troubles else Verdict.PASS, words, seconds)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -44,18 +60,10 @@ def main() -> int:
     arguments, recorded = parse_arguments(), read_recorded()
     chosen = [case for case in CASES if any(word in case.name for word in arguments.words or [""])]
     arguments.out.mkdir(parents=True, exist_ok=True)
-    results, reports = {}, []
-    for case in chosen:
-        began = time.monotonic()
-        try:
-            result = results[case.name] = try_case(case, arguments.out / case.name)
-        except Exception as error:  # one release that no longer installs must not hide the other results
-            troubles = [f"it did not run: {error!r}"]
-        else:
-            troubles = setbacks(result, None if arguments.record else recorded.get(case.name))
-        seconds, words = time.monotonic() - began, "; ".join(troubles)
-        print(f"{case.name} ({seconds:.0f} s): {words or 'done'}", flush=True)
-        reports.append(junit.Case("real_bugs", case.name, Verdict.FAIL if troubles else Verdict.PASS, words, seconds))
+    known = {} if arguments.record else recorded
+    judged = list(side_by_side(lambda case, _: judge(case, known.get(case.name), arguments.out), chosen, AT_ONCE))
+    results = {report.name: result for result, report in judged if result}
+    reports = [report for _, report in judged]
     junit.write(arguments.out, reports)
     print(f"\n{table.as_markdown(results)}")
     if arguments.record:
