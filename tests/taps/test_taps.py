@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 OPEN_FILES = """
 import os, tarfile
 from os import write  # as a warm fork has done
@@ -52,6 +54,22 @@ from faulty_envs.probes.taps import generators
 generators.follow()
 print(pickle.loads(pickle.dumps(numpy.random.uniform)) is numpy.random.uniform)
 """
+OWN_OPTIMIZER = """
+import cloudpickle, threading, torch
+from faulty_envs.probes.taps.learner import optimizers, steps
+
+def listener(*_, lock=threading.Lock()):
+    print("heard")
+
+for topic in optimizers.step_begins, optimizers.step_ended, steps.gradients_ready, steps.step_taken:
+    topic.subscribe(listener)
+
+class Own(torch.optim.Optimizer):
+    def step(self):
+        pass
+
+cloudpickle.loads(cloudpickle.dumps(Own([torch.ones(1)], {}))).step()  # as Stable-Baselines3 saves its class
+"""
 
 
 def printed(write, code):
@@ -74,3 +92,8 @@ def test_each_listener_hears_once_of_each_start_and_end(write):
 
 def test_a_patched_function_can_be_pickled(write):
     assert printed(write, PICKLED) == ["True"]
+
+
+@pytest.mark.needs_torch
+def test_the_steps_of_an_optimizer_that_cloudpickle_has_copied_are_heard(write):
+    assert printed(write, OWN_OPTIMIZER) == ["heard"] * 4

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
 
 from faulty_envs import journal
 from faulty_envs.on_import import when_imported
@@ -17,25 +18,33 @@ from faulty_envs.probes.taps.patching import changing, wrapping
 _WITHOUT_POSITION = ("ExponentialLR", "ReduceLROnPlateau", "ConstantLR", "LambdaLR", "MultiplicativeLR")
 
 
-def _hook_beginnings(module: Any) -> None:
-    _hook_steps(module.register_optimizer_step_pre_hook, step_begins)
+def hooking(side: Literal["pre", "post"], hook: Callable[..., Any]) -> Callable[[], None]:
+    """A patch that calls `hook` before or after the step of every optimizer.
+
+    cloudpickle copies all such hooks with an optimizer class of the script itself. So `hook` must be found by its name.
+    """
+
+    def attach(module: Any) -> None:
+        def hide_from_compiler(dynamo: Any) -> None:
+            """If the script compiles its step, the listeners would be compiled with it."""
+            handle.remove()
+            hidden = dynamo.disable(hook)
+            setattr(sys.modules[hook.__module__], hook.__name__, hidden)
+            register(hidden)
+
+        register = getattr(module, f"register_optimizer_step_{side}_hook")
+        handle = register(hook)
+        when_imported("torch._dynamo", hide_from_compiler)
+
+    return changing("torch.optim.optimizer", attach)
 
 
-def _hook_ends(module: Any) -> None:
-    _hook_steps(module.register_optimizer_step_post_hook, step_ended)
+def _tell_of_a_beginning(optimizer: Any, *_: object) -> None:
+    step_begins.tell(optimizer)
 
 
-def _hook_steps(register: Any, topic: Topic) -> None:
-    def hook(optimizer: Any, *_: object) -> None:
-        topic.tell(optimizer)
-
-    def hide_from_compiler(dynamo: Any) -> None:
-        """If the script compiles its step, the listeners would be compiled with it."""
-        handle.remove()
-        register(dynamo.disable(hook))
-
-    handle = register(hook)
-    when_imported("torch._dynamo", hide_from_compiler)
+def _tell_of_an_end(optimizer: Any, *_: object) -> None:
+    step_ended.tell(optimizer)
 
 
 def _offer_step(real: Any, scaler: Any, optimizer: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -45,8 +54,8 @@ def _offer_step(real: Any, scaler: Any, optimizer: Any, *arguments: Any, **keywo
 
 #: Each of these four is told the optimizer.
 made = after_method("optim.Optimizer.__init__")
-step_begins: Topic = Topic(changing("torch.optim.optimizer", _hook_beginnings))
-step_ended: Topic = Topic(changing("torch.optim.optimizer", _hook_ends))
+step_begins: Topic = Topic(hooking("pre", _tell_of_a_beginning))
+step_ended: Topic = Topic(hooking("post", _tell_of_an_end))
 # To a scaler, which skips the step after an overflow.
 step_offered: Topic = Topic(wrapping("torch.amp.grad_scaler:GradScaler.step", _offer_step))
 #: Told the scheduler of a learning rate.

@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from faulty_envs.on_import import when_imported
 from faulty_envs.probes.taps.learner import optimizers, sharding
 from faulty_envs.probes.taps.learner.graph import Graph
 from faulty_envs.probes.taps.learner.library import is_in_backward, torch
@@ -25,18 +24,7 @@ class Trained(NamedTuple):
     loss_scale: float = 1.0  # that the gradient still holds, since a fused optimizer divides by it itself
 
 
-def _hook_optimizers(module: Any) -> None:
-    def hide_from_compiler(dynamo: Any) -> None:
-        for handle in handles:
-            handle.remove()
-        module.register_optimizer_step_pre_hook(dynamo.disable(_before_step))
-        module.register_optimizer_step_post_hook(dynamo.disable(_after_step))
-
-    handles = [
-        module.register_optimizer_step_pre_hook(_before_step),
-        module.register_optimizer_step_post_hook(_after_step),
-    ]
-    when_imported("torch._dynamo", hide_from_compiler)
+def _count_optimizers(_: object) -> None:
     optimizers.made.subscribe(lambda optimizer: _optimizers_made.append(None))
 
 
@@ -115,7 +103,9 @@ def _tell_without_an_optimizer(leaves: list[Any]) -> None:
 
 
 _patches = (
-    changing("torch.optim.optimizer", _hook_optimizers),
+    optimizers.hooking("pre", _before_step),
+    optimizers.hooking("post", _after_step),
+    changing("torch.optim.optimizer", _count_optimizers),
     wrapping("torch.autograd:backward", _after_backward),
     wrapping("torch.autograd:grad", _after_grad),
 )
