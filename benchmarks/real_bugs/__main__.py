@@ -1,4 +1,5 @@
 import argparse
+import os
 import sys
 import time
 from pathlib import Path
@@ -59,6 +60,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments, recorded = parse_arguments(), read_recorded()
     chosen = [case for case in CASES if any(word in case.name for word in arguments.words or [""])]
+    os.environ.pop("PYTHONHASHSEED", None)  # tox sets it, which hides a bug that depends on the order of a set
     arguments.out.mkdir(parents=True, exist_ok=True)
     known = {} if arguments.record else recorded
     judged = list(side_by_side(lambda case, _: judge(case, known.get(case.name), arguments.out), chosen, AT_ONCE))
