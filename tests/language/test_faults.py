@@ -92,11 +92,18 @@ def run_file(tmp_path, write):
 
 
 @nightly
-def test_the_gate_sees_the_mean_reward_fall(tmp_path, cli):
+@pytest.mark.parametrize(
+    ("script", "bug"),
+    [
+        ("grpo.py --steps=80 --seed={seed}", "flipped"),
+        ("with_trl.py max_steps=60 learning_rate=0.01 seed={seed}", "learning_rate=0"),
+    ],
+)
+def test_the_gate_sees_the_mean_reward_fall(tmp_path, cli, script, bug):
     def sweep(case, *more, status=0):
-        scenario = cases.scenario(tmp_path, f"{case} --steps=80 --seed={{seed}}", expect={"eval_episodes": 120})
+        scenario = cases.scenario(tmp_path, case, expect={"eval_episodes": 120})
         return cli("sweep", scenario, "--seeds", 5, *more, status=status)
 
-    sweep("grpo.py", "--save-baseline", tmp_path / "old.json", "--out", tmp_path / "old")
-    lower = sweep("grpo.py flipped", "--baseline", tmp_path / "old.json", "--out", tmp_path / "new", status=1)
+    sweep(script, "--save-baseline", tmp_path / "old.json", "--out", tmp_path / "old")
+    lower = sweep(f"{script} {bug}", "--baseline", tmp_path / "old.json", "--out", tmp_path / "new", status=1)
     assert "regression" in lower.stdout
