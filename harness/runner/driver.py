@@ -1,6 +1,5 @@
 """The first process of a run: it builds the target, trains it and closes it, and journals each stage."""
 
-import faulthandler
 import os
 import sys
 import traceback
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from faulty_envs import journal
+from faulty_envs import journal, stacks
 from faulty_envs.convert import convert
 from faulty_envs.errors import ConfigError
 from faulty_envs.probes.listeners import old_code
@@ -26,7 +25,7 @@ from harness.targets.misspellings import refuse_bad_calls
 def main() -> None:
     run = journal.run_dir()
     assert run is not None
-    faulthandler.enable()
+    stacks.dump_at_a_crash(run)
     journal.current()  # from here on, a hang leaves a stack
     job = read_job(run)
     # A run that has moved to another machine starts in its own directory.

@@ -126,3 +126,11 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
 def test_what_a_target_cannot_do_is_refused(run):
     with pytest.raises(harness.ScenarioError, match="num_agents: must be 1 for target gymnasium"):
         run(target="gymnasium", num_agents=2)
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_the_stack_that_we_dump_at_a_segfault_is_not_the_targets_report(run):
+    faults = plan("segfault", at="init", n=1)
+    result = run({"target": "gymnasium", "options": {"start_method": "fork"}, "faults": faults, "expect": FAILS_FAST})
+    assert "does not name the cause (segfault)" in result.check("fails_fast").reason
+    assert "Segmentation fault" in (result.run_dir / "stacks.txt").read_text()
