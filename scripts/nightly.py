@@ -20,7 +20,6 @@ LOOPBACK_ONLY = str(Path(__file__).with_name("loopback-only"))
 @dataclass(frozen=True)
 class Part:
     command: list[str]
-    fine_statuses: tuple[int, ...] = (0,)
     downloads: bool = False
 
 
@@ -33,8 +32,7 @@ PARTS = {
     "preempt_repeats": Part([*PYTEST, "-m", "repeats", "tests/preempt"]),
     "script_repeats": Part([*PYTEST, "-m", "repeats", "--ignore=tests/audit", "--ignore=tests/preempt"]),
     "sweep": Part([*HARNESS, "sweep", "suites/scenarios", "--seeds", "30"]),
-    # The peers are known to fail cells, or to leave them open. Strict expected failures notice when that changes.
-    "matrix": Part([*HARNESS, "matrix", "--target", "reference,gymnasium,sb3,rllib", "--jobs", "2"], (0, 1, 3)),
+    "matrix": Part([sys.executable, "scripts/peer_matrix.py", "--jobs", "2"]),
     "real_bugs": Part([sys.executable, "-m", "benchmarks.real_bugs"], downloads=True),
     "explore": Part([*HARNESS, "explore", "--seconds", "300", "--seed", f"{date.today():%Y%m%d}"]),
 }
@@ -47,7 +45,7 @@ def passes(part: Part, out: Path) -> bool:
     # Some parts start torchrun or Ray. Only root, on Linux, can take the network away from them.
     if sys.platform == "linux" and os.geteuid() == 0 and not part.downloads:
         command.insert(0, LOOPBACK_ONLY)
-    return subprocess.call(command) in part.fine_statuses and (out / "junit.xml").exists()
+    return subprocess.call(command) == 0 and (out / "junit.xml").exists()
 
 
 def main(names: list[str]) -> None:

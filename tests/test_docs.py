@@ -14,7 +14,9 @@ import pytest
 from harness.checks.faults import CHECKS
 from harness.scenario.loading import load
 from harness.scenario.model import json_schema
+from harness.search.rows import ROWS
 from harness.trainer.config import Options
+from scripts import peer_matrix
 from tests.conftest import ROOT
 
 PAGES = {path.name: path for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md")))}
@@ -70,3 +72,17 @@ def test_every_key_option_and_check_is_in_the_manual():
 def test_the_example_adapter_is_short():
     [adapter] = [text for _, text in blocks("adapters.md") if text.startswith("# my_adapter.py")]
     assert len(adapter.splitlines()) < 60
+
+
+def test_the_nightly_job_holds_every_row_of_the_matrix_to_the_manual():
+    table = peer_matrix.documented()
+    assert {row for _, row in table} == set(ROWS)
+    cells = [{"target": target, "row": row, "outcome": word, "reason": "why"} for (target, row), word in table.items()]
+    assert peer_matrix.differences(cells) == []
+
+    cells[0]["outcome"] = "hangs"
+    cells.pop()
+    assert peer_matrix.differences(cells) == [
+        "reference: raise at init: was recovers, is hangs: why",
+        "rllib: new metrics: not run",
+    ]
