@@ -9,8 +9,8 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +27,7 @@ from harness.measures.preempt.lives import ScriptLife
 from harness.measures.preempt.saves import Save
 from harness.runner.outside_faults import to_each
 from harness.runner.preempt.outputs import State
+from harness.system.freezing import frozen
 from harness.system.processes import command_line
 from harness.system.tree import Tree
 
@@ -117,7 +118,8 @@ class RunningLife:
     def copy(self, pause: pe.Pause, *, save: int = 0, control: bool = False) -> Cut:
         """The files as a kill here would leave them. The life goes on."""
         event = replace(self._interruption("kill", pause, save), copied=True, control=control)
-        with self._frozen():
+        self._lives.note_memory(self._tree.processes())
+        with frozen(self._tree.processes):  # a pause holds one thread alone
             self._record(event)
             return Cut(event, self.seen.number, self._lives.outputs.copy(halve=self._half_written(pause)))
 
@@ -268,14 +270,3 @@ class RunningLife:
     def _lose_rank(self, rank: int, action: str) -> None:
         victims = [process for process in self._tree.processes() if process.pid == self.seen.learners[rank]]
         to_each(victims, lambda process: getattr(process, action)())
-
-    @contextmanager
-    def _frozen(self) -> Iterator[None]:
-        """A pause holds one thread alone."""
-        processes = self._tree.processes()
-        self._lives.note_memory(processes)
-        to_each(processes, psutil.Process.suspend)
-        try:
-            yield
-        finally:
-            to_each(processes, psutil.Process.resume)
