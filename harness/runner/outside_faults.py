@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -70,13 +70,6 @@ class OutsideFaults:
             return {(0, self._drivers): driver} if driver else {}
         wanted = [born for born in self._latest.values() if worker in (None, born.worker)]
         return {(born.worker, born.life): process for born in wanted for process in ours if is_same(process, born)}
-
-
-def to_each(processes: Iterable[psutil.Process], action: Callable[[psutil.Process], None]) -> None:
-    """Any of them may have ended by now."""
-    for process in processes:
-        with suppress(psutil.Error):
-            action(process)
 
 
 def is_same(process: psutil.Process, born: ev.Born) -> bool:

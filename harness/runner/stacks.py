@@ -12,8 +12,7 @@ import psutil
 from faulty_envs.journal import JOURNALS
 from faulty_envs.stacks import REQUEST, STACKS
 from harness.history.run_dir import read_text
-from harness.runner.outside_faults import to_each
-from harness.system.processes import command_line
+from harness.system.processes import command_line, to_each
 
 if sys.platform == "win32":
 

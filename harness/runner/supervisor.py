@@ -21,13 +21,13 @@ from harness.history.file_events import ListenerSought, WriteDenied
 from harness.history.journals import JournalTail
 from harness.history.run_dir import read_text
 from harness.runner.deadlines import Deadlines
-from harness.runner.outside_faults import OutsideFaults, to_each
+from harness.runner.outside_faults import OutsideFaults
 from harness.runner.stacks import save_stacks
 from harness.scenario.model import Scenario
 from harness.system import kernel
 from harness.system.launch import Launch
 from harness.system.listeners import is_foreign
-from harness.system.processes import command_line
+from harness.system.processes import command_line, to_each
 from harness.system.tree import Tree
 from pytest_rl_harness.deadline import within_limit
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from harness.system.processes import alive
+from harness.system.processes import alive, to_each
 
 # A thread may never stop: one that waits in vfork for a child that we have stopped, say. It changes no file either.
 # Wine never says that a process has stopped, so the wait is short on Windows.
@@ -25,9 +25,7 @@ def frozen(find: Callable[[], list[psutil.Process]]) -> Iterator[None]:
             _stop(running)
         yield
     finally:
-        for process in held:
-            with suppress(psutil.Error):
-                process.resume()
+        to_each(held, psutil.Process.resume)
 
 
 def _stop(processes: list[psutil.Process]) -> None:

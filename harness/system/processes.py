@@ -2,7 +2,7 @@
 
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import psutil
@@ -23,15 +23,20 @@ def command_line(process: psutil.Process) -> str:
     return "(unknown command)"
 
 
+def to_each(processes: Iterable[psutil.Process], action: Callable[[psutil.Process], None]) -> None:
+    """Any of them may have ended by now."""
+    for process in processes:
+        with suppress(psutil.Error):
+            action(process)
+
+
 def kill_all(find: Callable[[], list[psutil.Process]]) -> None:
     """Looks again after each round, because a process may have started another in between."""
     deadline = time.monotonic() + _KILL_SECONDS
     while doomed := find():
         if time.monotonic() > deadline:
             raise TimeoutError(f"the processes {sorted(process.pid for process in doomed)} could not be killed")
-        for process in doomed:
-            with suppress(psutil.Error):
-                process.kill()
+        to_each(doomed, psutil.Process.kill)
         time.sleep(0.005)
 
 

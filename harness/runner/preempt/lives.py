@@ -18,7 +18,6 @@ from harness.history import events as ev
 from harness.history import preempt_events as pe
 from harness.history.file_events import FileWritten, WriteStopped
 from harness.history.preempt_state import TwinOrders
-from harness.runner.outside_faults import to_each
 from harness.runner.preempt.clock import FastClock
 from harness.runner.preempt.logs import Logs
 from harness.runner.preempt.outputs import LifeOutputs
@@ -27,6 +26,7 @@ from harness.runner.script import Probes, Script, standard_probes
 from harness.runner.warm_script import warmed
 from harness.scenario.model import UNLIMITED, Budget, ScenarioError
 from harness.system.launch import Launch
+from harness.system.processes import to_each
 
 _POLL_SECONDS = 0.005
 _NO_DEADLINE = 10.0**6

@@ -25,10 +25,9 @@ from harness.history import preempt_events as pe
 from harness.history.run_dir import OUTPUT
 from harness.measures.preempt.lives import ScriptLife
 from harness.measures.preempt.saves import Save
-from harness.runner.outside_faults import to_each
 from harness.runner.preempt.outputs import State
 from harness.system.freezing import frozen
-from harness.system.processes import command_line
+from harness.system.processes import command_line, to_each
 from harness.system.tree import Tree
 
 if TYPE_CHECKING:
